@@ -9,13 +9,13 @@ enum { ROUNDS = 201, THREADS = 8 };
 static struct subject {
     _Alignas(128) struct stream stream;
     gpuev_event *event;
-    gpuev__native native;
+    gpuev__cu_event native;
     double ns;
 } subjects[THREADS];
 
-static gpuev__ctx context;
+static gpuev__cu_context context;
 static gpuev_pool *pool;
-static gpuev__stream null_stream;
+static gpuev__cu_stream null_stream;
 
 /* Defines a loop whose body must give the expected value. The check is outside the loop. */
 #define LOOP(name, expected, ...)                                                                  \
@@ -28,9 +28,9 @@ static gpuev__stream null_stream;
         gpu_require((unsigned)wrong, #name);                                                       \
     }
 
-static unsigned raw_cycle(gpuev__stream stream)
+static unsigned raw_cycle(gpuev__cu_stream stream)
 {
-    gpuev__native native;
+    gpuev__cu_event native;
 
     return cu.cuEventCreate(&native, GPUEV__CU_EVENT_UNTIMED) || cu.cuEventRecord(native, stream) ||
            cu.cuEventDestroy_v2(native);
@@ -47,7 +47,7 @@ static unsigned guarded_record(const struct subject *subject)
            cu.cuEventRecord(subject->native, subject->stream.handle);
 }
 
-static gpuev_status pool_cycle(gpuev__stream stream)
+static gpuev_status pool_cycle(gpuev__cu_stream stream)
 {
     gpuev_event *event;
     gpuev_status status = gpuev_pool_record(pool, stream, &event);

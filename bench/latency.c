@@ -18,7 +18,7 @@ static const char *const method_names[] = {"spinning sync",          "blocking s
                                            "gpuev_event_wait",       "gpuev_queue, epoll"};
 
 static struct stream stream;
-static gpuev__native natives[2];
+static gpuev__cu_event natives[2];
 static gpuev_event *events[METHODS];
 static gpuev_queue *queue;
 static int signal_fd, loop_fd;

@@ -15,7 +15,7 @@ static struct worker {
     struct buffer {
         uint32_t *in, *out, stamp;
         unsigned long long device;
-        gpuev__native natives[2];
+        gpuev__cu_event natives[2];
         gpuev_event *event;
     } buffers[2];
     long items;
@@ -26,7 +26,7 @@ static int64_t end_ns;
 
 static void submit(struct worker *worker, struct buffer *buffer)
 {
-    gpuev__stream stream = worker->stream.handle;
+    gpuev__cu_stream stream = worker->stream.handle;
 
     buffer->stamp++;
     for (uint32_t i = 0; i < WORDS; i++)

@@ -9,8 +9,8 @@
 #include "support/driver_api.h"
 
 #define SAME_TYPE(name, required, parameters)                                                      \
-    _Static_assert(__builtin_types_compatible_p(__typeof__(&(name)), gpuev__result(*) parameters), \
-                   #name);
+    _Static_assert(                                                                                \
+        __builtin_types_compatible_p(__typeof__(&(name)), gpuev__cu_code(*) parameters), #name);
 ALL_SYMBOLS(SAME_TYPE)
 
 #define SAME(ours, theirs) _Static_assert((long long)(ours) == (long long)(theirs), #ours)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+#define _GNU_SOURCE 1
 #include "report.h"
 
-#include "../src/symbols.h"
+#include "../src/backend/cuda/cuda_backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,21 +31,21 @@ static void split_description(struct report *report)
  */
 static void find_missing(struct report *report)
 {
-    struct gpuev__symbols cu;
+    struct gpuev__cu_functions cu;
     unsigned long long id;
     unsigned mode = 0, capturing;
-    gpuev__ctx context;
-    gpuev__native native;
+    gpuev__cu_context context;
+    gpuev__cu_event native;
     gpuev_ipc_handle handle = {{0}};
     float ms;
 
 #define BIND(name, required, parameters)                                                           \
-    cu.name = (gpuev__result(*) parameters)gpuev_driver_symbol(#name);
-    GPUEV__SYMBOLS(BIND)
+    cu.name = (gpuev__cu_code(*) parameters)gpuev_driver_symbol(#name);
+    GPUEV__CU_SYMBOLS(BIND)
     if (!cu.cuInit)
         return;
 
-#define LACKS(name, ...) (GPUEV__TRY(cu.name, __VA_ARGS__) == GPUEV__CU_UNSUPPORTED)
+#define LACKS(name, ...) (GPUEV__CU_TRY(cu.name, __VA_ARGS__) == GPUEV__CU_UNSUPPORTED)
     const struct {
         const char *name;
         bool missing;
@@ -66,14 +67,14 @@ static void find_missing(struct report *report)
 
 static void name_device(struct device *device, int ordinal)
 {
-    gpuev__result (*get)(int *, int) =
-        (gpuev__result(*)(int *, int))gpuev_driver_symbol("cuDeviceGet");
-    gpuev__result (*get_name)(char *, int, int) =
-        (gpuev__result(*)(char *, int, int))gpuev_driver_symbol("cuDeviceGetName");
+    gpuev__cu_code (*get)(int *, int) =
+        (gpuev__cu_code(*)(int *, int))gpuev_driver_symbol("cuDeviceGet");
+    gpuev__cu_code (*get_name)(char *, int, int) =
+        (gpuev__cu_code(*)(char *, int, int))gpuev_driver_symbol("cuDeviceGetName");
     int handle;
 
     if (get(&handle, ordinal) != 0 ||
-        GPUEV__TRY(get_name, device->name, (int)sizeof device->name - 1, handle) != 0)
+        GPUEV__CU_TRY(get_name, device->name, (int)sizeof device->name - 1, handle) != 0)
         snprintf(device->name, sizeof device->name, "unnamed");
 }
 

@@ -173,7 +173,7 @@ static void set_devices(int count)
     fake_devices = count;
 }
 
-static unsigned event_flags(gpuev__native event)
+static unsigned event_flags(gpuev__cu_event event)
 {
     return event->flags;
 }

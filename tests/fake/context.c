@@ -124,19 +124,21 @@ static result get_name(char *name, int size, int device)
 API(cuDeviceGetCount, (int *count), *count = fake_devices, 0)
 API(cuDeviceGet, (int *device, int ordinal), *device = ordinal, check_device(ordinal))
 API(cuDeviceGetName, (char *name, int size, int device), get_name(name, size, device))
-API(cuDevicePrimaryCtxRetain, (gpuev__ctx * out, int device),
+API(cuDevicePrimaryCtxRetain, (gpuev__cu_context * out, int device),
     check_device(device) ? 101 : (*out = activate(&contexts[device]), 0))
 API(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active),
     check_device(device) ? 101 : (*flags = 0, *active = contexts[device].active, 0))
 API(cuDevicePrimaryCtxReset_v2, (int device), contexts[device].active = false, 0)
-API(cuCtxCreate_v2, (gpuev__ctx * out, unsigned flags, int device),
+API(cuCtxCreate_v2, (gpuev__cu_context * out, unsigned flags, int device),
     flags || new_context(out, device) ? 1 : push(*out))
-API(cuCtxDestroy_v2, (gpuev__ctx context), context->active = false, depth -= top() == context, 0)
-API(cuCtxGetCurrent, (gpuev__ctx * out), *out = top(), 0)
-API(cuCtxSetCurrent, (gpuev__ctx context), set_current(context))
-API(cuCtxPushCurrent_v2, (gpuev__ctx context), push(context))
-API(cuCtxPopCurrent_v2, (gpuev__ctx * out), pop(out))
-API(cuCtxGetId, (gpuev__ctx context, unsigned long long *id), get_id(context ? context : top(), id))
+API(cuCtxDestroy_v2, (gpuev__cu_context context), context->active = false,
+    depth -= top() == context, 0)
+API(cuCtxGetCurrent, (gpuev__cu_context * out), *out = top(), 0)
+API(cuCtxSetCurrent, (gpuev__cu_context context), set_current(context))
+API(cuCtxPushCurrent_v2, (gpuev__cu_context context), push(context))
+API(cuCtxPopCurrent_v2, (gpuev__cu_context * out), pop(out))
+API(cuCtxGetId, (gpuev__cu_context context, unsigned long long *id),
+    get_id(context ? context : top(), id))
 
 API(cuDeviceGetDevResource, (int device, struct CUdevResource_st *out, unsigned type),
     out &&type == 1 ? check_device(device) : 1)
@@ -147,7 +149,7 @@ API(cuGreenCtxCreate,
     (struct CUgreenCtx_st * *out, struct CUdevResourceDesc_st *desc, int device, unsigned flags),
     desc &&flags == 1 ? new_green(out, device) : 1)
 API(cuGreenCtxStreamCreate,
-    (gpuev__stream * out, struct CUgreenCtx_st *green, unsigned flags, int priority),
+    (gpuev__cu_stream * out, struct CUgreenCtx_st *green, unsigned flags, int priority),
     flags == 1 && !priority ? fake_new_stream(out, (struct CUctx_st *)green, false) : 1)
 
 API(cuMemHostAlloc, (void **out, size_t size, unsigned flags), *out = fake_map(size), flags > 7)

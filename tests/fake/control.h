@@ -27,7 +27,7 @@ struct fake_control {
     void (*set_devices)(int count);
     long (*live_events)(void);
     int (*context_depth)(void); /* of the calling thread's stack */
-    unsigned (*event_flags)(gpuev__native event);
+    unsigned (*event_flags)(gpuev__cu_event event);
 };
 
 #endif

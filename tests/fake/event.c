@@ -26,7 +26,7 @@ static result check_handle(const struct CUevent_st *event)
     return dead ? 709 : event->context->family->fault;
 }
 
-static result new_event(gpuev__native *out, unsigned flags, int ipc_fd)
+static result new_event(gpuev__cu_event *out, unsigned flags, int ipc_fd)
 {
     struct CUctx_st *context;
 
@@ -81,7 +81,7 @@ result fake_record(struct CUevent_st *event, struct CUstream_st *stream)
     return fake_submit(stream, op);
 }
 
-static result record(struct CUevent_st *event, gpuev__stream stream, bool external)
+static result record(struct CUevent_st *event, gpuev__cu_stream stream, bool external)
 {
     TRY(check_handle(event));
     TRY(fake_stream(stream, &stream));
@@ -103,7 +103,7 @@ static result spoil(struct CUgraph_st *graph, result code)
     return code;
 }
 
-static result stream_wait(gpuev__stream stream, struct CUevent_st *event, bool external)
+static result stream_wait(gpuev__cu_stream stream, struct CUevent_st *event, bool external)
 {
     TRY(check_handle(event));
     TRY(fake_stream(stream, &stream));
@@ -170,7 +170,7 @@ static result export_event(gpuev_ipc_handle *out, struct CUevent_st *event)
     return 0;
 }
 
-static result import_event(gpuev__native *out, const gpuev_ipc_handle *handle)
+static result import_event(gpuev__cu_event *out, const gpuev_ipc_handle *handle)
 {
     struct CUctx_st *context;
     char own[32];
@@ -184,20 +184,20 @@ static result import_event(gpuev__native *out, const gpuev_ipc_handle *handle)
     return fd < 0 ? 1 : new_event(out, UNTIMED | INTERPROCESS, fd);
 }
 
-API(cuEventCreate, (gpuev__native * out, unsigned flags),
+API(cuEventCreate, (gpuev__cu_event * out, unsigned flags),
     flags > 7 || (flags & (UNTIMED | INTERPROCESS)) == INTERPROCESS ? 1 : new_event(out, flags, -1))
-API(cuEventDestroy_v2, (gpuev__native event), destroy(event))
-API(cuEventRecord, (gpuev__native event, gpuev__stream stream), record(event, stream, false))
-API(cuEventRecordWithFlags, (gpuev__native event, gpuev__stream stream, unsigned flags),
+API(cuEventDestroy_v2, (gpuev__cu_event event), destroy(event))
+API(cuEventRecord, (gpuev__cu_event event, gpuev__cu_stream stream), record(event, stream, false))
+API(cuEventRecordWithFlags, (gpuev__cu_event event, gpuev__cu_stream stream, unsigned flags),
     record(event, stream, flags == 1))
-API(cuStreamWaitEvent, (gpuev__stream stream, gpuev__native event, unsigned flags),
+API(cuStreamWaitEvent, (gpuev__cu_stream stream, gpuev__cu_event event, unsigned flags),
     stream_wait(stream, event, flags == 1))
-API(cuEventQuery, (gpuev__native event), query(event))
-API(cuEventSynchronize, (gpuev__native event), synchronize(event))
-API(cuEventElapsedTime, (float *ms, gpuev__native start, gpuev__native end),
+API(cuEventQuery, (gpuev__cu_event event), query(event))
+API(cuEventSynchronize, (gpuev__cu_event event), synchronize(event))
+API(cuEventElapsedTime, (float *ms, gpuev__cu_event start, gpuev__cu_event end),
     elapsed(ms, start, end))
-API(cuEventElapsedTime_v2, (float *ms, gpuev__native start, gpuev__native end),
+API(cuEventElapsedTime_v2, (float *ms, gpuev__cu_event start, gpuev__cu_event end),
     elapsed(ms, start, end))
-API(cuIpcGetEventHandle, (gpuev_ipc_handle * out, gpuev__native event), export_event(out, event))
-API(cuIpcOpenEventHandle, (gpuev__native * out, gpuev_ipc_handle handle),
+API(cuIpcGetEventHandle, (gpuev_ipc_handle * out, gpuev__cu_event event), export_event(out, event))
+API(cuIpcOpenEventHandle, (gpuev__cu_event * out, gpuev_ipc_handle handle),
     import_event(out, &handle))

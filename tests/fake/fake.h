@@ -12,7 +12,7 @@
 
 #include <stdatomic.h>
 
-typedef gpuev__result result;
+typedef gpuev__cu_code result;
 
 #define FAKE_PROTOTYPE(name, required, parameters)                                                 \
     __attribute__((visibility("default"))) result name parameters;
@@ -109,8 +109,8 @@ long fake_live_events(void);
 int fake_context_depth(void);
 
 /* stream.c */
-result fake_stream(gpuev__stream handle, struct CUstream_st **out);
-result fake_new_stream(gpuev__stream *out, struct CUctx_st *context, bool blocking);
+result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out);
+result fake_new_stream(gpuev__cu_stream *out, struct CUctx_st *context, bool blocking);
 result fake_submit(struct CUstream_st *stream, struct op op);
 bool fake_reached(struct mark mark);
 void fake_advance(void);

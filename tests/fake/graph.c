@@ -30,7 +30,7 @@ static result exchange_mode(unsigned *mode)
     return 0;
 }
 
-static result begin_capture(gpuev__stream stream, unsigned mode)
+static result begin_capture(gpuev__cu_stream stream, unsigned mode)
 {
     TRY(fake_stream(stream, &stream));
     if (graphs_used == GRAPHS)
@@ -41,7 +41,7 @@ static result begin_capture(gpuev__stream stream, unsigned mode)
     return 0;
 }
 
-static result end_capture(gpuev__stream stream, struct CUgraph_st **out)
+static result end_capture(gpuev__cu_stream stream, struct CUgraph_st **out)
 {
     TRY(fake_stream(stream, &stream));
 
@@ -53,7 +53,7 @@ static result end_capture(gpuev__stream stream, struct CUgraph_st **out)
     return graph->invalid ? 901 : 0;
 }
 
-static result is_capturing(gpuev__stream stream, unsigned *status)
+static result is_capturing(gpuev__cu_stream stream, unsigned *status)
 {
     TRY(fake_stream(stream, &stream));
     if (fake_legacy_conflict(stream, false))
@@ -62,7 +62,7 @@ static result is_capturing(gpuev__stream stream, unsigned *status)
     return 0;
 }
 
-static result replay(const struct CUgraph_st *graph, gpuev__stream stream)
+static result replay(const struct CUgraph_st *graph, gpuev__cu_stream stream)
 {
     TRY(fake_stream(stream, &stream));
     for (size_t i = 0; i < graph->count; i++) {
@@ -76,13 +76,14 @@ static result replay(const struct CUgraph_st *graph, gpuev__stream stream)
 }
 
 API(cuThreadExchangeStreamCaptureMode, (unsigned *mode), exchange_mode(mode))
-API(cuStreamBeginCapture_v2, (gpuev__stream stream, unsigned mode), begin_capture(stream, mode))
-API(cuStreamEndCapture, (gpuev__stream stream, struct CUgraph_st **out), end_capture(stream, out))
-API(cuStreamIsCapturing, (gpuev__stream stream, unsigned *status), is_capturing(stream, status))
+API(cuStreamBeginCapture_v2, (gpuev__cu_stream stream, unsigned mode), begin_capture(stream, mode))
+API(cuStreamEndCapture, (gpuev__cu_stream stream, struct CUgraph_st **out),
+    end_capture(stream, out))
+API(cuStreamIsCapturing, (gpuev__cu_stream stream, unsigned *status), is_capturing(stream, status))
 API(cuGraphGetNodes, (struct CUgraph_st * graph, struct CUgraphNode_st **nodes, size_t *count),
     *count = graph->count, nodes != NULL)
 API(cuGraphInstantiateWithFlags,
     (struct CUgraphExec_st * *out, struct CUgraph_st *graph, unsigned long long flags),
     *out = (struct CUgraphExec_st *)graph, flags != 0)
-API(cuGraphLaunch, (struct CUgraphExec_st * graph, gpuev__stream stream),
+API(cuGraphLaunch, (struct CUgraphExec_st * graph, gpuev__cu_stream stream),
     replay((struct CUgraph_st *)graph, stream))

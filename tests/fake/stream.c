@@ -29,7 +29,7 @@ static bool is_dead(const struct CUstream_st *stream)
     return !stream->context->active || stream->context->id != stream->context_id;
 }
 
-result fake_new_stream(gpuev__stream *out, struct CUctx_st *context, bool blocking)
+result fake_new_stream(gpuev__cu_stream *out, struct CUctx_st *context, bool blocking)
 {
     TRY(fake_context_usable(context));
     if (streams_used == STREAMS)
@@ -40,7 +40,7 @@ result fake_new_stream(gpuev__stream *out, struct CUctx_st *context, bool blocki
     return 0;
 }
 
-result fake_stream(gpuev__stream handle, struct CUstream_st **out)
+result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out)
 {
     static _Thread_local struct CUstream_st *per_thread;
     struct CUctx_st *context;
@@ -165,7 +165,7 @@ void fake_advance(void)
     }
 }
 
-static result create(gpuev__stream *out, unsigned flags)
+static result create(gpuev__cu_stream *out, unsigned flags)
 {
     struct CUctx_st *context;
 
@@ -173,14 +173,14 @@ static result create(gpuev__stream *out, unsigned flags)
     return fake_new_stream(out, context, flags == 0);
 }
 
-static result get_context(gpuev__stream handle, gpuev__ctx *out)
+static result get_context(gpuev__cu_stream handle, gpuev__cu_context *out)
 {
     TRY(fake_stream(handle, &handle));
     *out = handle->context;
     return 0;
 }
 
-static result synchronize(gpuev__stream handle)
+static result synchronize(gpuev__cu_stream handle)
 {
     TRY(fake_stream(handle, &handle));
     for (uint64_t queued = handle->queued; handle->finished < queued; fake_pause())
@@ -188,7 +188,7 @@ static result synchronize(gpuev__stream handle)
     return 0;
 }
 
-static result launch(gpuev__stream handle, void **arguments)
+static result launch(gpuev__cu_stream handle, void **arguments)
 {
     TRY(fake_stream(handle, &handle));
     return fake_submit(handle, (struct op){.kind = KERNEL,
@@ -198,17 +198,17 @@ static result launch(gpuev__stream handle, void **arguments)
                                            .duration_ns = *(int64_t *)arguments[3]});
 }
 
-static result copy(void *to, void *from, size_t size, gpuev__stream handle)
+static result copy(void *to, void *from, size_t size, gpuev__cu_stream handle)
 {
     TRY(fake_stream(handle, &handle));
     return fake_submit(handle, (struct op){.kind = COPY, .to = to, .from = from, .size = size});
 }
 
-API(cuStreamCreate, (gpuev__stream * out, unsigned flags), create(out, flags))
-API(cuStreamGetCtx, (gpuev__stream handle, gpuev__ctx *out), get_context(handle, out))
-API(cuStreamSynchronize, (gpuev__stream handle), synchronize(handle))
+API(cuStreamCreate, (gpuev__cu_stream * out, unsigned flags), create(out, flags))
+API(cuStreamGetCtx, (gpuev__cu_stream handle, gpuev__cu_context *out), get_context(handle, out))
+API(cuStreamSynchronize, (gpuev__cu_stream handle), synchronize(handle))
 API(cuMemcpyAsync,
-    (unsigned long long to, unsigned long long from, size_t size, gpuev__stream handle),
+    (unsigned long long to, unsigned long long from, size_t size, gpuev__cu_stream handle),
     copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, size, handle))
 API(cuModuleLoadData, (struct CUmod_st * *out, const void *image), *out = (struct CUmod_st *)image,
     0)
@@ -216,9 +216,9 @@ API(cuModuleGetFunction, (struct CUfunc_st * *out, struct CUmod_st *module, cons
     *out = (struct CUfunc_st *)module, strcmp(name, "work") ? 500 : 0)
 API(cuLaunchKernel,
     (struct CUfunc_st * kernel, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height,
-     unsigned depth, unsigned shared, gpuev__stream handle, void **arguments, void **extra),
+     unsigned depth, unsigned shared, gpuev__cu_stream handle, void **arguments, void **extra),
     kernel &&x &&y &&z &&width &&height &&depth && !shared && !extra ? launch(handle, arguments)
                                                                      : 1)
 /* With no thread to run it later, the function runs before the call returns. */
-API(cuLaunchHostFunc, (gpuev__stream handle, void (*function)(void *), void *data),
+API(cuLaunchHostFunc, (gpuev__cu_stream handle, void (*function)(void *), void *data),
     synchronize(handle) ? 700 : (function(data), 0))

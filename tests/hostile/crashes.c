@@ -8,7 +8,7 @@
 
 TEST_CASES(ON_FAKE, fake_crashes_where_the_real_driver_does, 2)
 {
-    gpuev__native event = NULL;
+    gpuev__cu_event event = NULL;
     int status;
 
     setenv("FAKE_CUDA_QUIET", "1", 1);

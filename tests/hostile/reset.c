@@ -58,7 +58,7 @@ TEST_CASES(ON_BOTH, reset_gives_errors_and_the_device_works_again, 2)
 
 TEST(event_of_a_destroyed_context_is_lost)
 {
-    gpuev__ctx context;
+    gpuev__cu_context context;
 
     CU(cuInit(0));
     CU(cuCtxCreate_v2(&context, 0, 0));

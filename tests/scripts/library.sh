@@ -94,7 +94,7 @@ int main(void)
 END
 make_setuid() {
     [ "$(id -u)" = 0 ] && [ -z "${TEST_WRAPPER-}" ] &&
-        $CC -pthread -Iamalgamation "$scratch/setuid.c" amalgamation/gpuev.c -ldl -o "$scratch/plain" &&
+        $CC -pthread -I"$include" "$scratch/setuid.c" "$include/../src/gpuev.c" -ldl -o "$scratch/plain" &&
         install -o nobody -m 4755 "$scratch/plain" "$scratch/setuid" &&
         "$scratch/setuid" 2>&1 | grep -q secure=1
 }

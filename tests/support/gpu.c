@@ -19,7 +19,7 @@ static const char work_ptx[] =
     "BUSY: mov.u64 now, %globaltimer; setp.lt.u64 p, now, end; @p bra BUSY;\n"
     "  ld.param.u64 address, [last]; st.volatile.global.u32 [address], n; ret; }\n";
 
-void gpu_require(gpuev__result result, const char *call)
+void gpu_require(gpuev__cu_code result, const char *call)
 {
     if (result != 0) {
         fprintf(stderr, "%s failed with CUDA error %u\n", call, result);
@@ -32,14 +32,14 @@ void *gpu_open(const char *path)
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 
 #define BIND(name, required, parameters)                                                           \
-    cu.name = handle ? (gpuev__result(*) parameters)dlsym(handle, #name) : NULL;
+    cu.name = handle ? (gpuev__cu_code(*) parameters)dlsym(handle, #name) : NULL;
     ALL_SYMBOLS(BIND)
     return handle;
 }
 
-gpuev__ctx gpu_start(int device)
+gpuev__cu_context gpu_start(int device)
 {
-    gpuev__ctx context;
+    gpuev__cu_context context;
 
     CU(cuInit(0));
     CU(cuDevicePrimaryCtxRetain(&context, device));
@@ -47,7 +47,7 @@ gpuev__ctx gpu_start(int device)
     return context;
 }
 
-struct stream stream_wrap(gpuev__stream handle)
+struct stream stream_wrap(gpuev__cu_stream handle)
 {
     enum { PORTABLE_AND_MAPPED = 3 };
     struct stream stream = {.handle = handle};
@@ -66,7 +66,7 @@ struct stream stream_wrap(gpuev__stream handle)
 struct stream stream_new(void)
 {
     enum { NON_BLOCKING = 1 };
-    gpuev__stream handle;
+    gpuev__cu_stream handle;
 
     CU(cuStreamCreate(&handle, NON_BLOCKING));
     return stream_wrap(handle);

@@ -13,22 +13,23 @@
 extern "C" {
 #endif
 
+#define DRIVER_MEMBER(name, required, parameters) gpuev__cu_code(*name) parameters;
 extern struct raw_driver {
-    ALL_SYMBOLS(GPUEV__MEMBER)
+    ALL_SYMBOLS(DRIVER_MEMBER)
 } cu;
 
 #define CU(call) gpu_require(cu.call, #call)
-void gpu_require(gpuev__result result, const char *call);
+void gpu_require(gpuev__cu_code result, const char *call);
 
 /* Fills `cu`, and gives the handle or NULL. */
 void *gpu_open(const char *path);
 
 /* Initialises the driver and makes the device's primary context current. */
-gpuev__ctx gpu_start(int device);
+gpuev__cu_context gpu_start(int device);
 
 /* A stream whose kernels are numbered from 1. Each writes its number to host memory as it ends. */
 struct stream {
-    gpuev__stream handle;
+    gpuev__cu_stream handle;
     struct CUfunc_st *kernel;
     uint32_t *gate, *last; /* mapped memory: held kernels up to *gate may end; *last has */
     uint32_t launched;
@@ -36,7 +37,7 @@ struct stream {
 
 /* Both are for the current context. A new stream is independent of the legacy one. */
 struct stream stream_new(void);
-struct stream stream_wrap(gpuev__stream handle);
+struct stream stream_wrap(gpuev__cu_stream handle);
 
 /* Each gives the kernel's number. A held or faulting kernel first waits to be released. */
 uint32_t stream_run(struct stream *stream, int64_t duration_ns);

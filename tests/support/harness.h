@@ -90,7 +90,7 @@ void expect_failure(gpuev_event *event, gpuev_status status, int driver_code);
 gpuev_completion drain_one(gpuev_queue *queue);
 
 bool is_readable(int fd);
-gpuev__ctx current_context(void);
+gpuev__cu_context current_context(void);
 bool primary_is_active(int device);
 const char *description(void);
 

@@ -94,9 +94,9 @@ bool is_readable(int fd)
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
 }
 
-gpuev__ctx current_context(void)
+gpuev__cu_context current_context(void)
 {
-    gpuev__ctx context;
+    gpuev__cu_context context;
 
     CU(cuCtxGetCurrent(&context));
     return context;

@@ -38,7 +38,7 @@ static void ignore(const gpuev_trace *notice, void *user)
     (void)notice, (void)user;
 }
 
-static void scenario(gpuev__native native, const gpuev_ipc_handle *foreign)
+static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
 {
     gpuev_event *events[40] = {NULL}, *imported, *adopted;
     gpuev_pool *pool;
@@ -91,8 +91,8 @@ static struct {
 static void run(long failing_call, unsigned code, long failing_allocation)
 {
     gpuev_ipc_handle foreign = {"/proc/self/fd/"};
-    gpuev__native native;
-    gpuev__ctx popped;
+    gpuev__cu_event native;
+    gpuev__cu_context popped;
 
     snprintf((char *)foreign.bytes, sizeof foreign.bytes, "/proc/self/fd/%d",
              memfd_create("exported", 0));

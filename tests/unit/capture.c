@@ -68,7 +68,7 @@ TEST(capturing_stream_waits_only_for_what_is_known_finished)
 TEST(legacy_stream_is_refused_while_a_blocking_stream_captures)
 {
     struct stream outside = start();
-    gpuev__stream handle;
+    gpuev__cu_stream handle;
 
     CU(cuStreamCreate(&handle, 0));
 

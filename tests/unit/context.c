@@ -35,7 +35,7 @@ TEST(every_call_works_in_a_thread_that_never_touched_cuda)
 
 TEST(callers_own_context_is_used_and_no_other_is_created)
 {
-    gpuev__ctx own, popped;
+    gpuev__cu_context own, popped;
     gpuev_event *event;
 
     CU(cuInit(0));
@@ -60,8 +60,8 @@ TEST(green_context_is_an_ordinary_one)
     static _Alignas(64) char resource[4096];
     struct CUdevResourceDesc_st *desc;
     struct CUgreenCtx_st *green;
-    gpuev__stream handle;
-    gpuev__ctx primary = gpu_start(0), context, popped;
+    gpuev__cu_stream handle;
+    gpuev__cu_context primary = gpu_start(0), context, popped;
 
     CU(cuDeviceGetDevResource(0, (struct CUdevResource_st *)resource, 1));
     CU(cuDevResourceGenerateDesc(&desc, (struct CUdevResource_st *)resource, 1));
@@ -88,7 +88,7 @@ TEST(green_context_is_an_ordinary_one)
 TEST(passive_event_needs_an_existing_context)
 {
     gpuev_event *event;
-    gpuev__ctx context;
+    gpuev__cu_context context;
 
     CU(cuInit(0));
     GIVES(gpuev_event_new(&event, 0, GPUEV_PASSIVE), GPUEV_ERR_CONTEXT);
@@ -104,7 +104,7 @@ FAKE_TEST(event_for_a_device_records_there_whichever_is_current)
     gpu_start(1);
 
     struct stream second = stream_new(), first = start();
-    gpuev__ctx current = current_context();
+    gpuev__cu_context current = current_context();
     gpuev_event *event;
 
     OK(gpuev_event_new(&event, 1, 0));

@@ -13,7 +13,7 @@ TEST(probe_creates_no_context)
 
 TEST(passive_calls_never_initialise)
 {
-    gpuev__ctx context;
+    gpuev__cu_context context;
     gpuev_event *event;
 
     EQUAL(gpuev_probe(GPUEV_PASSIVE), GPUEV_STATE_UNINITIALIZED);

@@ -26,7 +26,7 @@ TEST(each_obstacle_to_timing_has_its_own_answer)
     struct stream stream = start();
     gpuev_event *good = recorded(&stream, GPUEV_TIMING), *untimed = recorded(&stream, 0);
     gpuev_event *unrecorded = new_event(GPUEV_TIMING), *pending = held(&stream, GPUEV_TIMING);
-    gpuev__ctx other;
+    gpuev__cu_context other;
     int64_t ns = 42;
 
     GIVES(gpuev_event_elapsed(good, untimed, &ns), GPUEV_ERR_NOT_TIMED);

@@ -2,9 +2,9 @@
 /* An event's life, and native handles. */
 #include "../support/harness.h"
 
-static gpuev__native new_native(void)
+static gpuev__cu_event new_native(void)
 {
-    gpuev__native native;
+    gpuev__cu_event native;
 
     CU(cuEventCreate(&native, GPUEV__CU_EVENT_UNTIMED));
     return native;
@@ -47,7 +47,7 @@ TEST(flags_combine_and_read_back)
 TEST(borrowed_handle_works_and_stays_its_owners)
 {
     struct stream stream = start();
-    gpuev__native native = new_native();
+    gpuev__cu_event native = new_native();
     gpuev_event *event;
 
     OK(gpuev_event_borrow(&event, native, 0));
@@ -66,7 +66,7 @@ TEST(adopted_handle_can_be_given_up_or_destroyed)
 {
     start();
 
-    gpuev__native native = new_native();
+    gpuev__cu_event native = new_native();
     gpuev_event *event;
 
     OK(gpuev_event_adopt(&event, NULL, 0));
@@ -94,7 +94,7 @@ TEST_CASES(ON_BOTH, shared_event_sees_records_made_behind_its_back, 2)
         OK(gpuev_event_sync(event));
     }
 
-    gpuev__native native = gpuev_event_native(event);
+    gpuev__cu_event native = gpuev_event_native(event);
     OK(gpuev_event_query(event));
     stream_hold(&stream);
     CU(cuEventRecord(native, stream.handle));

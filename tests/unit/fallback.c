@@ -46,12 +46,12 @@ TEST_CASES(ON_NO_DRIVER, evidence_of_gpu_work_forbids_falling_back, 4)
 {
     gpuev_event *event;
     gpuev_ipc_handle handle = {{0}};
-    gpuev__stream stream = (gpuev__stream)&handle;
+    gpuev__cu_stream stream = (gpuev__cu_stream)&handle;
 
     lose_gpu(variant);
     GIVES(gpuev_event_record(NULL, stream), GPUEV_ERR_NULL_EVENT);
     GIVES(gpuev_event_new_recorded(&event, stream, 0), GPUEV_ERR_NO_GPU);
-    GIVES(gpuev_event_adopt(&event, (gpuev__native)&handle, 0), GPUEV_ERR_NO_GPU);
+    GIVES(gpuev_event_adopt(&event, (gpuev__cu_event)&handle, 0), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_event_import(&event, &handle, 0, 0), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_stream_wait_stream(NULL, stream), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_stream_wait_stream(stream, NULL), GPUEV_ERR_NO_GPU);

@@ -2,7 +2,7 @@
 /* The pacing policy, on a simulated clock. */
 #include "../support/harness.h"
 
-#include "../../src/event.h"
+#include "../../src/wait/pacing.h"
 
 #define LATE_NS (20 * US)
 

@@ -40,7 +40,7 @@ TEST(returned_handle_is_used_again_for_new_work)
 TEST(handles_never_cross_contexts)
 {
     struct stream streams[2] = {start()};
-    gpuev__ctx other;
+    gpuev__cu_context other;
 
     CU(cuCtxCreate_v2(&other, 0, 0));
     streams[1] = stream_new();
@@ -61,7 +61,7 @@ TEST(handle_that_escapes_is_not_pooled)
     HOLDS(gpuev_event_native(event) != NULL);
     gpuev_event_free(event);
 
-    gpuev__native native = gpuev_event_detach(take(&stream));
+    gpuev__cu_event native = gpuev_event_detach(take(&stream));
     EQUAL(heap_blocks(), 1);
     gpuev_pool_free(pool);
     CU(cuEventSynchronize(native));

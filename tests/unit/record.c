@@ -49,7 +49,7 @@ TEST_CASES(ON_BOTH, default_streams_can_be_recorded, 3)
 {
     gpu_start(0);
 
-    struct stream stream = stream_wrap((gpuev__stream)(uintptr_t)variant);
+    struct stream stream = stream_wrap((gpuev__cu_stream)(uintptr_t)variant);
     gpuev_event *event = held(&stream, 0);
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
     stream_release(&stream);
@@ -108,7 +108,7 @@ TEST_CASES(ON_BOTH, failed_record_sticks_until_one_succeeds, 2)
 {
     struct stream stream = start();
     gpuev_event *event = recorded(&stream, variant ? GPUEV_EXTERNAL : 0);
-    gpuev__ctx other;
+    gpuev__cu_context other;
 
     OK(gpuev_event_sync(event));
     GIVES(gpuev_event_record(event, GPUEV_STREAM_HOST), GPUEV_ERR_INVALID);

@@ -39,7 +39,7 @@ TEST(stream_waits_for_another_stream)
 TEST(two_streams_wait_for_one_event_across_contexts)
 {
     struct stream producer = start(), near = stream_new();
-    gpuev__ctx primary = current_context(), other;
+    gpuev__cu_context primary = current_context(), other;
 
     CU(cuCtxCreate_v2(&other, 0, 0));
 

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+#include "copies.h"
+
+/* How long a look at the loaded libraries counts as fresh. */
+#define COPIES_FRESH_NS 0
+
+static bool is_listed(struct gpuev__copies *copies, const void *handle)
+{
+    for (unsigned i = atomic_load(&copies->count); i > 0; i--)
+        if (copies->list[i - 1].handle == handle)
+            return true;
+    return false;
+}
+
+/* True if the list keeps this reference to the library. */
+static bool list_copy(const struct gpuev__vendor *vendor, struct gpuev__copies *copies,
+                      void *handle)
+{
+    struct gpuev__functions functions;
+    int version = 0;
+
+    if (is_listed(copies, handle))
+        return false;
+    gpuev__resolve(vendor, handle, &functions);
+    if (vendor->identify(&functions, &version) != 0)
+        return false;
+
+    gpuev__latch_take(&copies->latch);
+    unsigned count = atomic_load(&copies->count);
+    bool is_new = !is_listed(copies, handle), fits = count < GPUEV__COUNT(copies->list);
+    if (is_new && fits) {
+        copies->list[count].handle = handle;
+        copies->list[count].functions = functions;
+        atomic_store(&copies->count, count + 1);
+    } else if (is_new) {
+        atomic_store(&copies->too_many, true);
+    }
+    gpuev__latch_drop(&copies->latch);
+    return is_new && fits;
+}
+
+/* Racing threads each do all of this, so that none answers before the list is whole. */
+GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendor,
+                                               struct gpuev__copies *copies, int64_t now_ns)
+{
+    struct gpuev__shield shield = gpuev__shield_up();
+    uint64_t changes = gpuev__library_changes();
+    unsigned position = 0;
+
+    if (changes != atomic_load(&copies->changes_seen)) {
+        for (void *handle; (handle = gpuev__library_next_loaded(vendor->stem, &position));)
+            if (!list_copy(vendor, copies, handle))
+                gpuev__library_close(handle);
+        atomic_store(&copies->changes_seen, changes);
+    }
+    atomic_store(&copies->fresh_until_ns, now_ns + COPIES_FRESH_NS);
+    gpuev__shield_down(shield);
+}
+
+bool gpuev__copy_in_use(const struct gpuev__vendor *vendor, struct gpuev__copies *copies,
+                        const void *except)
+{
+    int64_t now_ns = gpuev__rough_now_ns();
+
+    if (now_ns >= atomic_load(&copies->fresh_until_ns))
+        look_for_copies(vendor, copies, now_ns);
+    for (unsigned i = atomic_load(&copies->count); i > 0; i--) {
+        struct gpuev__copy *copy = &copies->list[i - 1];
+
+        if (copy->handle == except)
+            continue;
+        if (gpuev__load_relaxed(&copy->seen_in_use) || vendor->in_use(&copy->functions)) {
+            gpuev__store_relaxed(&copy->seen_in_use, true);
+            return true;
+        }
+    }
+    return gpuev__load_relaxed(&copies->too_many);
+}

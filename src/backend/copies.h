@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The copies of a vendor's library that are in the process, whoever loaded them. */
+#ifndef GPUEV_COPIES_H
+#define GPUEV_COPIES_H
+
+#include "search.h"
+
+struct gpuev__copies {
+    _Atomic int64_t fresh_until_ns; /* on the rough clock; stored after what it vouches for */
+    _Atomic uint64_t changes_seen;  /* likewise */
+    atomic_bool too_many;
+    gpuev__latch latch; /* for adding */
+    atomic_uint count;  /* publishes the list */
+    struct gpuev__copy {
+        void *handle; /* kept open */
+        struct gpuev__functions functions;
+        atomic_bool seen_in_use; /* sticks: a driver denies it in a forked child and at exit */
+    } list[8];
+};
+
+/*
+ * Whether anyone has initialised a copy other than `except`, and it has a device. Loads nothing. A
+ * copy is noticed within 10 ms of its loading, which is far less than a driver needs to start.
+ */
+GPUEV__PRIVATE bool gpuev__copy_in_use(const struct gpuev__vendor *vendor,
+                                       struct gpuev__copies *copies, const void *except);
+
+#endif

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the CUDA backend share: the driver's functions, and the guard around them. */
+#ifndef GPUEV_CUDA_BACKEND_H
+#define GPUEV_CUDA_BACKEND_H
+
+#include "../state.h"
+#include "symbols.h"
+
+#define GPUEV__CU_MEMBER(name, required, parameters)                                               \
+    gpuev__cu_code(GPUEV__DRIVER_CALL *name) parameters;
+struct gpuev__cu_functions {
+    GPUEV__CU_SYMBOLS(GPUEV__CU_MEMBER)
+};
+
+/* Calls an optional function. A missing one answers as one that the driver does not support. */
+#define GPUEV__CU_TRY(function, ...)                                                               \
+    ((function) ? (function)(__VA_ARGS__) : (gpuev__cu_code)GPUEV__CU_UNSUPPORTED)
+
+/* vendor.c */
+
+/* Complete and constant once a probe has said READY. */
+GPUEV__PRIVATE struct gpuev__cu_functions gpuev__cu;
+GPUEV__PRIVATE struct gpuev__driver gpuev__cu_driver;
+GPUEV__PRIVATE const struct gpuev__vendor gpuev__nvidia;
+
+/* codes.c */
+
+/* What the guard answers in the driver's place. Neither is reported as a driver code. */
+enum { GPUEV__CU_INHERITED = 0x10000, GPUEV__CU_REPLACED };
+
+/* Sets the last error for a code other than 0. The status is an error. */
+GPUEV__PRIVATE GPUEV__COLD gpuev__outcome gpuev__cu_failure(gpuev__cu_code code, const char *call);
+
+static inline gpuev__outcome gpuev__cu_outcome(gpuev__cu_code code, const char *call)
+{
+    return code == 0 ? gpuev__just(GPUEV_OK) : gpuev__cu_failure(code, call);
+}
+
+/* For a guard: a driver that lacks the call is no failure. */
+static inline gpuev__cu_code gpuev__cu_if_supported(gpuev__cu_code code)
+{
+    return code == GPUEV__CU_UNSUPPORTED ? 0 : code;
+}
+
+/* context.c */
+
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flags,
+                                                       struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
+                                                       struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(void);
+
+/* ---- The guard ---- */
+
+/* What a call needs beyond the checks for a fork and a reset, which every call gets. */
+enum {
+    GPUEV__CU_SPARE_CAPTURES = 1, /* it would invalidate any thread's global-mode capture */
+    GPUEV__CU_OWN_CONTEXT = 2,    /* it acts on the current context, which must be this one */
+    GPUEV__CU_ANY_CONTEXT = 4     /* it needs a current context; this one, if there is none */
+};
+
+struct gpuev__cu_guard {
+    unsigned mode; /* the capture mode to restore */
+    bool pushed;
+};
+
+/* Makes the driver safe to call, or says why it is not. Either way, gpuev__cu_leave() follows. */
+GPUEV__INLINE gpuev__cu_code gpuev__cu_enter(struct gpuev__cu_guard *guard,
+                                             const struct gpuev__context *context, unsigned needs)
+{
+    gpuev__cu_code code = 0;
+
+    *guard = (struct gpuev__cu_guard){GPUEV__CU_MODE_RELAXED, false};
+    /* In a child the driver answers for inherited events, falsely. */
+    if (gpuev__driver_inherited(&gpuev__cu_driver))
+        return GPUEV__CU_INHERITED;
+    /* After a reset it crashes on them. */
+    if (context->id != GPUEV__NO_ID) {
+        unsigned long long id = context->id;
+
+        code = gpuev__cu_if_supported(gpuev__cu.cuCtxGetId(context->handle, &id));
+        if (code == 0 && id != context->id)
+            return GPUEV__CU_REPLACED;
+    }
+    if (code == 0 && (needs & GPUEV__CU_SPARE_CAPTURES))
+        code = gpuev__cu_if_supported(
+            GPUEV__CU_TRY(gpuev__cu.cuThreadExchangeStreamCaptureMode, &guard->mode));
+    if (code == 0 && (needs & (GPUEV__CU_OWN_CONTEXT | GPUEV__CU_ANY_CONTEXT)) && context->handle) {
+        gpuev__cu_context now = NULL;
+
+        code = gpuev__cu.cuCtxGetCurrent(&now);
+        if (code == 0 && (needs & GPUEV__CU_OWN_CONTEXT ? now != context->handle : !now)) {
+            code = gpuev__cu.cuCtxPushCurrent_v2(context->handle);
+            guard->pushed = code == 0;
+        }
+    }
+    return code;
+}
+
+/* Leaves the thread as it was found. Nothing more can be done if the driver refuses. */
+GPUEV__INLINE void gpuev__cu_leave(struct gpuev__cu_guard *guard)
+{
+    gpuev__cu_context popped;
+
+    if (guard->pushed)
+        gpuev__cu.cuCtxPopCurrent_v2(&popped);
+    if (guard->mode != GPUEV__CU_MODE_RELAXED)
+        gpuev__cu.cuThreadExchangeStreamCaptureMode(&guard->mode);
+}
+
+/* Sets `code` to the guard's refusal, or else to the value of `call`. */
+#define GPUEV__CU_GUARDED(code, context, needs, call)                                              \
+    do {                                                                                           \
+        struct gpuev__cu_guard guard_;                                                             \
+        (code) = gpuev__cu_enter(&guard_, context, needs);                                         \
+        if ((code) == 0)                                                                           \
+            (code) = (call);                                                                       \
+        gpuev__cu_leave(&guard_);                                                                  \
+    } while (0)
+
+#endif

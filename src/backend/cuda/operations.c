@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: MIT */
+/* The operations on an event, each inside its guard. */
+#include "cuda_backend.h"
+
+#include "../choice.h"
+
+/* An interprocess event maps memory, which a capture in another thread might object to. */
+static unsigned cu_mapping_needs(const struct gpuev__native *native)
+{
+    return native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_SPARE_CAPTURES : 0u;
+}
+
+static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_handle *import)
+{
+    unsigned flags = (native->flags & GPUEV_TIMING ? 0u : GPUEV__CU_EVENT_UNTIMED) |
+                     (native->flags & GPUEV_BLOCKING_SYNC ? GPUEV__CU_EVENT_BLOCKING : 0u) |
+                     (native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_EVENT_INTERPROCESS : 0u);
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_OWN_CONTEXT | cu_mapping_needs(native),
+                      import
+                          ? GPUEV__CU_TRY(gpuev__cu.cuIpcOpenEventHandle, &native->handle, *import)
+                          : gpuev__cu.cuEventCreate(&native->handle, flags));
+    if (import && code == GPUEV__CU_BAD_CONTEXT)
+        return GPUEV__FAILURE(GPUEV_ERR_CONTEXT, GPUEV__CU_BAD_CONTEXT,
+                              "cuIpcOpenEventHandle refused the context: a process cannot import "
+                              "its own event, so use the original there");
+    return gpuev__cu_outcome(code, import ? "cuIpcOpenEventHandle" : "cuEventCreate");
+}
+
+static void cu_destroy(struct gpuev__native *native)
+{
+    gpuev__cu_code ignored;
+
+    /* If the guard refuses, the handle went with its context, or is the parent's. */
+    GPUEV__CU_GUARDED(ignored, &native->context, cu_mapping_needs(native),
+                      gpuev__cu.cuEventDestroy_v2(native->handle));
+}
+
+static gpuev__cu_code cu_record_call(struct gpuev__native *native, gpuev__stream stream,
+                                     bool *captured)
+{
+    unsigned capture = GPUEV__CU_NOT_CAPTURING;
+    bool external = native->flags & GPUEV_EXTERNAL;
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, stream, &capture);
+
+    /* For an ordinary event this is only a guard; an external one cannot do without it. */
+    if (code != 0 && (external || code != GPUEV__CU_UNSUPPORTED))
+        return code;
+    if (capture != GPUEV__CU_NOT_CAPTURING && external)
+        return GPUEV__CU_TRY(gpuev__cu.cuEventRecordWithFlags, native->handle, stream,
+                             GPUEV__CU_EXTERNAL_NODE);
+    *captured = capture != GPUEV__CU_NOT_CAPTURING;
+    return gpuev__cu.cuEventRecord(native->handle, stream);
+}
+
+static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stream, bool *captured)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &native->context,
+                      gpuev__is_default_stream(stream) ? GPUEV__CU_ANY_CONTEXT : 0u,
+                      cu_record_call(native, stream, captured));
+    if (code == GPUEV__CU_BAD_HANDLE)
+        return GPUEV__FAILURE(GPUEV_ERR_CONTEXT, GPUEV__CU_BAD_HANDLE,
+                              "cuEventRecord failed with CUDA error 400: the stream is not of the "
+                              "event's context; make the event from the stream, or for its device");
+    return gpuev__cu_outcome(code, "cuEventRecord");
+}
+
+static gpuev__outcome cu_query(struct gpuev__native *native)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
+                      gpuev__cu.cuEventQuery(native->handle));
+    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING)
+                                     : gpuev__cu_outcome(code, "cuEventQuery");
+}
+
+static gpuev__outcome cu_sync(struct gpuev__native *native)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
+                      gpuev__cu.cuEventSynchronize(native->handle));
+    return gpuev__cu_outcome(code, "cuEventSynchronize");
+}
+
+/* Sets *refused instead of making a wait that would invalidate a capture. */
+static gpuev__cu_code cu_wait_call(struct gpuev__native *native, gpuev__stream stream,
+                                   bool captured, bool *refused)
+{
+    unsigned capture = GPUEV__CU_NOT_CAPTURING;
+    bool external = native->flags & GPUEV_EXTERNAL;
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, stream, &capture);
+
+    if (gpuev__cu_if_supported(code) != 0)
+        return code;
+
+    bool capturing = capture != GPUEV__CU_NOT_CAPTURING;
+    if (captured) /* the legacy stream cannot join a capture */
+        *refused = !stream || stream == GPUEV_STREAM_LEGACY;
+    else
+        *refused = capturing && !external;
+    if (*refused)
+        return 0;
+    return gpuev__cu.cuStreamWaitEvent(stream, native->handle,
+                                       capturing && external ? GPUEV__CU_EXTERNAL_NODE : 0);
+}
+
+static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream stream,
+                                     bool captured)
+{
+    gpuev__cu_code code;
+    bool refused = false;
+
+    GPUEV__CU_GUARDED(code, &native->context, 0, cu_wait_call(native, stream, captured, &refused));
+    if (refused)
+        return GPUEV__REFUSAL(
+            GPUEV_ERR_CAPTURED,
+            "the stream and the event are on different sides of a graph capture: "
+            "wait for the event before capturing, or make it with GPUEV_EXTERNAL");
+    return gpuev__cu_outcome(code, "cuStreamWaitEvent");
+}
+
+static gpuev__cu_code cu_elapsed_call(float *ms, gpuev__cu_event start, gpuev__cu_event end)
+{
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime_v2, ms, start, end);
+
+    if (code == GPUEV__CU_UNSUPPORTED)
+        code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime, ms, start, end);
+    return code;
+}
+
+static gpuev__outcome cu_elapsed(struct gpuev__native *start, struct gpuev__native *end, float *ms)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &end->context, 0, 0);
+    if (code == 0 && start->context.handle && end->context.handle &&
+        start->context.handle != end->context.handle)
+        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT, "the events belong to different contexts, which "
+                                                 "share no clock: make both in one");
+    if (code == 0)
+        GPUEV__CU_GUARDED(code, &start->context, GPUEV__CU_SPARE_CAPTURES,
+                          cu_elapsed_call(ms, start->handle, end->handle));
+    if (code == GPUEV__CU_BAD_HANDLE)
+        return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__CU_BAD_HANDLE,
+                              "cuEventElapsedTime failed with CUDA error 400: record both events "
+                              "first, with timing, in one context");
+    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING)
+                                     : gpuev__cu_outcome(code, "cuEventElapsedTime");
+}
+
+static gpuev__outcome cu_export(struct gpuev__native *native, gpuev_ipc_handle *out)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
+                      GPUEV__CU_TRY(gpuev__cu.cuIpcGetEventHandle, out, native->handle));
+    return gpuev__cu_outcome(code, "cuIpcGetEventHandle");
+}
+
+const struct gpuev__backend gpuev__cuda = {
+    .vendor = &gpuev__nvidia,
+    .driver = &gpuev__cu_driver,
+    .device_context = gpuev__cu_device_context,
+    .stream_context = gpuev__cu_stream_context,
+    .check_default_stream = gpuev__cu_check_default_stream,
+    .create = cu_create,
+    .destroy = cu_destroy,
+    .record = cu_record,
+    .query = cu_query,
+    .sync = cu_sync,
+    .stream_wait = cu_stream_wait,
+    .elapsed = cu_elapsed,
+    .export_handle = cu_export,
+};

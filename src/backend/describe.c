@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* Putting a driver's state into words. */
+#include "state.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__verdict verdict,
+                        struct gpuev__reason *out)
+{
+    gpuev_state state = gpuev__state_in(verdict);
+
+    if (state == GPUEV_STATE_READY) {
+        gpuev__set_reason(out, "", "the driver is initialised and has a GPU");
+    } else if (state == GPUEV_STATE_UNINITIALIZED) {
+        gpuev__set_reason(out, "", "the driver is loaded, and nobody has initialised it");
+        snprintf(out->remedy, sizeof out->remedy,
+                 "probe without GPUEV_PASSIVE, or wait until the host program uses %s",
+                 backend->vendor->api);
+    } else if (state == GPUEV_STATE_FORKED) {
+        gpuev__set_reason(
+            out, "exec in the child, or fork before the first use; GPUEV_PASSIVE is safe before it",
+            "the parent of this process used the driver before the fork");
+    } else {
+        gpuev__latch_take(&backend->driver->latch);
+        *out = backend->driver->reason;
+        gpuev__latch_drop(&backend->driver->latch);
+    }
+    if (gpuev__code_in(verdict) != 0) {
+        char suffix[40];
+        size_t room = sizeof out->cause - 1 -
+                      (size_t)snprintf(suffix, sizeof suffix, " (%.8s error %d)",
+                                       backend->vendor->api, gpuev__code_in(verdict));
+        size_t length = strlen(out->cause);
+
+        memcpy(out->cause + (length < room ? length : room), suffix, strlen(suffix) + 1);
+    }
+}
+
+size_t gpuev__describe(const struct gpuev__backend *backend, gpuev__verdict verdict, char *buf,
+                       size_t size)
+{
+    struct gpuev__reason reason;
+
+    gpuev__find_reason(backend, verdict, &reason);
+    return (size_t)snprintf(buf, size, "%s: %s%s%s.", gpuev_state_name(gpuev__state_in(verdict)),
+                            reason.cause, *reason.remedy ? ". Remedy: " : "", reason.remedy);
+}
+
+gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags)
+{
+    gpuev__verdict verdict = gpuev__decide(backend, flags);
+
+    if (gpuev__state_in(verdict) != GPUEV_STATE_READY) {
+        struct gpuev__error *last = &gpuev__last_error;
+
+        if (last->author != backend || last->edition != verdict) {
+            gpuev__describe(backend, verdict, last->text, sizeof last->text);
+            last->code = gpuev__code_in(verdict);
+            last->author = backend;
+            last->edition = verdict;
+        }
+    }
+    return gpuev__state_in(verdict);
+}

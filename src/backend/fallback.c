@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* Deciding whether a null event would tell the truth. */
+#include "choice.h"
+
+static bool default_streams_live(const struct gpuev__backend *backend)
+{
+    struct gpuev__driver *driver = backend->driver;
+
+    switch (gpuev__state_in(gpuev__decide(backend, GPUEV_PASSIVE))) {
+    case GPUEV_STATE_READY:
+    case GPUEV_STATE_FORKED:
+        return true;
+    case GPUEV_STATE_UNINITIALIZED:
+    case GPUEV_STATE_NO_DRIVER:
+    case GPUEV_STATE_STUB:
+        return false;
+    default:
+        /* Even our own copy may be in use: someone else's start can succeed after ours failed. */
+        return gpuev__copy_in_use(backend->vendor, &driver->copies,
+                                  gpuev__driver_inherited(driver) ? driver->library.handle : NULL);
+    }
+}
+
+bool gpuev__may_hold_work(gpuev__stream stream)
+{
+    if (!gpuev__is_default_stream(stream))
+        return stream != GPUEV_STREAM_HOST;
+    return default_streams_live(&gpuev__cuda);
+}
+
+gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
+                                   const struct gpuev__backend **out)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+    gpuev_state state = gpuev__probe(backend, flags & GPUEV_PASSIVE);
+
+    *out = state == GPUEV_STATE_READY ? backend : NULL;
+    if (state == GPUEV_STATE_READY)
+        return GPUEV_OK;
+    if (state == GPUEV_STATE_FORKED)
+        return GPUEV_ERR_FORKED;
+    if (state == GPUEV_STATE_MISCONFIGURED || (flags & GPUEV_REQUIRE_GPU) ||
+        backend->driver->settings.required || gpuev__may_hold_work(stream))
+        return GPUEV_ERR_NO_GPU;
+    return GPUEV_OK;
+}

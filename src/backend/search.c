@@ -1,0 +1,156 @@
+/* SPDX-License-Identifier: MIT */
+#include "search.h"
+
+#include <stdio.h>
+#include <string.h>
+
+struct search {
+    const struct gpuev__vendor *vendor;
+    struct gpuev__finding *found;
+};
+
+/* Records why the search has found nothing so far. */
+#define REJECT(search, why, ...)                                                                   \
+    ((search)->found->state = (why), (search)->found->code = 0,                                    \
+     gpuev__set_reason(&(search)->found->reason, __VA_ARGS__))
+
+#define ADVISE(search, ...)                                                                        \
+    snprintf((search)->found->reason.remedy, sizeof(search)->found->reason.remedy, __VA_ARGS__)
+
+const char *gpuev__resolve(const struct gpuev__vendor *vendor, void *handle,
+                           struct gpuev__functions *out)
+{
+    const char *missing = NULL;
+
+    *out = (struct gpuev__functions){{NULL}};
+    for (size_t i = 0; i < vendor->symbol_count; i++) {
+        out->in_order[i] = gpuev__library_symbol(handle, vendor->symbols[i].name);
+        if (!out->in_order[i] && vendor->symbols[i].required && !missing)
+            missing = vendor->symbols[i].name;
+    }
+    return missing;
+}
+
+/* Judges an open library. Gives true for a real driver, usable or not, which ends the search. */
+static bool examine(const struct search *search, void *handle)
+{
+    struct gpuev__finding *found = search->found;
+    const char *missing = gpuev__resolve(search->vendor, handle, &found->functions);
+    const char *path = gpuev__library_path(handle);
+    int version = 0, stub_code = search->vendor->identify(&found->functions, &version);
+
+    if (stub_code != 0) {
+        if (found->state == GPUEV_STATE_NO_DRIVER) {
+            found->state = search->vendor->diagnose(stub_code, &found->reason);
+            found->code = stub_code;
+            snprintf(found->reason.cause, sizeof found->reason.cause,
+                     "%.300s is the %s toolkit's stub, which only serves the linker", path,
+                     search->vendor->api);
+        }
+        /* Left open, it would answer every later request for the driver's soname. */
+        gpuev__library_close(handle);
+        return false;
+    }
+    found->library = (struct gpuev__library){handle, path, version, !missing};
+    if (missing) {
+        REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%.300s lacks the required symbol %s", path,
+               missing);
+        ADVISE(search, "upgrade %s, or remove this file if it is not part of it",
+               search->vendor->product);
+    }
+    return true;
+}
+
+static bool try_loaded(const struct search *search)
+{
+    unsigned position = 0;
+
+    for (void *handle; (handle = gpuev__library_next_loaded(search->vendor->stem, &position));)
+        if (examine(search, handle))
+            return true;
+    return false;
+}
+
+/* The label names the file if it is there and does not load. */
+static bool try_file(const struct search *search, const char *name, const char *label)
+{
+    char error[320];
+    void *handle = gpuev__library_open(name, error, sizeof error);
+
+    if (handle)
+        return examine(search, handle);
+    if (*error && search->found->state != GPUEV_STATE_BAD_DRIVER) {
+        REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%s does not load (%s)", label, error);
+        ADVISE(search,
+               "cure that error or reinstall %s; an empty file is usually a container image's "
+               "placeholder, so start the container with GPU access",
+               search->vendor->product);
+    }
+    return false;
+}
+
+static void try_chosen_file(const struct search *search, const char *path)
+{
+    const char *variable = search->vendor->variable;
+    char label[64];
+
+    /* Whatever was seen before, this file is the one to report. */
+    search->found->state = GPUEV_STATE_NO_DRIVER;
+    snprintf(label, sizeof label, "the file that %s names", variable);
+    if (!try_file(search, path, label) && search->found->state == GPUEV_STATE_NO_DRIVER) {
+        REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%s names %.300s, which does not exist",
+               variable, path);
+        ADVISE(search, "correct %s, or unset it", variable);
+    }
+}
+
+static bool try_folders(const struct search *search)
+{
+    const char *name = search->vendor->name;
+
+    for (const char *folders = search->vendor->folders; *folders;) {
+        size_t length = strcspn(folders, ":");
+        char path[1024];
+
+        snprintf(path, sizeof path, "%.*s/%s", (int)length, folders, name);
+        if (length > 0 && try_file(search, path, name))
+            return true;
+        folders += length + (folders[length] == ':');
+    }
+    return false;
+}
+
+static void try_everything(const struct search *search, const char *chosen_file)
+{
+    const struct gpuev__vendor *vendor = search->vendor;
+
+    REJECT(search, GPUEV_STATE_NO_DRIVER, "", "%s's library, %s, was not found", vendor->product,
+           vendor->name);
+    ADVISE(search,
+           "install %s, give the container access to the GPU, or set %s to the library's absolute "
+           "path",
+           vendor->product, vendor->variable);
+    if (try_loaded(search))
+        return;
+    if (*chosen_file)
+        try_chosen_file(search, chosen_file);
+    else if (!try_file(search, vendor->name, vendor->name) && !try_folders(search) &&
+             vendor->last_resort)
+        try_file(search, vendor->last_resort, vendor->last_resort);
+}
+
+void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__settings *settings,
+                   struct gpuev__finding *out)
+{
+    const struct search search = {vendor, out};
+
+    *out = (struct gpuev__finding){.state = GPUEV_STATE_NO_DRIVER};
+    if (settings->off)
+        REJECT(&search, GPUEV_STATE_DISABLED, "unset GPUEV_MODE, or set it to auto",
+               "GPUEV_MODE is off");
+    else if (*settings->problem)
+        REJECT(&search, GPUEV_STATE_MISCONFIGURED, "correct the variable, or unset it", "%s",
+               settings->problem);
+    else if (!gpuev__cannot_load(&out->reason))
+        try_everything(&search, settings->file);
+}

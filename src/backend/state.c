@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: MIT */
+/* Getting from "not searched" to a verdict, from any number of threads at once. */
+#include "state.h"
+
+/* The caller holds the latch. */
+static void publish(struct gpuev__driver *driver, gpuev__verdict verdict,
+                    const struct gpuev__reason *reason)
+{
+    if (reason) {
+        driver->reason = *reason;
+        verdict |= (uint64_t)++driver->reasons_given << 8;
+    }
+    atomic_store(&driver->verdict, verdict);
+}
+
+struct gpuev__library gpuev__copy_library(struct gpuev__driver *driver)
+{
+    gpuev__latch_take(&driver->latch);
+    struct gpuev__library copy = driver->library;
+    gpuev__latch_drop(&driver->latch);
+    return copy;
+}
+
+/* Racing threads each search, with no lock held; the first usable library stands for good. */
+GPUEV__OUT_OF_LINE static gpuev__verdict load_driver(const struct gpuev__backend *backend)
+{
+    struct gpuev__driver *driver = backend->driver;
+    struct gpuev__finding found;
+
+    gpuev__search(backend->vendor,
+                  gpuev__read_settings(&driver->settings, backend->vendor->variable), &found);
+    gpuev__latch_take(&driver->latch);
+    /* A fork can cut this short, so the verdict has the last word on whether it was done. */
+    if (!driver->library.usable || atomic_load(&driver->verdict) == 0) {
+        driver->library = found.library;
+        driver->library.usable = false;
+        if (found.library.usable) {
+            backend->vendor->bind(&found.functions);
+            atomic_signal_fence(memory_order_release);
+            driver->library.usable = true;
+            publish(driver, gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
+        } else {
+            publish(driver, gpuev__verdict_of(found.state, found.code), &found.reason);
+        }
+    }
+    gpuev__latch_drop(&driver->latch);
+    return atomic_load(&driver->verdict);
+}
+
+/* READY is final: a thread that failed in a race takes the winner's verdict. */
+static gpuev__verdict settle(struct gpuev__driver *driver, gpuev__verdict verdict,
+                             const struct gpuev__reason *reason)
+{
+    gpuev__latch_take(&driver->latch);
+    if (gpuev__state_in(atomic_load(&driver->verdict)) != GPUEV_STATE_READY)
+        publish(driver, verdict, reason);
+    verdict = atomic_load(&driver->verdict);
+    gpuev__latch_drop(&driver->latch);
+    return verdict;
+}
+
+GPUEV__OUT_OF_LINE static gpuev__verdict settle_failure(const struct gpuev__backend *backend,
+                                                        int code)
+{
+    struct gpuev__reason reason;
+    gpuev_state state = backend->vendor->diagnose(code, &reason);
+    gpuev__verdict verdict = settle(backend->driver, gpuev__verdict_of(state, code), &reason);
+
+    atomic_store(&backend->driver->start_failure, verdict);
+    return verdict;
+}
+
+static gpuev__verdict start_driver(const struct gpuev__backend *backend, bool passive)
+{
+    struct gpuev__driver *driver = backend->driver;
+    gpuev__verdict verdict;
+    int devices = 0;
+
+    if (passive && !backend->vendor->is_initialised())
+        return gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0);
+
+    atomic_fetch_add(&driver->starts_running, 1);
+    atomic_store(&driver->owner, gpuev__generation());
+    int code = backend->vendor->start(!passive, &devices);
+    if (code == 0 && devices > 0) {
+        atomic_store(&driver->device_count, devices);
+        verdict = settle(driver, gpuev__verdict_of(GPUEV_STATE_READY, 0), NULL);
+    } else {
+        verdict = settle_failure(backend, code);
+    }
+    atomic_fetch_sub(&driver->starts_running, 1);
+    return verdict;
+}
+
+/* A child never starts a driver after its parent has: some crash even after a failure. */
+static gpuev__verdict inherited_verdict(struct gpuev__driver *driver)
+{
+    if (gpuev__state_in(atomic_load(&driver->verdict)) == GPUEV_STATE_READY ||
+        atomic_load(&driver->starts_running) > 0)
+        return gpuev__verdict_of(GPUEV_STATE_FORKED, 0);
+    return atomic_load(&driver->start_failure);
+}
+
+GPUEV__OUT_OF_LINE static gpuev__verdict advance(const struct gpuev__backend *backend,
+                                                 gpuev__verdict known, unsigned flags)
+{
+    struct gpuev__shield shield = gpuev__shield_up();
+
+    if (known == 0)
+        known = load_driver(backend);
+    else if ((flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
+        known = settle(backend->driver, gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
+    else if (flags & GPUEV_RETRY)
+        known = load_driver(backend);
+    if (gpuev__state_in(known) == GPUEV_STATE_UNINITIALIZED)
+        known = start_driver(backend, flags & GPUEV_PASSIVE);
+    gpuev__shield_down(shield);
+    return known;
+}
+
+gpuev__verdict gpuev__decide(const struct gpuev__backend *backend, unsigned flags)
+{
+    gpuev__verdict known = atomic_load(&backend->driver->verdict);
+    gpuev_state state = gpuev__state_in(known);
+
+    if (gpuev__driver_inherited(backend->driver))
+        return inherited_verdict(backend->driver);
+    if (state == GPUEV_STATE_READY || state == GPUEV_STATE_FORKED)
+        return known;
+    if (known == 0 || state == GPUEV_STATE_UNINITIALIZED || (flags & GPUEV_RETRY))
+        return advance(backend, known, flags);
+    return known;
+}

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: MIT */
+/* A driver's state in this process. */
+#ifndef GPUEV_STATE_H
+#define GPUEV_STATE_H
+
+#include "copies.h"
+
+/*
+ * A state, the driver's code for it, and a count that tells its reason from earlier ones, in one
+ * word so that they change together. 0 before the search.
+ */
+typedef uint64_t gpuev__verdict;
+
+static inline gpuev__verdict gpuev__verdict_of(gpuev_state state, int code)
+{
+    return (uint64_t)(uint32_t)code << 32 | ((uint64_t)state + 1);
+}
+
+static inline gpuev_state gpuev__state_in(gpuev__verdict verdict)
+{
+    return (gpuev_state)((verdict - 1) & 0xffu);
+}
+
+static inline int gpuev__code_in(gpuev__verdict verdict)
+{
+    return (int)(uint32_t)(verdict >> 32);
+}
+
+/* Static and all zeroes at first, so that an unloaded plugin leaves nothing behind. */
+struct gpuev__driver {
+    _Atomic gpuev__verdict verdict; /* changes under the latch; publishes what is bound */
+    atomic_int device_count;        /* published by the verdict */
+
+    /* What a forked child needs to know of its parent. All sequentially consistent. */
+    atomic_uint owner; /* the generation that began to start the driver, or 0 */
+    atomic_uint starts_running;
+    _Atomic gpuev__verdict start_failure;
+
+    gpuev__latch latch;
+    struct gpuev__library library; /* constant once it is usable */
+    struct gpuev__reason reason;   /* for the latest failure */
+    uint16_t reasons_given;
+
+    struct gpuev__copies copies;
+    struct gpuev__settings settings;
+};
+
+static inline bool gpuev__driver_inherited(const struct gpuev__driver *driver)
+{
+    unsigned owner = gpuev__load_relaxed(&driver->owner);
+
+    return owner != 0 && owner != gpuev__generation();
+}
+
+/* Takes GPUEV_PASSIVE and GPUEV_RETRY as a probe does, and leaves the last error alone. */
+GPUEV__PRIVATE gpuev__verdict gpuev__decide(const struct gpuev__backend *backend, unsigned flags);
+
+/* As gpuev__decide(), but any state other than READY becomes the last error. */
+GPUEV__PRIVATE gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags);
+
+GPUEV__PRIVATE struct gpuev__library gpuev__copy_library(struct gpuev__driver *driver);
+
+/* The cause includes the driver's code. A ready driver's remedy is empty. */
+GPUEV__PRIVATE void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__verdict verdict,
+                                       struct gpuev__reason *out);
+
+/* Writes "state: cause. Remedy: remedy." as snprintf does. */
+GPUEV__PRIVATE size_t gpuev__describe(const struct gpuev__backend *backend, gpuev__verdict verdict,
+                                      char *buf, size_t size);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which system this is, and every extension to C11 that the sources use. It comes before any
+ * system header.
+ */
+#ifndef GPUEV_COMPILER_H
+#define GPUEV_COMPILER_H
+
+/* GPUEV_PORTABLE chooses plain POSIX where a richer layer exists, which is how it is tested. */
+#if defined(_WIN32)
+#define GPUEV__WINDOWS 1
+#elif defined(__linux__) && !defined(__ANDROID__) && !defined(GPUEV_PORTABLE)
+#define GPUEV__LINUX 1
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE 1
+#endif
+#else
+#define GPUEV__PORTABLE 1
+#if !defined(_POSIX_C_SOURCE) && !defined(_XOPEN_SOURCE)
+#define _POSIX_C_SOURCE 200809L
+#endif
+#endif
+
+#define GPUEV__BUILDING 1
+#include "gpuev.h"
+
+#include <stdatomic.h>
+
+/* glibc decides what it declares at the first header, and a precompiled one has come too early. */
+#if defined(GPUEV__LINUX) && defined(__GLIBC__) && !defined(__USE_GNU)
+#error "a system header came before gpuev.c: compile it with -D_GNU_SOURCE, or with no such header"
+#define GPUEV__ABANDONED 1
+#endif
+
+/*
+ * GPUEV__PRIVATE: a name that files share. It stays inside the library whatever the flags.
+ * GPUEV__OUT_OF_LINE: a slow path, kept apart so that the fast one beside it needs no stack frame.
+ * GPUEV__INLINE: a step of a hot path, whose arguments are mostly constants.
+ */
+#if defined(__GNUC__) || defined(__clang__)
+#ifdef GPUEV__WINDOWS
+#define GPUEV__PRIVATE extern
+#else
+#define GPUEV__PRIVATE extern __attribute__((visibility("hidden")))
+#endif
+#define GPUEV__OUT_OF_LINE __attribute__((noinline))
+#define GPUEV__INLINE static inline __attribute__((always_inline))
+#define GPUEV__COLD __attribute__((cold))
+#ifdef __clang__
+#define GPUEV__PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define GPUEV__PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#endif
+#define GPUEV__ELF_NOTE(name) __attribute__((used, section(name), aligned(4)))
+#elif defined(_MSC_VER)
+#define GPUEV__PRIVATE extern
+#define GPUEV__OUT_OF_LINE __declspec(noinline)
+#define GPUEV__INLINE static __forceinline
+#define GPUEV__COLD
+#define GPUEV__PRINTF(text, first)
+#else
+#define GPUEV__PRIVATE extern
+#define GPUEV__OUT_OF_LINE
+#define GPUEV__INLINE static inline
+#define GPUEV__COLD
+#define GPUEV__PRINTF(text, first)
+#endif
+
+/* How a driver's functions are called. */
+#ifdef GPUEV__WINDOWS
+#define GPUEV__DRIVER_CALL __stdcall
+#else
+#define GPUEV__DRIVER_CALL
+#endif
+
+#endif

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: MIT */
+/* The event: its structure, and what the layers above may do with it. */
+#ifndef GPUEV_EVENT_H
+#define GPUEV_EVENT_H
+
+#include "../backend/choice.h"
+#include "../base/trace.h"
+
+/* The flags that an event keeps, those that a constructor takes, and those that a pool takes. */
+#define GPUEV__KIND_FLAGS (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL)
+#define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE)
+#define GPUEV__POOL_FLAGS (GPUEV__NEW_FLAGS & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
+
+/*
+ * An event's word holds the id of its latest record above these bits. Because both change in one
+ * step, an answer from the driver can be attached to no record but the one it was about.
+ */
+enum {
+    GPUEV__DONE = 1,      /* seen finished, or never recorded; ignored if the event is shared */
+    GPUEV__RECORDING = 2, /* a record is under way; also the lock that serialises records */
+    GPUEV__FAILED = 4,    /* the record failed: see `failure` */
+    GPUEV__CAPTURED = 8,  /* the record went into a graph capture */
+    GPUEV__ID_SHIFT = 4
+};
+
+enum { GPUEV__HISTORY = 5 };
+
+struct gpuev_event {
+    /* Stored with release and loaded with acquire: "done" carries the work's results with it. */
+    _Atomic uint64_t word;
+    atomic_bool shared; /* others can record it, so only the driver knows; never cleared */
+    bool owned;         /* the native handle is ours to destroy */
+    atomic_uint refs;   /* the caller's and the queues'; orders all use before destruction */
+    const struct gpuev__backend *backend; /* NULL only in a failed event */
+    struct gpuev__native native;
+    struct gpuev__shelf *shelf; /* of the pool that takes it back, or NULL */
+
+    /* Published by `word`. */
+    _Atomic uint64_t finished_id; /* the last record that was replaced after being seen done */
+    _Atomic uint64_t failure;     /* the driver's code << 32, and the status negated */
+
+    /* Hints for polling, which no answer depends on. */
+    _Atomic uint32_t took_us[GPUEV__HISTORY];
+    atomic_bool awaited;         /* since the last record; if not, the next reads no clock */
+    _Atomic int64_t recorded_ns; /* or 0 if it did not */
+    _Atomic(gpuev__stream) stream;
+};
+
+/* The benchmark fixes this at one backend, to see what the choice costs. */
+#ifndef GPUEV__BACKEND_OF
+#define GPUEV__BACKEND_OF(event) ((event)->backend)
+#endif
+
+static inline uint64_t gpuev__word(const gpuev_event *event)
+{
+    return atomic_load_explicit(&event->word, memory_order_acquire);
+}
+
+static inline uint64_t gpuev__id(uint64_t word)
+{
+    return word >> GPUEV__ID_SHIFT;
+}
+
+static inline bool gpuev__known_done(const gpuev_event *event, uint64_t word)
+{
+    return (word & GPUEV__DONE) && !gpuev__load_relaxed(&event->shared);
+}
+
+/* Neither the null event nor a failed one. */
+static inline bool gpuev__is_real(const gpuev_event *event)
+{
+    return event && event->backend;
+}
+
+/* word.c: what the word says. */
+
+/* Gives a real event's word once no record is under way. */
+GPUEV__PRIVATE uint64_t gpuev__settled_word(const gpuev_event *event);
+/* The failure or the capture that a word tells of, as the last error; or else GPUEV_OK. */
+GPUEV__PRIVATE gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word);
+/* What a constructor leaves when it fails with this status. No call writes to it. */
+GPUEV__PRIVATE gpuev_event *gpuev__failed_event(gpuev_status status);
+
+/* Repeats a failed constructor's status; GPUEV_OK for any other event, and for the null one. */
+static inline gpuev_status gpuev__check_made(const gpuev_event *event)
+{
+    return event && !event->backend ? gpuev__word_error(event, GPUEV__FAILED).status : GPUEV_OK;
+}
+
+/* life.c: an event's memory and its handle. */
+
+GPUEV__PRIVATE gpuev_status gpuev__check_flags(const char *call, unsigned flags, unsigned allowed);
+/* An event with no handle yet, or NULL. */
+GPUEV__PRIVATE gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
+                                            const struct gpuev__context *context, unsigned flags);
+/* Makes a real event: a new one, or with `import`, another process's. */
+GPUEV__PRIVATE gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backend,
+                                          const struct gpuev__context *context, unsigned flags,
+                                          const gpuev_ipc_handle *import);
+GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
+
+/* query.c: finding out. */
+
+/* Answers for the record that `word` describes, from the word itself if it can. */
+GPUEV__PRIVATE gpuev__outcome gpuev__answer(gpuev_event *event, uint64_t word, bool block);
+/* As a query, about the one record that has this id. */
+GPUEV__PRIVATE gpuev__outcome gpuev__poll(gpuev_event *event, uint64_t id);
+
+/* pool.c: recycling. */
+
+/* Fails for a pool that a call cannot use; otherwise stores its flags. */
+GPUEV__PRIVATE gpuev_status gpuev__check_pool(const gpuev_pool *pool, unsigned *flags);
+/* As gpuev__create(), but from the idle events if one fits. */
+GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
+                                             const struct gpuev__backend *backend,
+                                             const struct gpuev__context *context, unsigned flags);
+GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event);
+
+/* own.c: references. */
+
+GPUEV__PRIVATE void gpuev__release(gpuev_event *event);
+
+#endif

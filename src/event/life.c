@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* An event's memory and its handle. */
+#include "event.h"
+
+#include <stdlib.h>
+
+gpuev_status gpuev__check_flags(const char *call, unsigned flags, unsigned allowed)
+{
+    if (flags & ~allowed)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "%s does not take the flags 0x%x: pass only the GPUEV_ flags that it "
+                           "documents, and none of CUDA's",
+                           call, flags & ~allowed);
+    if ((flags & GPUEV_TIMING) && (flags & GPUEV_INTERPROCESS))
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "%s: an interprocess event cannot be timed; drop GPUEV_TIMING", call);
+    return GPUEV_OK;
+}
+
+gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
+                             const struct gpuev__context *context, unsigned flags)
+{
+    gpuev_event *event = malloc(sizeof *event);
+
+    if (event)
+        *event = (gpuev_event){
+            .word = GPUEV__DONE,
+            .shared = (flags & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0,
+            .owned = true,
+            .refs = 1,
+            .backend = backend,
+            .native = {.context = *context, .flags = flags & GPUEV__KIND_FLAGS},
+            .finished_id = UINT64_MAX,
+        };
+    return event;
+}
+
+gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backend,
+                           const struct gpuev__context *context, unsigned flags,
+                           const gpuev_ipc_handle *import)
+{
+    gpuev_event *event = gpuev__allocate(backend, context, flags);
+
+    if (!event)
+        return GPUEV__OUT_OF_MEMORY("an event");
+
+    gpuev_status status = backend->create(&event->native, import).status;
+    if (status == GPUEV_OK)
+        *out = event;
+    else
+        free(event);
+    return status;
+}
+
+void gpuev__destroy(gpuev_event *event)
+{
+    if (event->owned)
+        event->backend->destroy(&event->native);
+    free(event);
+}
+
+unsigned gpuev_event_flags(const gpuev_event *event)
+{
+    return event ? event->native.flags : 0;
+}

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: MIT */
+/* The constructors. Each is a request for the same steps: a backend, a context, an event. */
+#include "event.h"
+
+struct request {
+    const char *call;
+    unsigned flags;
+    enum { FOR_DEVICE, FOR_STREAM, FOR_HANDLE } purpose;
+    int device;
+    const gpuev_ipc_handle *import; /* may go with a device */
+    gpuev__stream stream;
+    gpuev_pool *pool; /* may go with a stream */
+    struct CUevent_st *handle;
+    bool owned;
+};
+
+GPUEV__INLINE bool is_host_work(const struct request *request)
+{
+    if (request->purpose == FOR_HANDLE)
+        return !request->handle;
+    return request->purpose == FOR_STREAM ? request->stream == GPUEV_STREAM_HOST
+                                          : request->device == GPUEV_DEVICE_HOST;
+}
+
+static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *backend,
+                                const struct request *request)
+{
+    *out = gpuev__allocate(backend, &(struct gpuev__context){.id = GPUEV__NO_ID}, request->flags);
+    if (!*out)
+        return GPUEV__OUT_OF_MEMORY("an event");
+    (*out)->native.handle = request->handle;
+    (*out)->owned = request->owned;
+    gpuev__store_relaxed(&(*out)->shared, true);
+    return GPUEV_OK;
+}
+
+GPUEV__INLINE gpuev_status make_real(gpuev_event **out, const struct gpuev__backend *backend,
+                                     const struct request *request)
+{
+    struct gpuev__context context;
+
+    if (request->purpose == FOR_HANDLE)
+        return wrap_handle(out, backend, request);
+
+    gpuev__outcome found = request->purpose == FOR_STREAM
+                               ? backend->stream_context(request->stream, request->flags, &context)
+                               : backend->device_context(request->device, request->flags, &context);
+    if (found.status != GPUEV_OK)
+        return found.status;
+    return request->pool ? gpuev__pool_take(request->pool, out, backend, &context, request->flags)
+                         : gpuev__create(out, backend, &context, request->flags, request->import);
+}
+
+/* *out is NULL, and stays so if the null event is the answer. */
+GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *request)
+{
+    const struct gpuev__backend *backend = NULL;
+    bool for_stream = request->purpose == FOR_STREAM;
+    /* Behind another's handle there is GPU work, whatever we find. */
+    unsigned demand = request->handle || request->import ? GPUEV_REQUIRE_GPU : 0u;
+
+    if (request->device < GPUEV_DEVICE_CURRENT)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "%s: %d is no device; pass an ordinal, GPUEV_DEVICE_CURRENT or "
+                           "GPUEV_DEVICE_HOST",
+                           request->call, request->device);
+
+    gpuev_status status = gpuev__check_flags(request->call, request->flags, GPUEV__NEW_FLAGS);
+    if (status == GPUEV_OK && !is_host_work(request))
+        status = gpuev__choose_backend(request->flags | demand,
+                                       for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);
+    if (backend)
+        status = make_real(out, backend, request);
+    if (!*out)
+        return status;
+    gpuev__trace(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);
+    return for_stream ? gpuev_event_record(*out, request->stream) : GPUEV_OK;
+}
+
+/* `status` is what the constructor found of its own arguments. A failure never leaves NULL. */
+GPUEV__INLINE gpuev_status make(gpuev_event **out, gpuev_status status,
+                                const struct request *request)
+{
+    if (!out)
+        return GPUEV__NULL_ARGUMENT(request->call, "out");
+    *out = NULL;
+    if (status == GPUEV_OK)
+        status = fulfil(out, request);
+    if (status != GPUEV_OK) {
+        gpuev_event_free(*out);
+        *out = gpuev__failed_event(status);
+    }
+    return status;
+}
+
+/* Only a pool is fast enough for a copy of the steps of its own to pay. */
+static gpuev_status make_unpooled(gpuev_event **out, gpuev_status status, struct request request)
+{
+    return make(out, status, &request);
+}
+
+gpuev_status gpuev_event_new(gpuev_event **out, int device, unsigned flags)
+{
+    return make_unpooled(out, GPUEV_OK,
+                         (struct request){__func__, flags, FOR_DEVICE, .device = device});
+}
+
+gpuev_status gpuev_event_new_recorded(gpuev_event **out, gpuev__stream stream, unsigned flags)
+{
+    return make_unpooled(out, GPUEV_OK,
+                         (struct request){__func__, flags, FOR_STREAM, .stream = stream});
+}
+
+gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native, unsigned flags)
+{
+    return make_unpooled(
+        out, GPUEV_OK,
+        (struct request){__func__, flags, FOR_HANDLE, .handle = native, .owned = true});
+}
+
+gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native, unsigned flags)
+{
+    return make_unpooled(out, GPUEV_OK,
+                         (struct request){__func__, flags, FOR_HANDLE, .handle = native});
+}
+
+gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handle, int device,
+                                unsigned flags)
+{
+    gpuev_status status = GPUEV_OK;
+
+    if (!handle)
+        status = GPUEV__NULL_ARGUMENT(__func__, "handle");
+    else if (device == GPUEV_DEVICE_HOST)
+        status = GPUEV__FAIL(GPUEV_ERR_INVALID,
+                             "an exported event is a GPU's: import it for a device, not the host");
+    return make_unpooled(out, status,
+                         (struct request){__func__, flags | GPUEV_INTERPROCESS, FOR_DEVICE,
+                                          .device = device, .import = handle});
+}
+
+gpuev_status gpuev_pool_record(gpuev_pool *pool, gpuev__stream stream, gpuev_event **out)
+{
+    unsigned flags = 0;
+    gpuev_status status = gpuev__check_pool(pool, &flags);
+
+    return make(out, status,
+                &(struct request){__func__, flags, FOR_STREAM, .stream = stream, .pool = pool});
+}

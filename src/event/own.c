@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: MIT */
+/* Who owns an event and its handle: freeing, and letting others have the handle. */
+#include "event.h"
+
+void gpuev__release(gpuev_event *event)
+{
+    /* The only holder needs no atomic write: nobody else can take a reference. */
+    if (atomic_load(&event->refs) != 1 && atomic_fetch_sub(&event->refs, 1) != 1)
+        return;
+    if (event->shelf)
+        gpuev__pool_take_back(event);
+    else
+        gpuev__destroy(event);
+}
+
+void gpuev_event_free(gpuev_event *event)
+{
+    if (!gpuev__is_real(event))
+        return;
+    gpuev__trace(GPUEV_TRACE_FREE, GPUEV_OK, event, gpuev__id(gpuev__word(event)), NULL);
+    gpuev__release(event);
+}
+
+struct CUevent_st *gpuev_event_native(gpuev_event *event)
+{
+    if (!gpuev__is_real(event))
+        return NULL;
+    atomic_store(&event->shared, true);
+    return event->native.handle;
+}
+
+struct CUevent_st *gpuev_event_detach(gpuev_event *event)
+{
+    if (!gpuev__is_real(event))
+        return NULL;
+    if (atomic_load(&event->refs) != 1) {
+        gpuev__set_error(0, "gpuev_event_detach: a queue still holds the event; drain or forget "
+                            "its entry first");
+        return NULL;
+    }
+
+    struct CUevent_st *handle = gpuev_event_native(event);
+    event->owned = false;
+    gpuev_event_free(event);
+    return handle;
+}
+
+gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out)
+{
+    if (!out)
+        return GPUEV__NULL_ARGUMENT(__func__, "out");
+    if (!event)
+        return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT, "a null event cannot be exported: see "
+                                                 "gpuev_describe() for why the event is null");
+
+    gpuev_status status = gpuev__check_made(event);
+    if (status != GPUEV_OK)
+        return status;
+    if (!(event->native.flags & GPUEV_INTERPROCESS))
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "this event cannot be exported: make it with GPUEV_INTERPROCESS");
+    return event->backend->export_handle(&event->native, out).status;
+}

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* Recording an event. */
+#include "event.h"
+
+/* Events draw record ids in blocks, so that threads rarely meet at the counter. */
+enum { ID_BLOCK = 64 };
+
+static uint64_t next_id(uint64_t id)
+{
+    static _Atomic uint64_t blocks_drawn;
+
+    if (id % ID_BLOCK != 0)
+        return id + 1;
+    return atomic_fetch_add_explicit(&blocks_drawn, 1, memory_order_relaxed) * ID_BLOCK + 1;
+}
+
+/* Locks the event and gives it a new record id, before the driver hears of the record. */
+static uint64_t begin_record(gpuev_event *event)
+{
+    uint64_t word = gpuev__word(event) & ~(uint64_t)GPUEV__RECORDING;
+
+    while (!atomic_compare_exchange_weak(&event->word, &word, word | GPUEV__RECORDING))
+        word = gpuev__settled_word(event);
+    if (gpuev__known_done(event, word))
+        atomic_store_explicit(&event->finished_id, gpuev__id(word), memory_order_release);
+
+    uint64_t id = next_id(gpuev__id(word));
+    atomic_store_explicit(&event->word, id << GPUEV__ID_SHIFT | GPUEV__RECORDING,
+                          memory_order_release);
+    return id;
+}
+
+GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__stream stream)
+{
+    gpuev__outcome outcome = gpuev__just(gpuev__check_made(event));
+    bool captured = false;
+
+    if (outcome.status != GPUEV_OK)
+        return outcome.status;
+
+    uint64_t id = begin_record(event);
+    if (stream == GPUEV_STREAM_HOST)
+        outcome = GPUEV__REFUSAL(GPUEV_ERR_INVALID, "a GPU event cannot be recorded on the host "
+                                                    "stream: make the event for GPUEV_DEVICE_HOST");
+    else
+        outcome = GPUEV__BACKEND_OF(event)->record(&event->native, stream, &captured);
+
+    uint64_t word = id << GPUEV__ID_SHIFT | (captured ? GPUEV__CAPTURED : 0);
+    /* The driver still holds the earlier record, whose "ready" would be false for this work. */
+    if (outcome.status != GPUEV_OK) {
+        gpuev__store_relaxed(&event->failure,
+                             (uint64_t)(uint32_t)outcome.code << 32 | (uint32_t)-outcome.status);
+        word = id << GPUEV__ID_SHIFT | GPUEV__FAILED;
+    }
+    gpuev__store_relaxed(&event->stream, stream);
+    gpuev__store_relaxed(&event->recorded_ns,
+                         gpuev__load_relaxed(&event->awaited) ? gpuev__now_ns() : 0);
+    gpuev__store_relaxed(&event->awaited, false);
+    /* The last access: a thread that waits for this record may now free the event. */
+    atomic_store_explicit(&event->word, word, memory_order_release);
+    gpuev__trace(GPUEV_TRACE_RECORD, outcome.status, event, id, stream);
+    return outcome.status;
+}
+
+GPUEV__OUT_OF_LINE static gpuev_status record_null(gpuev__stream stream)
+{
+    if (!gpuev__may_hold_work(stream))
+        return GPUEV_OK;
+    return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
+                       "a null event cannot stand for a stream that may hold GPU work: record "
+                       "host work on GPUEV_STREAM_HOST, or see gpuev_describe() for why the event "
+                       "is null");
+}
+
+gpuev_status gpuev_event_record(gpuev_event *event, gpuev__stream stream)
+{
+    if (event)
+        return record_real(event, stream);
+    return stream == GPUEV_STREAM_HOST ? GPUEV_OK : record_null(stream);
+}

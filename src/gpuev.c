@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The whole library: cc -Iinclude -c src/gpuev.c
+ *
+ * This is the one list of the sources. It runs from the bottom up, and a file calls only those
+ * above it in the list. Each system's files are empty on the other systems.
+ */
+#include "base/compiler.h"
+
+#ifndef GPUEV__ABANDONED
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "base/names.c"
+#include "base/error.c"
+#include "base/trace.c"
+
+#include "os/linux/process.c"
+#include "os/posix.c"
+#include "os/linux/clock.c"
+#include "os/linux/objects.c"
+#include "os/linux/library.c"
+
+#include "backend/settings.c"
+#include "backend/search.c"
+#include "backend/copies.c"
+#include "backend/state.c"
+#include "backend/describe.c"
+#include "backend/cuda/vendor.c"
+#include "backend/cuda/codes.c"
+#include "backend/cuda/context.c"
+#include "backend/cuda/operations.c"
+#include "backend/fallback.c"
+#include "backend/inquire.c"
+
+#include "event/word.c"
+#include "event/life.c"
+#include "event/record.c"
+#include "event/query.c"
+#include "event/elapsed.c"
+#include "event/pool.c"
+#include "event/own.c"
+#include "event/make.c"
+
+#include "wait/sleep.c"
+#include "wait/pacing.c"
+#include "wait/watch.c"
+#include "wait/wait.c"
+#include "wait/sync.c"
+#include "wait/stream_wait.c"
+#include "wait/backlog.c"
+#include "wait/queue.c"
+/* NOLINTEND(bugprone-suspicious-include) */
+/* clang-format on */
+#endif

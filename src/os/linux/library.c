@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+/* Opening libraries, and finding those that are open. */
+#include "objects.h"
+
+#ifdef GPUEV__LINUX
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Tells packaging tools of the dependency that the dynamic section does not show. */
+#define DLOPEN_NOTE                                                                                \
+    "[{\"feature\":\"cuda\",\"description\":\"Events on NVIDIA GPUs\","                            \
+    "\"priority\":\"suggested\",\"soname\":[\"libcuda.so.1\"]}]"
+GPUEV__ELF_NOTE(".note.dlopen")
+static const struct {
+    uint32_t owner_size, text_size, type;
+    char owner[4], text[sizeof DLOPEN_NOTE];
+} dlopen_note = {4, sizeof DLOPEN_NOTE, 0x407c0c0a, "FDO", DLOPEN_NOTE};
+
+/* The first object is the program. */
+static bool note_linkage(const struct gpuev__object *object, void *dynamically_linked)
+{
+    *(bool *)dynamically_linked = *gpuev__object_text(object, DT_NEEDED) != '\0';
+    return true;
+}
+
+bool gpuev__cannot_load(struct gpuev__reason *why)
+{
+    bool dynamically_linked = false;
+
+    /* glibc would load the driver there, onto a second C library that cannot run threads. */
+    gpuev__visit_objects(note_linkage, &dynamically_linked);
+    if (!dynamically_linked)
+        gpuev__set_reason(why, "link the program dynamically against the C library",
+                          "a statically linked program cannot load a GPU driver");
+    return !dynamically_linked;
+}
+
+/* dlopen sets no errno. Its text names the file that is absent, which may be a dependency. */
+static bool is_absent(const char *name, const char *error)
+{
+    if (strchr(name, '/'))
+        return access(name, F_OK) != 0;
+
+    const char *named = strstr(error, name);
+    const char *reason = strerror(ENOENT);
+    const char *said = strstr(error, reason);
+    return named && named[strlen(name)] == ':' && said && strcmp(said, reason) == 0;
+}
+
+void *gpuev__library_open(const char *name, char *error, size_t size)
+{
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+
+    if (!library) {
+        snprintf(error, size, "%s", dlerror());
+        if (is_absent(name, error))
+            *error = '\0';
+    }
+    return library;
+}
+
+struct namesake {
+    const char *stem;
+    unsigned to_skip;
+    char path[PATH_MAX];
+};
+
+static bool has_stem(const char *name, const char *stem)
+{
+    size_t length = strlen(stem);
+
+    return strncmp(name, stem, length) == 0 && (name[length] == '.' || name[length] == '-');
+}
+
+/* By soname as well as by file name, since a copy can be called anything. */
+static bool is_namesake(const struct gpuev__object *object, void *data)
+{
+    struct namesake *wanted = data;
+    const char *slash = strrchr(object->path, '/');
+
+    if ((!has_stem(slash ? slash + 1 : object->path, wanted->stem) &&
+         !has_stem(gpuev__object_text(object, DT_SONAME), wanted->stem)) ||
+        wanted->to_skip-- > 0)
+        return false;
+    snprintf(wanted->path, sizeof wanted->path, "%s", object->path);
+    return true;
+}
+
+void *gpuev__library_next_loaded(const char *stem, unsigned *position)
+{
+    struct namesake wanted;
+    void *library = NULL;
+
+    wanted.stem = stem;
+    while (!library) {
+        wanted.to_skip = (*position)++;
+        if (!gpuev__visit_objects(is_namesake, &wanted))
+            return NULL;
+        library = dlopen(wanted.path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+        if (!library)
+            dlerror(); /* or the host would take our error for its own */
+    }
+    return library;
+}
+
+static bool note_loads(const struct gpuev__object *object, void *loads)
+{
+    *(uint64_t *)loads = object->loads;
+    return true;
+}
+
+uint64_t gpuev__library_changes(void)
+{
+    uint64_t loads = 0;
+
+    gpuev__visit_objects(note_loads, &loads);
+    return loads + 1;
+}
+
+gpuev_fn gpuev__library_symbol(void *library, const char *name)
+{
+    void *address = dlsym(library, name);
+    gpuev_fn function;
+
+    if (!address)
+        dlerror();
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+const char *gpuev__library_path(void *library)
+{
+    struct link_map *map = NULL;
+
+    return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "the driver";
+}
+
+void gpuev__library_close(void *library)
+{
+    dlclose(library);
+}
+#endif

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* Noticing a fork, and a privileged program. */
+#include "../posix.h"
+
+#ifdef GPUEV__LINUX
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Static, so that an unloaded plugin takes the page along. Only one word of it is ever touched. */
+atomic_uint gpuev__wiped_area[2 * GPUEV__LARGEST_PAGE / sizeof(atomic_uint)];
+
+/* Linux 4.14 brought MADV_WIPEONFORK. Older headers lack the name. */
+enum { WIPE_ON_FORK = 18 };
+
+static bool page_is_wiped(void)
+{
+    enum { UNASKED, WIPED, KEPT };
+    static atomic_int answer; /* the first one stands, so that all threads count alike */
+    int unasked = UNASKED;
+
+    if (atomic_load(&answer) == UNASKED) {
+        struct gpuev__shield shield = gpuev__shield_up();
+        void *page = (void *)gpuev__wiped_page();
+        /* An emulator that accepts nonsense may also accept real advice and ignore it. */
+        bool wiped = madvise(page, GPUEV__LARGEST_PAGE, -1) != 0 &&
+                     madvise(page, GPUEV__LARGEST_PAGE, WIPE_ON_FORK) == 0;
+
+        atomic_compare_exchange_strong(&answer, &unasked, wiped ? WIPED : KEPT);
+        gpuev__shield_down(shield);
+    }
+    return atomic_load(&answer) == WIPED;
+}
+
+/*
+ * Not a fork handler: registering one waits for a fork that is under way, or is missed by it, and
+ * the host's own handlers may run before it.
+ */
+unsigned gpuev__find_generation(void)
+{
+    static atomic_uint generations; /* a child goes on from its parent's count */
+    unsigned none = 0;
+
+    if (!page_is_wiped())
+        return (unsigned)getpid();
+    atomic_compare_exchange_strong(gpuev__wiped_page(), &none,
+                                   atomic_fetch_add(&generations, 1) + 1);
+    return atomic_load(gpuev__wiped_page());
+}
+
+bool gpuev__trusts_environment(void)
+{
+    return getauxval(AT_SECURE) == 0;
+}
+#endif

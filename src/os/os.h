@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All that gpuev asks of an operating system. There are three answers: linux/, windows/, and
+ * portable.c for plain POSIX, where no driver exists. The first and the last share posix.c.
+ */
+#ifndef GPUEV_OS_H
+#define GPUEV_OS_H
+
+#include "../base/error.h"
+
+#ifdef GPUEV__WINDOWS
+#define GPUEV__PER_SYSTEM(on_linux, on_windows) on_windows
+typedef struct {
+    void *slim_lock;
+} gpuev__mutex;
+#else
+#include <pthread.h>
+#define GPUEV__PER_SYSTEM(on_linux, on_windows) on_linux
+typedef pthread_mutex_t gpuev__mutex;
+#endif
+
+/* ---- The clock, and sleeping ---- */
+
+GPUEV__PRIVATE int64_t gpuev__now_ns(void);
+
+/* A cheaper monotonic clock, with an origin of its own, that may tick as rarely as each 10 ms. */
+GPUEV__PRIVATE int64_t gpuev__rough_now_ns(void);
+
+/* What a thread borrows from the system in order to sleep accurately. It starts as zeroes. */
+struct gpuev__sleeper {
+    intptr_t borrowed;
+};
+
+/* False if the sleep was cut short, as by a signal. A thread can be cancelled here. */
+GPUEV__PRIVATE bool gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns);
+
+/* Leaves the thread as it was found. The sleeper can then be used again. */
+GPUEV__PRIVATE void gpuev__sleeper_end(struct gpuev__sleeper *sleeper);
+
+/* Lets another thread finish something brief; for longer, once `tries` has grown. */
+GPUEV__PRIVATE void gpuev__back_off(unsigned tries);
+
+/* ---- Threads and locks ---- */
+
+GPUEV__PRIVATE void gpuev__mutex_init(gpuev__mutex *mutex);
+GPUEV__PRIVATE void gpuev__mutex_lock(gpuev__mutex *mutex);
+GPUEV__PRIVATE bool gpuev__mutex_try_lock(gpuev__mutex *mutex);
+GPUEV__PRIVATE void gpuev__mutex_unlock(gpuev__mutex *mutex);
+GPUEV__PRIVATE void gpuev__mutex_destroy(gpuev__mutex *mutex);
+
+/* Between these two the thread is not cancelled, and afterwards errno is as it was. */
+struct gpuev__shield {
+    int error, other;
+};
+GPUEV__PRIVATE struct gpuev__shield gpuev__shield_up(void);
+GPUEV__PRIVATE void gpuev__shield_down(struct gpuev__shield shield);
+
+/* Calls body and then finish; or just finish, if the thread is cancelled inside body. */
+GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data);
+
+/* ---- Forks ---- */
+
+GPUEV__PRIVATE unsigned gpuev__find_generation(void);
+
+#ifdef GPUEV__LINUX
+/* Holds one whole page, of any size that Linux uses, which the kernel clears in a child. */
+enum { GPUEV__LARGEST_PAGE = 65536 };
+GPUEV__PRIVATE atomic_uint gpuev__wiped_area[2 * GPUEV__LARGEST_PAGE / sizeof(atomic_uint)];
+
+static inline atomic_uint *gpuev__wiped_page(void)
+{
+    return gpuev__wiped_area +
+           (0 - (uintptr_t)gpuev__wiped_area) % GPUEV__LARGEST_PAGE / sizeof(atomic_uint);
+}
+#endif
+
+/* Never 0, and different in a forked child. No fork handler is involved, so it never waits. */
+static inline unsigned gpuev__generation(void)
+{
+#ifdef GPUEV__LINUX
+    unsigned known = gpuev__load_relaxed(gpuev__wiped_page());
+
+    if (known != 0)
+        return known;
+#endif
+    return gpuev__find_generation();
+}
+
+/* ---- The environment ---- */
+
+/* False in a program that runs with privileges which its user lacks. */
+GPUEV__PRIVATE bool gpuev__trusts_environment(void);
+
+/* As snprintf, with the variable's value; "" if it is unset or not to be trusted. */
+GPUEV__PRIVATE size_t gpuev__variable(const char *name, char *buf, size_t size);
+
+GPUEV__PRIVATE bool gpuev__is_absolute_path(const char *path);
+
+/* ---- Libraries ---- */
+
+/* If this process can load no driver, says why. */
+GPUEV__PRIVATE bool gpuev__cannot_load(struct gpuev__reason *why);
+
+/*
+ * Opens a path, or a bare name in the system's safe places. On failure, `error` is "" if there is
+ * no such file, and otherwise the loader's complaint.
+ */
+GPUEV__PRIVATE void *gpuev__library_open(const char *name, char *error, size_t size);
+
+/*
+ * Opens the next library, from *position on, that is in the process already and whose name is the
+ * stem followed by a dot or a dash. Loads nothing. *position starts at 0.
+ */
+GPUEV__PRIVATE void *gpuev__library_next_loaded(const char *stem, unsigned *position);
+
+/* A number, never 0, that changes when a library is loaded. */
+GPUEV__PRIVATE uint64_t gpuev__library_changes(void);
+
+GPUEV__PRIVATE gpuev_fn gpuev__library_symbol(void *library, const char *name);
+
+/* Lasts as long as the library is open. */
+GPUEV__PRIVATE const char *gpuev__library_path(void *library);
+
+GPUEV__PRIVATE void gpuev__library_close(void *library);
+
+/* ---- The queue's alarm: something that an event loop can wait on ---- */
+
+struct gpuev__alarm {
+    int fd;         /* -1 where there are no descriptors */
+    void *handle;   /* NULL where there are */
+    int writing_fd; /* if `fd` is a pipe's */
+    bool ringing;   /* likewise */
+};
+
+/* Those that give a status set the last error. */
+GPUEV__PRIVATE gpuev_status gpuev__alarm_open(struct gpuev__alarm *alarm);
+
+/* Silences it until due_ns, which may be GPUEV__NEVER. From then on it rings. */
+GPUEV__PRIVATE gpuev_status gpuev__alarm_set(struct gpuev__alarm *alarm, int64_t due_ns);
+
+/* Returns only once it is ringing. */
+GPUEV__PRIVATE gpuev_status gpuev__alarm_ring(struct gpuev__alarm *alarm);
+
+/* Sleeps until it rings or the deadline passes, or less. A thread can be cancelled here. */
+GPUEV__PRIVATE void gpuev__alarm_await(const struct gpuev__alarm *alarm,
+                                       struct gpuev__sleeper *sleeper, int64_t deadline_ns);
+
+GPUEV__PRIVATE void gpuev__alarm_close(struct gpuev__alarm *alarm);
+
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* What the Linux layer and the portable one share. */
+#ifndef GPUEV_POSIX_H
+#define GPUEV_POSIX_H
+
+#include "os.h"
+
+#ifndef GPUEV__WINDOWS
+#include <time.h>
+
+static inline int64_t gpuev__read_clock_ns(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return (int64_t)now.tv_sec * GPUEV__SECOND + now.tv_nsec;
+}
+
+static inline struct timespec gpuev__timespec(int64_t ns)
+{
+    return (struct timespec){.tv_sec = (time_t)(ns / GPUEV__SECOND),
+                             .tv_nsec = (long)(ns % GPUEV__SECOND)};
+}
+
+/* Sets the last error from errno, and gives GPUEV_ERR_SYSTEM. */
+GPUEV__PRIVATE gpuev_status gpuev__system_failure(const char *call);
+#endif
+
+#endif

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* Sleeping, and learning how late sleeps end on this machine. */
+#ifndef GPUEV_SLEEP_H
+#define GPUEV_SLEEP_H
+
+#include "../os/os.h"
+
+/* Gives the time at which it woke. */
+GPUEV__PRIVATE int64_t gpuev__sleep(struct gpuev__sleeper *sleeper, int64_t due_ns);
+
+GPUEV__PRIVATE int64_t gpuev__lateness_ns(void);
+
+#endif
