@@ -1,8 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include
-AM_CFLAGS = -std=c11 -pthread -Wall -Wextra
-AM_CXXFLAGS = -std=c++17 -pthread -Wall -Wextra
-EXTRA_DIST = README.md bootstrap
+AM_CFLAGS = -std=c11 $(THREAD_FLAGS) -Wall -Wextra
+AM_CXXFLAGS = -std=c++17 $(THREAD_FLAGS) -Wall -Wextra
+EXTRA_DIST = README.md bootstrap CMakeLists.txt meson.build
 CLEANFILES =
 
 # ---- The library and its tool ----
@@ -14,7 +14,17 @@ lib_LTLIBRARIES = libgpuev.la
 libgpuev_la_SOURCES = src/gpuev.c
 libgpuev_la_CPPFLAGS = $(AM_CPPFLAGS) $(DIRS_CPPFLAGS)
 libgpuev_la_CFLAGS = $(AM_CFLAGS) $(PATH_CFLAGS)
-libgpuev_la_LDFLAGS = -version-info $(ABI_VERSION) -Wl,--version-script=$(srcdir)/src/gpuev.map
+libgpuev_la_LDFLAGS = -version-info $(ABI_VERSION) -no-undefined
+if ON_LINUX
+libgpuev_la_LDFLAGS += -Wl,--version-script=$(srcdir)/src/gpuev.map
+else
+libgpuev_la_LDFLAGS += -export-symbols-regex '^gpuev_[a-z]'
+endif
+if ON_WINDOWS
+# MinGW keeps thread-local storage in libgcc, which would be another DLL to ship.
+static_libgcc = -Wc,-static-libgcc
+libgpuev_la_LDFLAGS += $(static_libgcc)
+endif
 EXTRA_libgpuev_la_DEPENDENCIES = src/gpuev.map
 EXTRA_DIST += src/gpuev.map src/base src/os src/backend src/event src/wait
 
@@ -47,7 +57,8 @@ $(templated): Makefile packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 		packaging/gpuev-config-version.cmake.in
 	$(AM_V_GEN)$(MKDIR_P) packaging && sed -e 's|[@]prefix@|$(prefix)|' \
 	-e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
-	-e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]LIBS@|$(LIBS)|' \
+	-e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]LIBS@|$(LIBS)|' -e 's|[@]bindir@|$(bindir)|' \
+	-e 's|[@]THREAD_FLAGS@|$(THREAD_FLAGS)|' -e 's|[@]POINTER_SIZE@|$(POINTER_SIZE)|g' \
 	-e '/^[a-z]*dir=/s|=$(prefix)/|=$${prefix}/|' $(srcdir)/$@.in >$@
 CLEANFILES += $(templated)
 EXTRA_DIST += packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
@@ -71,29 +82,36 @@ EXTRA_DIST += man/man3.awk docs
 
 # ---- Examples ----
 
-# Programs that run where they are built, with no wrapper script.
+# Programs that run where they are built, with no wrapper script. Windows has no run path for that.
 LDADD = libgpuev.la
+if ON_LINUX
 in_place = -no-install
-examples = examples/overlap examples/watchdog examples/timeline examples/plugin/host
-examples_overlap_LDFLAGS = $(in_place)
-examples_watchdog_LDFLAGS = $(in_place)
-examples_timeline_LDFLAGS = $(in_place)
-examples_plugin_host_LDFLAGS = $(in_place)
-if HAVE_UV
-examples += examples/event-loop
-examples_event_loop_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
-examples_event_loop_LDADD = $(LDADD) $(UV_LIBS)
-examples_event_loop_LDFLAGS = $(in_place)
 endif
-check_PROGRAMS = $(examples)
+check_PROGRAMS = examples/overlap
+examples_overlap_LDFLAGS = $(in_place)
 EXTRA_DIST += examples/busy.h examples/runtime.cu examples/await_torch.py
 
 # Without an rpath, libtool would make an archive of anything that is not installed.
 module = -module -shared -rpath /nowhere
-check_LTLIBRARIES = examples/plugin/plugin.la
+check_LTLIBRARIES =
+
+if ON_LINUX
+check_PROGRAMS += examples/watchdog examples/timeline examples/plugin/host
+examples_watchdog_LDFLAGS = $(in_place)
+examples_timeline_LDFLAGS = $(in_place)
+examples_plugin_host_LDFLAGS = $(in_place)
+if HAVE_UV
+check_PROGRAMS += examples/event-loop
+examples_event_loop_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
+examples_event_loop_LDADD = $(LDADD) $(UV_LIBS)
+examples_event_loop_LDFLAGS = $(in_place)
+endif
+
+check_LTLIBRARIES += examples/plugin/plugin.la
 examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.c src/gpuev.c
 examples_plugin_plugin_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 examples_plugin_plugin_la_LDFLAGS = $(module) -avoid-version
+endif
 
 if HAVE_NVCC
 cuda_examples = examples/runtime examples/runtime-per-thread
@@ -110,12 +128,25 @@ CLEANFILES += $(cuda_examples)
 # ---- The benchmark ----
 
 gpu_support = tests/support/driver_api.h tests/support/gpu.h tests/support/gpu.c \
-	tests/support/host.h tests/support/host.c
+	tests/support/host.h tests/support/host.c tests/support/system.h
+if ON_WINDOWS
+gpu_support += tests/support/windows.c
+else
+gpu_support += tests/support/posix.c
+endif
+
+if ON_LINUX
+check_LTLIBRARIES += bench/libseamless.la
+bench_libseamless_la_SOURCES = bench/seamless.h bench/seamless.c
+bench_libseamless_la_LDFLAGS = -shared -rpath /nowhere
+
 check_PROGRAMS += bench/gpuev-bench
 bench_gpuev_bench_SOURCES = bench/bench.h bench/main.c bench/report.c bench/calls.c \
 	bench/latency.c bench/queue.c bench/pipeline.c $(gpu_support)
 bench_gpuev_bench_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
+bench_gpuev_bench_LDADD = $(LDADD) bench/libseamless.la
 bench_gpuev_bench_LDFLAGS = $(in_place)
+endif
 EXTRA_DIST += bench/plot.py
 
 bench: bench/gpuev-bench
@@ -123,9 +154,49 @@ bench: bench/gpuev-bench
 
 # ---- Tests ----
 
-check_LTLIBRARIES += tests/fake/libcuda.la tests/fake/stub/libcuda.la tests/hostile/guest.la
-tests_fake_libcuda_la_SOURCES = tests/fake/control.h tests/fake/fake.h tests/fake/calls.c \
+fake_sources = tests/fake/control.h tests/fake/fake.h tests/fake/system.c tests/fake/calls.c \
 	tests/fake/context.c tests/fake/stream.c tests/fake/event.c tests/fake/graph.c
+test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs_builddir)"'
+harness = $(gpu_support) tests/support/harness.h tests/support/runner.c tests/support/helpers.c
+suites =
+TESTS = tests/scripts/anywhere.sh
+
+# The library again, with its allocations counted and its search folders in the tests' reach.
+tests_libtested_la_SOURCES = src/gpuev.c
+tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
+	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
+tests_libtested_la_LDFLAGS = -static
+
+# The tests that need neither a fork nor a file.
+tests_suite_SOURCES = $(harness) tests/support/heap.c \
+	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
+	tests/unit/stream.c tests/unit/capture.c tests/unit/pacing.c tests/unit/wait.c \
+	tests/unit/pool.c tests/unit/alarm.c tests/unit/queue.c tests/unit/trace.c \
+	tests/unit/per_thread.c tests/hostile/reset.c \
+	tests/systematic/races.c tests/systematic/model.c tests/systematic/soak.c
+tests_suite_CPPFLAGS = $(test_cppflags)
+tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
+
+if ON_WINDOWS
+# MinGW's threads go in statically, so that nothing but these files has to be carried to a GPU.
+static_threads = -Wl,-Bstatic,-lpthread,-Bdynamic
+check_LTLIBRARIES += tests/libtested.la tests/fake/nvcuda.la
+tests_fake_nvcuda_la_SOURCES = $(fake_sources)
+tests_fake_nvcuda_la_LDFLAGS = $(module) -avoid-version -no-undefined $(static_threads) \
+	$(static_libgcc)
+TESTS += tests/scripts/fake.sh tests/scripts/gpu.sh
+tests_suite_SOURCES += tests/system/windows.c
+tests_suite_LDFLAGS = -all-static -pthread
+if HAVE_CHECK
+suites += tests/suite$(EXEEXT)
+check_PROGRAMS += tests/suite
+endif
+endif
+
+if ON_LINUX
+check_LTLIBRARIES += tests/libtested.la tests/libportable.la tests/fake/libcuda.la \
+	tests/fake/stub/libcuda.la tests/hostile/guest.la
+tests_fake_libcuda_la_SOURCES = $(fake_sources)
 tests_fake_libcuda_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
 tests_fake_libcuda_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 tests_fake_libcuda_la_LDFLAGS = $(module) -version-number 1
@@ -135,52 +206,50 @@ tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
+tests_suite_SOURCES += tests/support/files.c tests/system/linux.c \
+	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
+	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
+	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c
+tests_suite_LDFLAGS = $(in_place)
+
+# The layer for macOS and the BSDs, which plain POSIX lets us run here.
+tests_libportable_la_SOURCES = src/gpuev.c
+tests_libportable_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_PORTABLE
+tests_libportable_la_LDFLAGS = -static
+tests_suite_portable_SOURCES = $(harness) tests/support/files.c tests/system/portable.c \
+	tests/unit/alarm.c
+tests_suite_portable_CPPFLAGS = $(test_cppflags)
+tests_suite_portable_LDADD = tests/libportable.la $(CHECK_LIBS)
+tests_suite_portable_LDFLAGS = $(in_place)
+
+tests_suite_cxx_SOURCES = $(harness) tests/unit/cxx.cpp
+tests_suite_cxx_CPPFLAGS = $(test_cppflags)
+tests_suite_cxx_LDADD = $(LDADD) $(CHECK_LIBS)
+tests_suite_cxx_LDFLAGS = $(in_place)
+
+if HAVE_CHECK
+suites += tests/suite tests/suite-portable
+check_PROGRAMS += tests/suite tests/suite-portable
+if HAVE_CXX
+suites += tests/suite-cxx
+check_PROGRAMS += tests/suite-cxx
+endif
+endif
+
 if HAVE_CUDA
 check_LTLIBRARIES += tests/libproof.la
 tests_libproof_la_SOURCES = tests/cuda_h.c
 tests_libproof_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem $(CUDA_DIR)/include
 endif
 
-test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs_builddir)"'
-harness = $(gpu_support) tests/support/harness.h tests/support/runner.c tests/support/helpers.c
-
-if HAVE_CHECK
-# The library again, with its allocations counted and its search folders in the tests' reach.
-check_LTLIBRARIES += tests/libtested.la
-tests_libtested_la_SOURCES = src/gpuev.c
-tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
-	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
-tests_libtested_la_LDFLAGS = -static
-
-suites = tests/suite
-tests_suite_SOURCES = $(harness) tests/support/files.c tests/support/heap.c \
-	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/context.c \
-	tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c tests/unit/stream.c \
-	tests/unit/capture.c tests/unit/ipc.c tests/unit/pacing.c tests/unit/wait.c \
-	tests/unit/pool.c tests/unit/queue.c tests/unit/trace.c tests/unit/per_thread.c \
-	tests/hostile/reset.c tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
-	tests/hostile/resources.c tests/hostile/crashes.c \
-	tests/systematic/races.c tests/systematic/sweep.c tests/systematic/model.c \
-	tests/systematic/soak.c
-tests_suite_CPPFLAGS = $(test_cppflags)
-tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
-tests_suite_LDFLAGS = $(in_place)
-if HAVE_CXX
-suites += tests/suite-cxx
-tests_suite_cxx_SOURCES = $(harness) tests/unit/cxx.cpp
-tests_suite_cxx_CPPFLAGS = $(test_cppflags)
-tests_suite_cxx_LDADD = $(LDADD) $(CHECK_LIBS)
-tests_suite_cxx_LDFLAGS = $(in_place)
-endif
-endif
-check_PROGRAMS += $(suites)
-
-TESTS = tests/scripts/fake.sh tests/scripts/gpu.sh tests/scripts/info.sh \
+TESTS += tests/scripts/fake.sh tests/scripts/gpu.sh tests/scripts/info.sh \
 	tests/scripts/examples.sh tests/scripts/library.sh
+endif
+
 TEST_EXTENSIONS = .sh
-AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)' CUDA_DIR='$(CUDA_DIR)';
-EXTRA_DIST += $(TESTS) tests/scripts/common.sh tests/scripts/summary.sh \
-	tests/scripts/run-bundle.sh tests/scripts/timeline.py
+AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)' CUDA_DIR='$(CUDA_DIR)' SUITES='$(suites)' \
+	EXEEXT='$(EXEEXT)';
+EXTRA_DIST += tests/scripts tests/relay
 
 test_programs = $(check_PROGRAMS) $(check_LTLIBRARIES) $(check_DATA)
 test-programs: all $(test_programs)
@@ -206,7 +275,7 @@ gpu-bundle: test-programs
 	rm -rf gpu-bundle && $(MKDIR_P) gpu-bundle/lib
 	$(LIBTOOL) --quiet --mode=install cp $(bin_PROGRAMS) $(check_PROGRAMS) $(check_DATA) \
 		"$(abs_builddir)/gpu-bundle"
-	cp -L .libs/libgpuev.so.0 gpu-bundle/lib
+	cp -L .libs/libgpuev.so.0 bench/.libs/libseamless.so.0 gpu-bundle/lib
 	cp examples/plugin/.libs/plugin.so $(srcdir)/examples/await_torch.py gpu-bundle
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run

@@ -14,8 +14,20 @@ gpuev_user_cflags=${CFLAGS+yes}
 AC_PROG_CC
 AC_PROG_CXX
 : "${AR_FLAGS=cr}"
-LT_INIT([pic-only])
-AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([gpuev needs dlopen])])
+LT_INIT([pic-only win32-dll])
+AC_CHECK_SIZEOF([void *])
+AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
+
+dnl The same three layers as in src/base/compiler.h.
+AS_CASE([$host_os],
+  [mingw*], [layer=windows],
+  [linux-android*], [layer=portable THREAD_FLAGS=-pthread],
+  [linux*], [layer=linux THREAD_FLAGS=-pthread
+             AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([gpuev needs dlopen])])],
+  [layer=portable THREAD_FLAGS=-pthread])
+AC_SUBST([THREAD_FLAGS])
+AM_CONDITIONAL([ON_LINUX], [test $layer = linux])
+AM_CONDITIONAL([ON_WINDOWS], [test $layer = windows])
 
 dnl Autoconf's default flags include -g, which would record the build folder in the library.
 AS_IF([test -z "$gpuev_user_cflags"],
@@ -48,6 +60,7 @@ AC_ARG_WITH([cuda],
   [AS_HELP_STRING([--with-cuda=DIR],
      [test against the CUDA toolkit, 12.8 or later, in DIR @<:@that of nvcc, if any@:>@])],
   [], [with_cuda=auto])
+test $layer = linux || with_cuda=no
 AS_CASE([$with_cuda],
   [no], [],
   [auto|yes], [AC_PATH_PROG([NVCC], [nvcc], [], [$PATH:/usr/local/cuda/bin])

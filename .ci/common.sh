@@ -54,17 +54,62 @@ prints() {
 
 checksum=$(sed -n "s/^checksum='\(.*\)'/\1/p" "$root/tests/scripts/common.sh")
 
-# use_installed OVERLAP.C [PREFIX]: builds and runs the example through pkg-config and CMake.
+# use_installed [PREFIX [LIBDIR]]: builds and runs the example through pkg-config and CMake.
 use_installed() {
-    local flags client
+    local flags client libdir=${2-${1:+$1/lib}}
     client=$(mktemp -d "$work/client-XXXXXX")
-    cp "$1" "$root/.ci/client/CMakeLists.txt" "$client"
-    read -ra flags < <(PKG_CONFIG_PATH=${2:+$2/lib/pkgconfig} pkg-config ${2:+--define-prefix} --cflags --libs gpuev)
-    quietly cc "$client/overlap.c" "${flags[@]}" -o "$client/by-pkg-config"
-    prints "$checksum" env LD_LIBRARY_PATH="${2:+$2/lib}" "$client/by-pkg-config"
-    quietly cmake -S "$client" -B "$client/build" -DCMAKE_PREFIX_PATH="${2-}"
-    quietly cmake --build "$client/build"
-    prints "$checksum" "$client/build/overlap"
+    read -ra flags < <(PKG_CONFIG_PATH=${libdir:+$libdir/pkgconfig} \
+        pkg-config ${1:+--define-variable=prefix="$1"} --cflags --libs gpuev)
+    quietly cc "$root/examples/overlap.c" "${flags[@]}" -o "$client/by-pkg-config"
+    prints "$checksum" env LD_LIBRARY_PATH="$libdir" "$client/by-pkg-config"
+    quietly cmake -S "$root/.ci/client/installed" -B "$client" -DCMAKE_PREFIX_PATH="${1-}"
+    quietly cmake --build "$client"
+    prints "$checksum" "$client/overlap"
+    prints "$checksum" "$client/overlap-static"
+    if readelf -d "$client/overlap-static" | grep gpuev; then die 'gpuev::static is shared'; fi
+}
+
+# compiles_silently COMPILER...: makes gpuev.o as the manual says, and also with every warning on.
+compiles_silently() {
+    "$@" -std=c11 -O2 -Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -I"$root/include" \
+        -c "$root/src/gpuev.c"
+    [ -z "$("$@" -I"$root/include" -c "$root/src/gpuev.c" 2>&1)" ] || die "$* is not silent"
+}
+
+# meson_client FOLDER [OPTION...]: builds a project that has the checkout as a subproject.
+meson_client() {
+    mkdir -p "$1-source/subprojects"
+    ln -s "$root" "$1-source/subprojects/gpuev"
+    cp "$root"/{.ci/client/subproject/meson.build,examples/overlap.c,examples/plugin/plugin.c} "$1-source"
+    quietly meson setup --fatal-meson-warnings "${@:2}" "$1" "$1-source"
+    quietly meson compile -C "$1"
+}
+
+# from_conda FOLDER PACKAGE...
+from_conda() {
+    command -v micromamba >/dev/null || die "installing ${*:2} needs micromamba"
+    quietly micromamba create -y -p "$work/$1" -c conda-forge "${@:2}"
+}
+
+# with_own_check FOLDER [CONFIGURE-ARGUMENT...]: tests a target for which Debian has no Check.
+with_own_check() {
+    local apt=(apt-get -oDir::Etc::SourceList=/dev/null -oDir::Etc::SourceParts="$work/apt"
+        -oDir::State::Lists="$work/apt/lists" -oDir::Cache="$work/apt")
+    if [ ! -d apt ]; then
+        need dpkg-dev
+        mkdir -p apt/lists/partial
+        sed 's/^Types: deb$/Types: deb-src/' /etc/apt/sources.list.d/debian.sources >apt/source.sources
+        quietly "${apt[@]}" update
+        quietly "${apt[@]}" source --download-only check
+        tar -xf check_*.orig.tar.gz
+        quietly autoreconf --install check-*/
+    fi
+    mkdir "check-for-$1"
+    quietly env -C "check-for-$1" "$work"/check-[0-9]*/configure "${@:2}" --prefix="$work/$1-root" \
+        --disable-shared --disable-subunit --disable-build-docs
+    quietly make -C "check-for-$1" install SUBDIRS='lib src .'
+    configure "$@" CXX=no PKG_CONFIG_LIBDIR="$work/$1-root/lib/pkgconfig"
+    run_tests "$1"
 }
 
 need gcc g++ libc6-dev make autoconf automake libtool pkg-config check libuv1-dev git python3

@@ -23,18 +23,34 @@
 #define GPUEV_VERSION "0.1.0"
 
 /* A copy compiled with GPUEV_EMBED exports nothing, and its callers bind to that copy alone. */
-#ifdef GPUEV_EMBED
+#if defined(_WIN32) && defined(GPUEV__EXPORTING)
+#define GPUEV_API __declspec(dllexport)
+#elif defined(_WIN32) || defined(__CYGWIN__) || !(defined(__GNUC__) || defined(__clang__))
+#define GPUEV_API
+#elif defined(GPUEV_EMBED)
 #define GPUEV_API __attribute__((visibility("hidden")))
 #else
 #define GPUEV_API __attribute__((visibility("default")))
 #endif
+
+#if defined(__GNUC__) || defined(__clang__)
 #define GPUEV_CHECKED GPUEV_API __attribute__((warn_unused_result))
+#define GPUEV__TYPE_OF __typeof__
+#elif defined(__cplusplus)
+#define GPUEV_CHECKED GPUEV_API
+#define GPUEV__TYPE_OF decltype
+#else
+#define GPUEV_CHECKED GPUEV_API
+#define GPUEV__TYPE_OF typeof /* C23, and needed for GPUEV_DRIVER_FN alone */
+#endif
 
 #ifdef __cplusplus
 #define GPUEV__CAST(type, value) (reinterpret_cast<type>(value))
+#define GPUEV__STREAM(number) GPUEV__CAST(struct CUstream_st *, static_cast<intptr_t>(number))
 extern "C" {
 #else
 #define GPUEV__CAST(type, value) ((type)(value))
+#define GPUEV__STREAM(number) GPUEV__CAST(struct CUstream_st *, (intptr_t)(number))
 #endif
 
 /* The tags behind CUstream and cudaStream_t, and behind CUevent and cudaEvent_t. */
@@ -90,11 +106,20 @@ typedef enum gpuev_state {
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */
 
 /* NULL, GPUEV_STREAM_LEGACY and GPUEV_STREAM_PER_THREAD are the default streams. */
-#define GPUEV_STREAM_HOST GPUEV__CAST(struct CUstream_st *, -1L) /* the calling thread */
-#define GPUEV_STREAM_LEGACY GPUEV__CAST(struct CUstream_st *, 1L)
-#define GPUEV_STREAM_PER_THREAD GPUEV__CAST(struct CUstream_st *, 2L)
+#define GPUEV_STREAM_HOST GPUEV__STREAM(-1) /* the calling thread */
+#define GPUEV_STREAM_LEGACY GPUEV__STREAM(1)
+#define GPUEV_STREAM_PER_THREAD GPUEV__STREAM(2)
 
 #define GPUEV_FOREVER (-1)
+
+/* What a driver or a device can do. Since 0.2.0. */
+#define GPUEV_FEATURE_EVENTS (1u << 0)          /* all that is not listed below */
+#define GPUEV_FEATURE_RESET_GUARD (1u << 1)     /* a device reset gives GPUEV_ERR_LOST */
+#define GPUEV_FEATURE_STREAM_CONTEXT (1u << 2)  /* a stream's own context is found */
+#define GPUEV_FEATURE_CAPTURE_GUARD (1u << 3)   /* no call invalidates a graph capture */
+#define GPUEV_FEATURE_EXTERNAL_EVENTS (1u << 4) /* GPUEV_EXTERNAL */
+#define GPUEV_FEATURE_TIMING (1u << 5)          /* GPUEV_TIMING */
+#define GPUEV_FEATURE_INTERPROCESS (1u << 6)    /* GPUEV_INTERPROCESS */
 
 /* ---- Driver and errors ---- */
 
@@ -141,6 +166,54 @@ GPUEV_API const char *gpuev_state_name(gpuev_state state);
 GPUEV_API size_t gpuev_describe(char *buf, size_t size);
 
 /**
+ * Give the cause of the driver's state.
+ *
+ * Probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe(), as
+ * snprintf would. Since 0.2.0.
+ */
+GPUEV_API size_t gpuev_driver_cause(unsigned flags, char *buf, size_t size);
+
+/**
+ * Give the remedy for the driver's state.
+ *
+ * As gpuev_driver_cause(), with the REMEDY, which is empty for a ready driver. Since 0.2.0.
+ */
+GPUEV_API size_t gpuev_driver_remedy(unsigned flags, char *buf, size_t size);
+
+/**
+ * Tell what the driver can do.
+ *
+ * Probes as gpuev_probe() does with these flags, and gives the GPUEV_FEATURE_ bits of the driver
+ * that is loaded, even if it has no device; or 0 if this process can use none. Since 0.2.0.
+ */
+GPUEV_API unsigned gpuev_driver_features(unsigned flags);
+
+/**
+ * Name a feature.
+ *
+ * Gives a static string such as "timing" for one GPUEV_FEATURE_ bit, and NULL for any other value.
+ * Since 0.2.0.
+ */
+GPUEV_API const char *gpuev_feature_name(unsigned feature);
+
+/**
+ * Name a device.
+ *
+ * Writes at most size bytes of the name, of which 256 always suffice. The device is an ordinal. It
+ * probes, passively with GPUEV_PASSIVE, and creates no context. With no usable GPU it gives
+ * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size);
+
+/**
+ * Tell what a device can do.
+ *
+ * Stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks. Otherwise as
+ * gpuev_device_name(). Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features);
+
+/**
  * Name the driver file that was loaded.
  *
  * Gives a string that lasts as long as the process, or NULL if no driver is loaded. Loads the
@@ -169,7 +242,7 @@ GPUEV_API gpuev_fn gpuev_driver_symbol(const char *name);
 
 #define GPUEV__TEXT(name) #name
 #define GPUEV_DRIVER_FN(name)                                                                      \
-    GPUEV__CAST(__typeof__(&(name)), gpuev_driver_symbol(GPUEV__TEXT(name)))
+    GPUEV__CAST(GPUEV__TYPE_OF(&(name)), gpuev_driver_symbol(GPUEV__TEXT(name)))
 
 /**
  * Give the version of the library.
@@ -450,9 +523,10 @@ typedef struct gpuev_completion {
 /**
  * Make a queue that brings events into an event loop.
  *
- * It uses one descriptor, and no thread or host callback. Touches no driver. Stores NULL on
- * failure; GPUEV_ERR_SYSTEM means that there was no descriptor to be had. Release the queue with
- * gpuev_queue_free(). In a forked child, an inherited queue gives GPUEV_ERR_FORKED.
+ * It uses one descriptor or handle (two descriptors where there is only plain POSIX), and no thread
+ * or host callback. Touches no driver. Stores NULL on failure; GPUEV_ERR_SYSTEM means that there
+ * was no descriptor to be had. Release the queue with gpuev_queue_free(). In a forked child, an
+ * inherited queue gives GPUEV_ERR_FORKED.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_new(gpuev_queue **out);
 
@@ -461,9 +535,19 @@ GPUEV_CHECKED gpuev_status gpuev_queue_new(gpuev_queue **out);
  *
  * Readable means "call gpuev_queue_drain() now", which may find nothing. It stays readable while
  * known completions remain, and is never readable while the queue is empty. It is close-on-exec
- * and belongs to the queue: do not read or close it. A NULL or inherited queue gives -1.
+ * and belongs to the queue: do not read or close it. A NULL or inherited queue gives -1, and so
+ * does any queue on Windows, which has gpuev_queue_handle().
  */
 GPUEV_API int gpuev_queue_fd(const gpuev_queue *queue);
+
+/**
+ * Give the Windows handle to wait on.
+ *
+ * It is a HANDLE for WaitForMultipleObjects and its kin, signalled when the descriptor of
+ * gpuev_queue_fd() would be readable. Waiting does not reset it. It belongs to the queue: do not
+ * set or close it. A NULL queue gives NULL, and so does any queue on another system. Since 0.2.0.
+ */
+GPUEV_API void *gpuev_queue_handle(const gpuev_queue *queue);
 
 /**
  * Count the entries that were added and not yet delivered.

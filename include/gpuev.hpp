@@ -17,7 +17,8 @@
 #include <vector>
 
 // Inline functions that a plugin exported would serve other plugins, from the wrong copy.
-#ifdef GPUEV_EMBED
+#if defined(GPUEV_EMBED) && (defined(__GNUC__) || defined(__clang__)) && !defined(_WIN32)
+#define GPUEV__HIDING
 #pragma GCC visibility push(hidden)
 #endif
 
@@ -84,7 +85,8 @@ template <class T, void (*Free)(T *)> struct deleter {
 
 // ---- Arguments ----
 
-inline constexpr auto forever = std::chrono::nanoseconds::max();
+// The parentheses keep the macro of windows.h away.
+inline constexpr auto forever = (std::chrono::nanoseconds::max)();
 
 enum class flags : unsigned {
     none = 0,
@@ -366,6 +368,7 @@ public:
 
     gpuev_queue *get() const noexcept { return queue_.get(); }
     int fd() const noexcept { return gpuev_queue_fd(get()); }
+    void *handle() const noexcept { return gpuev_queue_handle(get()); }
     std::size_t size() const noexcept { return gpuev_queue_size(get()); }
 
     void add(event_ref event, void *user)
@@ -396,7 +399,7 @@ inline std::error_code make_error_code(gpuev_status status) noexcept
     return {status, gpuev::category()};
 }
 
-#ifdef GPUEV_EMBED
+#ifdef GPUEV__HIDING
 #pragma GCC visibility pop
 #endif
 

@@ -19,6 +19,10 @@
 #include "os/linux/clock.c"
 #include "os/linux/objects.c"
 #include "os/linux/library.c"
+#include "os/portable.c"
+#include "os/windows/process.c"
+#include "os/windows/clock.c"
+#include "os/windows/library.c"
 
 #include "backend/settings.c"
 #include "backend/search.c"
@@ -27,6 +31,7 @@
 #include "backend/describe.c"
 #include "backend/cuda/vendor.c"
 #include "backend/cuda/codes.c"
+#include "backend/cuda/features.c"
 #include "backend/cuda/context.c"
 #include "backend/cuda/operations.c"
 #include "backend/fallback.c"

@@ -1,81 +1,26 @@
 /* SPDX-License-Identifier: MIT */
-#define _GNU_SOURCE 1
 #include "report.h"
-
-#include "../src/backend/cuda/cuda_backend.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* The description is "state: cause. Remedy: remedy.", and only the cause can hold a path. */
-static void split_description(struct report *report)
+static unsigned missing_from(unsigned features)
 {
-    static const char marker[] = ". Remedy: ";
-    char *last = NULL;
+    unsigned missing = 0;
 
-    gpuev_describe(report->text, sizeof report->text);
-    report->text[strlen(report->text) - 1] = '\0';
-    report->cause = strchr(report->text, ' ') + 1;
-    for (char *at = report->text; (at = strstr(at, marker)); at++)
-        last = at;
-    if (last) {
-        *last = '\0';
-        report->remedy = last + strlen(marker);
-    }
+    for (unsigned feature = 1; features && gpuev_feature_name(feature); feature <<= 1)
+        missing |= feature & ~features;
+    return missing;
 }
 
-/*
- * A call may be absent, or present and unsupported. This thread has no context and passes null
- * handles, so trying each one is harmless.
- */
-static void find_missing(struct report *report)
+static void examine_device(struct device *device, int ordinal, unsigned flags)
 {
-    struct gpuev__cu_functions cu;
-    unsigned long long id;
-    unsigned mode = 0, capturing;
-    gpuev__cu_context context;
-    gpuev__cu_event native;
-    gpuev_ipc_handle handle = {{0}};
-    float ms;
+    unsigned features;
 
-#define BIND(name, required, parameters)                                                           \
-    cu.name = (gpuev__cu_code(*) parameters)gpuev_driver_symbol(#name);
-    GPUEV__CU_SYMBOLS(BIND)
-    if (!cu.cuInit)
-        return;
-
-#define LACKS(name, ...) (GPUEV__CU_TRY(cu.name, __VA_ARGS__) == GPUEV__CU_UNSUPPORTED)
-    const struct {
-        const char *name;
-        bool missing;
-    } features[] = {
-        {"reset-guard", LACKS(cuCtxGetId, NULL, &id)},
-        {"stream-context", LACKS(cuStreamGetCtx, NULL, &context)},
-        {"capture-guard", LACKS(cuStreamIsCapturing, NULL, &capturing) ||
-                              LACKS(cuThreadExchangeStreamCaptureMode, &mode)},
-        {"external-events", LACKS(cuEventRecordWithFlags, NULL, NULL, 0)},
-        {"timing", LACKS(cuEventElapsedTime_v2, &ms, NULL, NULL) &&
-                       LACKS(cuEventElapsedTime, &ms, NULL, NULL)},
-        {"interprocess",
-         LACKS(cuIpcGetEventHandle, &handle, NULL) || LACKS(cuIpcOpenEventHandle, &native, handle)},
-    };
-    for (size_t i = 0; i < sizeof features / sizeof features[0]; i++)
-        if (features[i].missing)
-            report->missing[report->missing_count++] = features[i].name;
-}
-
-static void name_device(struct device *device, int ordinal)
-{
-    gpuev__cu_code (*get)(int *, int) =
-        (gpuev__cu_code(*)(int *, int))gpuev_driver_symbol("cuDeviceGet");
-    gpuev__cu_code (*get_name)(char *, int, int) =
-        (gpuev__cu_code(*)(char *, int, int))gpuev_driver_symbol("cuDeviceGetName");
-    int handle;
-
-    if (get(&handle, ordinal) != 0 ||
-        GPUEV__CU_TRY(get_name, device->name, (int)sizeof device->name - 1, handle) != 0)
+    if (gpuev_device_name(ordinal, flags, device->name, sizeof device->name) != GPUEV_OK)
         snprintf(device->name, sizeof device->name, "unnamed");
+    if (gpuev_device_features(ordinal, flags, &features) == GPUEV_OK)
+        device->lacks = gpuev_driver_features(flags) & ~features;
 }
 
 static void test_device(struct device *device, int ordinal)
@@ -96,12 +41,13 @@ bool gather(struct report *report, unsigned probe_flags, bool selftest)
     report->path = gpuev_driver_path();
     report->version = gpuev_driver_version();
     report->device_count = gpuev_device_count(probe_flags);
-    split_description(report);
-    find_missing(report);
+    report->missing = missing_from(gpuev_driver_features(probe_flags));
+    gpuev_driver_cause(probe_flags, report->cause, sizeof report->cause);
+    gpuev_driver_remedy(probe_flags, report->remedy, sizeof report->remedy);
 
     report->devices = calloc((size_t)report->device_count + 1, sizeof *report->devices);
     for (int i = 0; report->devices && i < report->device_count; i++) {
-        name_device(&report->devices[i], i);
+        examine_device(&report->devices[i], i, probe_flags);
         if (selftest)
             test_device(&report->devices[i], i);
         if (*report->devices[i].problem)

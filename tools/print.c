@@ -36,11 +36,20 @@ static void print_escaped(const char *string, bool json)
 
 static void print_line(const char *label, const char *text)
 {
-    if (!text)
+    if (!text || !*text)
         return;
     printf("%-10s", label);
     print_escaped(text, false);
     putchar('\n');
+}
+
+/* Gives the name of the lowest feature in the set, and takes it out. */
+static const char *take_feature(unsigned *features)
+{
+    unsigned lowest = *features & (0 - *features);
+
+    *features -= lowest;
+    return gpuev_feature_name(lowest);
 }
 
 void print_text(const struct report *report)
@@ -58,11 +67,13 @@ void print_text(const struct report *report)
 
         snprintf(text, sizeof text, "device %d: ", i);
         print_line(text, device->name);
+        for (unsigned left = device->lacks; left;)
+            print_line("lacks:", take_feature(&left));
         if (report->tested)
             print_line("selftest:", *device->problem ? device->problem : "passed");
     }
-    for (int i = 0; i < report->missing_count; i++)
-        print_line("missing:", report->missing[i]);
+    for (unsigned left = report->missing; left;)
+        print_line("missing:", take_feature(&left));
 }
 
 static void print_string(const char *before, const char *text)
@@ -74,12 +85,20 @@ static void print_string(const char *before, const char *text)
     }
 }
 
+static void print_features(const char *before, unsigned features)
+{
+    printf("%s[", before);
+    for (const char *comma = ""; features; comma = ", ")
+        print_string(comma, take_feature(&features));
+    putchar(']');
+}
+
 void print_json(const struct report *report)
 {
     print_string("{\n  \"version\": ", gpuev_version());
     print_string(",\n  \"state\": ", gpuev_state_name(report->state));
     print_string(",\n  \"cause\": ", report->cause);
-    print_string(",\n  \"remedy\": ", report->remedy);
+    print_string(",\n  \"remedy\": ", *report->remedy ? report->remedy : NULL);
     printf(",\n  \"driver_code\": %d", report->driver_code);
     print_string(",\n  \"driver_path\": ", report->path);
     printf(",\n  \"driver_version\": %d,\n  \"devices\": [", report->version);
@@ -91,10 +110,9 @@ void print_json(const struct report *report)
         print_string(", \"name\": ", device->name);
         print_string(", \"selftest\": ", report->tested ? outcome : NULL);
         print_string(", \"error\": ", *device->problem ? device->problem : NULL);
+        print_features(", \"missing_features\": ", device->lacks | report->missing);
         printf("}%s", i == report->device_count - 1 ? "\n  " : "");
     }
-    printf("],\n  \"missing_features\": [");
-    for (int i = 0; i < report->missing_count; i++)
-        print_string(i ? ", " : "", report->missing[i]);
-    printf("]\n}\n");
+    print_features("],\n  \"missing_features\": ", report->missing);
+    printf("\n}\n");
 }

@@ -7,17 +7,17 @@
 
 struct device {
     char name[256];
+    unsigned lacks;    /* of the features that its driver has */
     char problem[768]; /* why the self-test failed, or empty */
 };
 
 struct report {
     gpuev_state state;
     int driver_code;
-    char text[1024]; /* holds the cause and the remedy */
-    const char *cause, *remedy, *path;
+    char cause[1024], remedy[1024];
+    const char *path;
     int version;
-    const char *missing[8]; /* optional features */
-    int missing_count;
+    unsigned missing; /* features */
     struct device *devices;
     int device_count;
     bool tested, test_failed;

@@ -10,8 +10,29 @@ quietly clone/bootstrap
 quietly env -C clone ./configure --prefix="$work/prefix" --without-cuda
 quietly make -C clone install amalgamation
 mv prefix moved
-use_installed clone/examples/overlap.c "$work/moved"
+use_installed "$work/moved"
+prints "$work/moved/include" env PKG_CONFIG_PATH="$work/moved/lib/pkgconfig" \
+    pkg-config --define-prefix --cflags gpuev
 mv moved prefix
+
+echo 'the same with a multiarch libdir'
+multiarch=lib/$(gcc -print-multiarch)
+rm clone/packaging/gpuev{.pc,-config.cmake}
+quietly make -C clone install libdir="$work/prefix/$multiarch" DESTDIR="$work/staged"
+use_installed "$work/staged$work/prefix" "$work/staged$work/prefix/$multiarch"
+
+echo 'what the CMake package accepts and refuses'
+ask_cmake() {
+    rm -rf asked
+    cmake -S "$root/.ci/client/installed" -B asked -DCMAKE_PREFIX_PATH="$work/prefix" "$@" >asked.log 2>&1
+}
+version=$(sed -n 's/^Version: //p' prefix/lib/pkgconfig/gpuev.pc)
+for wanted in "0.0...$version" '0.1...<9' "$version;EXACT" 'COMPONENTS;shared;OPTIONAL_COMPONENTS;other'; do
+    ask_cmake -DWANTED="$wanted" || die "find_package refuses $wanted: $(cat asked.log)"
+done
+for option in WANTED=9 "WANTED=0.0...<$version" WANTED=0.0...0.0.9 'WANTED=COMPONENTS;other' POINTER_SIZE=4; do
+    if ask_cmake "-D$option" || ! grep -q find_package asked.log; then die "find_package accepts $option"; fi
+done
 sed -n 's/^ *\(gpuev_[a-z_]*\);/\1/p' clone/src/gpuev.map | quietly xargs man -M prefix/share/man -w 3
 quietly man -M prefix/share/man -w gpuev gpuev-info
 

@@ -2,18 +2,18 @@
 # shellcheck shell=bash
 # Formatting, static analysis, warnings, and the manual's markup.
 . "$(dirname "$0")/../common.sh"
-need clang clang-format clang-tidy shellcheck flake8 mypy mandoc
+need clang clang-format clang-tidy shellcheck flake8 mypy mandoc gcc-mingw-w64-x86-64-win32
 
 files() { git -C "$root" ls-files -co --exclude-standard "$@" | sed "s|^|$root/|"; }
 warnings=(-Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -O2 -I"$root/include")
 
 files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' | xargs clang-format --dry-run --Werror
-files '*.sh' bootstrap .ci/run 'packaging/build-*' | xargs shellcheck
+files '*.sh' bootstrap .ci/run 'packaging/build-*' packaging/amalgamate | xargs shellcheck
 files '*.py' | xargs /usr/bin/flake8 --config "$root/.flake8"
 files 'examples/*.py' 'bench/*.py' | xargs /usr/bin/mypy --strict --ignore-missing-imports
 
 for compiler in gcc clang; do
-    files 'src/*.c' 'tools/*.c' 'examples/*.c' |
+    files src/gpuev.c 'tools/*.c' 'examples/*.c' |
         xargs -P "$(nproc)" -n 1 $compiler -std=c11 "${warnings[@]}" -c -o /dev/null
     files 'bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
     echo '#include <gpuev.hpp>' | $compiler -x c++ -std=c++17 "${warnings[@]}" -fsyntax-only -
@@ -21,8 +21,11 @@ done
 
 # tests/cuda_h.c is nothing but assertions on a header that may not be here.
 tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"')
-tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$1" "${tidy_flags[@]}"; }
-files '*.c' ':!tests/cuda_h.c' | quietly tidy -std=c11
+tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" "${tidy_flags[@]}"; }
+files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' | quietly tidy -std=c11
+files src/os/portable.c src/os/posix.c | quietly tidy -std=c11 -DGPUEV_PORTABLE
+files 'src/os/windows/*.c' '*/windows.c' tests/fake/system.c tests/support/runner.c |
+    quietly tidy -std=c11 --target=x86_64-w64-mingw32 -idirafter /usr/include
 files '*.cpp' | quietly tidy -std=c++17
 
 awk -v folder=. -v date=2000-01-01 -f "$root/man/man3.awk" "$root/include/gpuev.h"

@@ -15,4 +15,4 @@ grep '^# FAIL' "$work/log"
 trap 'dpkg --purge gpuev-tools libgpuev-dev libgpuev0 >/dev/null; rm -rf "$work"' EXIT
 quietly dpkg -i deb/{libgpuev0,libgpuev-dev,gpuev-tools}_*.deb
 prints gpuev-info gpuev-info --version
-use_installed "$root/examples/overlap.c"
+use_installed

@@ -18,6 +18,10 @@ tar -xzf first/gpuev-*.tar.gz -C bare --strip-components=1
 quietly env -C bare PATH="$work/tools" ./configure --without-cuda
 quietly env -C bare PATH="$work/tools" make install DESTDIR="$work/installed"
 
+echo "the tarball's drop-in"
+quietly cc "$root/examples/overlap.c" bare/amalgamation/gpuev.c -Ibare/amalgamation -pthread -ldl -o dropped-in
+prints "$checksum" ./dropped-in
+
 echo 'two build folders, with the toolkit if there is one and without'
 configure second-folder --with-cuda=auto
 quietly make -C first

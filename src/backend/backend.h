@@ -61,9 +61,19 @@ struct gpuev__vendor {
     gpuev_state (*diagnose)(int code, struct gpuev__reason *why);
 };
 
+/* All zeroes at first. */
+struct gpuev__device_info {
+    char name[256];
+    unsigned lacks; /* of the driver's features */
+};
+
+/* All but `features` need a READY driver, and an ordinal must be one of its devices'. */
 struct gpuev__backend {
     const struct gpuev__vendor *vendor;
     struct gpuev__driver *driver;
+
+    unsigned (*features)(void);
+    gpuev__outcome (*device_info)(int ordinal, struct gpuev__device_info *out);
 
     /* Neither changes the thread's context. Only GPUEV_PASSIVE matters among the flags. */
     gpuev__outcome (*device_context)(int device, unsigned flags, struct gpuev__context *out);

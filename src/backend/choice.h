@@ -14,6 +14,17 @@ static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
     return &gpuev__cuda;
 }
 
+/* Refuses an ordinal that is beyond a ready driver's devices. */
+static inline gpuev_status gpuev__check_ordinal(const struct gpuev__backend *backend, int ordinal)
+{
+    int devices = gpuev__load_relaxed(&backend->driver->device_count);
+
+    if (ordinal < devices)
+        return GPUEV_OK;
+    return GPUEV__FAIL(GPUEV_ERR_INVALID, "there is no device %d: pass an ordinal below %d",
+                       ordinal, devices);
+}
+
 /* Whether GPU work may exist on a stream. Never initialises a driver. */
 GPUEV__PRIVATE bool gpuev__may_hold_work(gpuev__stream stream);
 

@@ -2,13 +2,25 @@
 /* The public calls that ask about a driver. */
 #include "choice.h"
 
+#include <stdio.h>
+
+/* False, with the reason and the last error set, if these are no flags for a probe. */
+static bool check_probe_flags(unsigned flags, struct gpuev__reason *why)
+{
+    if (!(flags & ~(GPUEV_PASSIVE | GPUEV_RETRY)))
+        return true;
+    gpuev__set_reason(why, "pass only GPUEV_PASSIVE and GPUEV_RETRY",
+                      "a probe was given the flags 0x%x", flags);
+    gpuev__set_error(0, "misconfigured: %s. Remedy: %s.", why->cause, why->remedy);
+    return false;
+}
+
 gpuev_state gpuev_probe(unsigned flags)
 {
-    if (flags & ~(GPUEV_PASSIVE | GPUEV_RETRY))
-        return GPUEV__FAIL(GPUEV_STATE_MISCONFIGURED,
-                           "misconfigured: a probe was given the flags 0x%x. Remedy: pass only "
-                           "GPUEV_PASSIVE and GPUEV_RETRY.",
-                           flags);
+    struct gpuev__reason ignored;
+
+    if (!check_probe_flags(flags, &ignored))
+        return GPUEV_STATE_MISCONFIGURED;
     return gpuev__probe(gpuev__backend_for(flags), flags);
 }
 
@@ -28,6 +40,79 @@ size_t gpuev_describe(char *buf, size_t size)
     const struct gpuev__backend *backend = gpuev__backend_for(0);
 
     return gpuev__describe(backend, gpuev__decide(backend, GPUEV_PASSIVE), buf, buf ? size : 0);
+}
+
+static size_t write_reason(unsigned flags, bool remedy, char *buf, size_t size)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+    struct gpuev__reason reason;
+
+    if (check_probe_flags(flags, &reason))
+        gpuev__find_reason(backend, gpuev__decide(backend, flags), &reason);
+    return (size_t)snprintf(buf, buf ? size : 0, "%s", remedy ? reason.remedy : reason.cause);
+}
+
+size_t gpuev_driver_cause(unsigned flags, char *buf, size_t size)
+{
+    return write_reason(flags, false, buf, size);
+}
+
+size_t gpuev_driver_remedy(unsigned flags, char *buf, size_t size)
+{
+    return write_reason(flags, true, buf, size);
+}
+
+unsigned gpuev_driver_features(unsigned flags)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+    gpuev_state state = gpuev_probe(flags);
+
+    if (state == GPUEV_STATE_MISCONFIGURED || gpuev__driver_inherited(backend->driver) ||
+        !gpuev__copy_library(backend->driver).usable)
+        return 0;
+    return backend->features();
+}
+
+static gpuev_status find_device_info(const char *call, int device, unsigned flags,
+                                     struct gpuev__device_info *out)
+{
+    const struct gpuev__backend *backend;
+
+    *out = (struct gpuev__device_info){"unnamed", 0};
+    if (device < 0)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", call, device);
+    if (flags & ~GPUEV_PASSIVE)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_PASSIVE", call);
+
+    gpuev_status status =
+        gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, GPUEV_STREAM_HOST, &backend);
+    if (status == GPUEV_OK)
+        status = gpuev__check_ordinal(backend, device);
+    return status == GPUEV_OK ? backend->device_info(device, out).status : status;
+}
+
+gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size)
+{
+    struct gpuev__device_info info;
+
+    if (!buf)
+        return GPUEV__NULL_ARGUMENT(__func__, "buf");
+
+    gpuev_status status = find_device_info(__func__, device, flags, &info);
+    snprintf(buf, size, "%s", status == GPUEV_OK ? info.name : "");
+    return status;
+}
+
+gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features)
+{
+    struct gpuev__device_info info;
+
+    if (!features)
+        return GPUEV__NULL_ARGUMENT(__func__, "features");
+
+    gpuev_status status = find_device_info(__func__, device, flags, &info);
+    *features = status == GPUEV_OK ? gpuev__backend_for(flags)->features() & ~info.lacks : 0;
+    return status;
 }
 
 static struct gpuev__library loaded_library(const struct gpuev__backend *backend)

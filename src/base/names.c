@@ -24,6 +24,18 @@ const char *gpuev_state_name(gpuev_state state)
     return (size_t)state < GPUEV__COUNT(names) ? names[state] : "unknown";
 }
 
+const char *gpuev_feature_name(unsigned feature)
+{
+    static const char *const names[] = {"events",        "reset-guard",     "stream-context",
+                                        "capture-guard", "external-events", "timing",
+                                        "interprocess"};
+
+    for (size_t i = 0; i < GPUEV__COUNT(names); i++)
+        if (feature == 1u << i)
+            return names[i];
+    return NULL;
+}
+
 const char *gpuev_version(void)
 {
     return GPUEV_VERSION;

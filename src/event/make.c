@@ -41,6 +41,9 @@ GPUEV__INLINE gpuev_status make_real(gpuev_event **out, const struct gpuev__back
 
     if (request->purpose == FOR_HANDLE)
         return wrap_handle(out, backend, request);
+    if (request->purpose == FOR_DEVICE &&
+        gpuev__check_ordinal(backend, request->device) != GPUEV_OK)
+        return GPUEV_ERR_INVALID;
 
     gpuev__outcome found = request->purpose == FOR_STREAM
                                ? backend->stream_context(request->stream, request->flags, &context)

@@ -129,7 +129,6 @@ struct gpuev__alarm {
     int fd;         /* -1 where there are no descriptors */
     void *handle;   /* NULL where there are */
     int writing_fd; /* if `fd` is a pipe's */
-    bool ringing;   /* likewise */
 };
 
 /* Those that give a status set the last error. */

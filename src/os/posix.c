@@ -7,6 +7,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* Linux has better answers to these two. */
+#ifdef GPUEV__PORTABLE
+unsigned gpuev__find_generation(void)
+{
+    return (unsigned)getpid();
+}
+
+bool gpuev__trusts_environment(void)
+{
+    return getuid() == geteuid() && getgid() == getegid();
+}
+#endif
 
 gpuev_status gpuev__system_failure(const char *call)
 {

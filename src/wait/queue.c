@@ -74,7 +74,20 @@ gpuev_status gpuev_queue_new(gpuev_queue **out)
 
 int gpuev_queue_fd(const gpuev_queue *queue)
 {
-    return check_queue(__func__, queue) == GPUEV_OK ? queue->alarm.fd : -1;
+    if (check_queue(__func__, queue) != GPUEV_OK)
+        return -1;
+    if (queue->alarm.fd < 0)
+        gpuev__set_error(0, "a queue has no descriptor on this system: use gpuev_queue_handle()");
+    return queue->alarm.fd;
+}
+
+void *gpuev_queue_handle(const gpuev_queue *queue)
+{
+    if (check_queue(__func__, queue) != GPUEV_OK)
+        return NULL;
+    if (!queue->alarm.handle)
+        gpuev__set_error(0, "a queue has no handle on this system: use gpuev_queue_fd()");
+    return queue->alarm.handle;
 }
 
 size_t gpuev_queue_size(const gpuev_queue *queue)

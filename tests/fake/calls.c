@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <time.h>
 
 int fake_devices = 2;
@@ -24,15 +23,6 @@ void fake_crash(const char *why)
         fprintf(stderr, "fake driver: %s\n", why);
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
-}
-
-void *fake_map(size_t size)
-{
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    if (memory == MAP_FAILED)
-        fake_crash("out of memory");
-    return memory;
 }
 
 static result lifetime_error(enum fake_call call)
@@ -89,6 +79,7 @@ void fake_pause(void)
     fake_advance();
 }
 
+#ifndef _WIN32
 static void before_fork(void)
 {
     pthread_mutex_lock(&lock);
@@ -109,6 +100,7 @@ __attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
+#endif
 
 static void shut_driver_down(void)
 {
@@ -125,7 +117,7 @@ static result initialise(void)
         return 0;
     if (code)
         return (result)strtoul(code, NULL, 10);
-    if (visible && !*visible)
+    if (visible && (!*visible || *visible == ' '))
         return 100;
     if (getenv("FAKE_CUDA_BROKEN"))
         failures[CALL_cuEventRecord] = 999;
@@ -178,6 +170,6 @@ static unsigned event_flags(gpuev__cu_event event)
     return event->flags;
 }
 
-__attribute__((visibility("default"))) const struct fake_control fake_control = {
+EXPORTED const struct fake_control fake_control = {
     calls,       fail_all,         fail_nth,           failed_call, set_hook,
     set_devices, fake_live_events, fake_context_depth, event_flags};

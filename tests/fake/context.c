@@ -123,6 +123,9 @@ static result get_name(char *name, int size, int device)
 
 API(cuDeviceGetCount, (int *count), *count = fake_devices, 0)
 API(cuDeviceGet, (int *device, int ordinal), *device = ordinal, check_device(ordinal))
+API(cuDeviceGetAttribute, (int *value, unsigned attribute, int device),
+    *value = device == 0 || !getenv("FAKE_CUDA_ONE_SHARES"),
+    attribute == 125 ? check_device(device) : 1)
 API(cuDeviceGetName, (char *name, int size, int device), get_name(name, size, device))
 API(cuDevicePrimaryCtxRetain, (gpuev__cu_context * out, int device),
     check_device(device) ? 101 : (*out = activate(&contexts[device]), 0))

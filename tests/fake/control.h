@@ -2,7 +2,8 @@
 /*
  * How a test steers the fake driver. A program that cannot reach this has the environment:
  * CUDA_VISIBLE_DEVICES="" hides the devices, FAKE_CUDA_INIT is what cuInit gives,
- * FAKE_CUDA_NAME is the devices' name, and FAKE_CUDA_BROKEN makes every record fail.
+ * FAKE_CUDA_NAME is the devices' name, FAKE_CUDA_BROKEN makes every record fail, and with
+ * FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
  */
 #ifndef FAKE_CONTROL_H
 #define FAKE_CONTROL_H

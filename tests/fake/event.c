@@ -2,12 +2,6 @@
 /* Events, within a process and between two. */
 #include "fake.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 enum { UNTIMED = 2, INTERPROCESS = 4, EVENT_CHUNK = 4096 };
 
 static struct CUevent_st *free_events;
@@ -26,7 +20,7 @@ static result check_handle(const struct CUevent_st *event)
     return dead ? 709 : event->context->family->fault;
 }
 
-static result new_event(gpuev__cu_event *out, unsigned flags, int ipc_fd)
+static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_handle *import)
 {
     struct CUctx_st *context;
 
@@ -41,15 +35,9 @@ static result new_event(gpuev__cu_event *out, unsigned flags, int ipc_fd)
     free_events = event->next_free;
     *event = (struct CUevent_st){
         .alive = true, .flags = flags, .context = context, .context_id = context->id};
+    if ((flags & INTERPROCESS) && !fake_share(event, import))
+        return 1;
     context->events++;
-    if (!(flags & INTERPROCESS))
-        return 0;
-
-    event->ipc_fd = ipc_fd >= 0 ? ipc_fd : memfd_create("fake-event", MFD_CLOEXEC);
-    if (ftruncate(event->ipc_fd, sizeof *event->ipc) != 0)
-        fake_crash("no shared memory");
-    event->ipc =
-        mmap(NULL, sizeof *event->ipc, PROT_READ | PROT_WRITE, MAP_SHARED, event->ipc_fd, 0);
     return 0;
 }
 
@@ -57,7 +45,7 @@ static result destroy(struct CUevent_st *event)
 {
     TRY(check_handle(event));
     if (event->ipc)
-        close(event->ipc_fd); /* the page stays mapped for work that is still queued */
+        fake_unshare(event);
     event->alive = false;
     event->context->events--;
     event->next_free = free_events;
@@ -165,27 +153,21 @@ static result export_event(gpuev_ipc_handle *out, struct CUevent_st *event)
     TRY(check_handle(event));
     if (!event->ipc)
         return 400;
-    *out = (gpuev_ipc_handle){{0}};
-    snprintf((char *)out->bytes, sizeof out->bytes, "/proc/%d/fd/%d", getpid(), event->ipc_fd);
+    *out = event->ipc_name;
     return 0;
 }
 
 static result import_event(gpuev__cu_event *out, const gpuev_ipc_handle *handle)
 {
     struct CUctx_st *context;
-    char own[32];
-    int length = snprintf(own, sizeof own, "/proc/%d/", getpid());
 
     TRY(fake_current(&context));
-    if (memcmp(own, handle->bytes, (size_t)length) == 0)
-        return 201;
-
-    int fd = open((const char *)handle->bytes, O_RDWR | O_CLOEXEC);
-    return fd < 0 ? 1 : new_event(out, UNTIMED | INTERPROCESS, fd);
+    return fake_is_own_export(handle) ? 201 : new_event(out, UNTIMED | INTERPROCESS, handle);
 }
 
 API(cuEventCreate, (gpuev__cu_event * out, unsigned flags),
-    flags > 7 || (flags & (UNTIMED | INTERPROCESS)) == INTERPROCESS ? 1 : new_event(out, flags, -1))
+    flags > 7 || (flags & (UNTIMED | INTERPROCESS)) == INTERPROCESS ? 1
+                                                                    : new_event(out, flags, NULL))
 API(cuEventDestroy_v2, (gpuev__cu_event event), destroy(event))
 API(cuEventRecord, (gpuev__cu_event event, gpuev__cu_stream stream), record(event, stream, false))
 API(cuEventRecordWithFlags, (gpuev__cu_event event, gpuev__cu_stream stream, unsigned flags),

@@ -14,8 +14,14 @@
 
 typedef gpuev__cu_code result;
 
-#define FAKE_PROTOTYPE(name, required, parameters)                                                 \
-    __attribute__((visibility("default"))) result name parameters;
+#ifdef _WIN32
+#undef DLL_EXPORT /* libtool defines it, and pthread.h would then want its own DLL */
+#define EXPORTED __declspec(dllexport)
+#else
+#define EXPORTED __attribute__((visibility("default")))
+#endif
+
+#define FAKE_PROTOTYPE(name, required, parameters) EXPORTED result name parameters;
 ALL_SYMBOLS(FAKE_PROTOTYPE)
 
 /* Defines an exported call, whose value is that of the expression, evaluated under the lock. */
@@ -89,7 +95,8 @@ struct CUevent_st {
     struct ipc_page {
         _Atomic uint64_t recorded, finished;
     } * ipc;
-    int ipc_fd;
+    gpuev_ipc_handle ipc_name;
+    intptr_t ipc_owner; /* a descriptor or a handle */
     struct CUevent_st *next_free;
 };
 
@@ -98,9 +105,14 @@ result fake_enter(enum fake_call call);
 result fake_leave(enum fake_call call, result outcome);
 void fake_pause(void); /* lets other threads in, then advances the streams */
 void fake_crash(const char *why);
-void *fake_map(size_t size); /* not malloc, so that a test can see the heap stay flat */
 extern int fake_devices;
 extern bool fake_forked;
+
+/* system.c */
+void *fake_map(size_t size); /* not malloc, so that a test can see the heap stay flat */
+bool fake_share(struct CUevent_st *event, const gpuev_ipc_handle *import);
+void fake_unshare(struct CUevent_st *event); /* the page stays mapped for queued work */
+bool fake_is_own_export(const gpuev_ipc_handle *handle);
 
 /* context.c */
 result fake_context_usable(const struct CUctx_st *context);

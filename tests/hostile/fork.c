@@ -134,7 +134,7 @@ TEST(inherited_objects_fail_and_the_parents_go_on)
         refuse_inherited_objects();
         HOLDS(!heap_blocks() && (!fake || fake->calls(ANY_CALL) == calls));
     }
-    HOLDS(is_readable(gpuev_queue_fd(queue)));
+    HOLDS(is_readable(queue));
     HOLDS(drain_one(queue).user == &queue);
     stream_release(&stream);
     OK(drain_one(queue).status);

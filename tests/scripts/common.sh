@@ -44,6 +44,14 @@ expect() {
     fi
 }
 
+# As expect, and shows the output.
+show() {
+    expect "$@"
+    shift 2
+    printf '$ %s\n' "$*"
+    cat "$scratch/output"
+}
+
 # also TEXT: the last command printed this too.
 also() {
     if grep -qF -- "$1" "$scratch/output"; then
@@ -62,7 +70,7 @@ skip() {
 suite() {
     run "$@" >"$scratch/output" 2>&1
     got=$?
-    sed '$d' "$scratch/output"
+    sed '$d' "$scratch/output" | tr -d '\r'
     # shellcheck disable=SC2046 # the closing line is meant to split
     set -- "$1" $(tail -n 1 "$scratch/output")
     if [ "${3-}" = passed, ] && { [ "$4" != 0 ] || [ $got = 0 ] || [ $got = 77 ]; }; then
@@ -72,19 +80,14 @@ suite() {
     fi
 }
 
-# Runs both Check programs of the build folder.
+# Runs the Check programs that this folder is configured to build, which $SUITES names.
 suites() {
-    if [ -x tests/suite ]; then
-        suite tests/suite "$1"
-    else
-        : >"$scratch/output"
+    : >"$scratch/output"
+    [ -n "$SUITES" ] ||
         fail "Check was not found when this folder was configured: install it, and configure again"
-    fi
-    if [ -x tests/suite-cxx ]; then
-        suite tests/suite-cxx "$1"
-    else
-        skip "the C++ tests: there is no C++17 compiler"
-    fi
+    for program in $SUITES; do
+        suite "$program" "$1"
+    done
 }
 
 finish() {

@@ -4,9 +4,6 @@
 . "$(dirname "$0")/common.sh"
 
 export CUDA_VISIBLE_DEVICES=''
-expect 0 "$checksum" run examples/overlap "$scratch/image.pgm"
-also '0 on the GPU, 768 on the CPU'
-expect 0 786448 wc -c "$scratch/image.pgm"
 expect 0 "$checksum" run GPUEV_MODE=required examples/overlap --cpu "$scratch/image.pgm"
 expect 1 'Remedy' run GPUEV_MODE=required examples/overlap "$scratch/image.pgm"
 expect 1 "$scratch/no/image.pgm" run examples/overlap "$scratch/no/image.pgm"

@@ -22,6 +22,9 @@ also "driver:   $fake/libcuda.so.1"
 also 'version:  CUDA 13.0'
 also 'device 1: Fake GPU'
 expect 0 'selftest: passed' info -- --selftest
+expect 0 'lacks:    interprocess' info FAKE_CUDA_ONE_SHARES=1 --
+expect 0 '"error": null, "missing_features": []},' info FAKE_CUDA_ONE_SHARES=1 -- --json
+also '"error": null, "missing_features": ["interprocess"]}'
 expect 0 - info -- --quiet
 expect 1 'uninitialized' info -- --passive
 expect 1 'disabled' info GPUEV_MODE=off --

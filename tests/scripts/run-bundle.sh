@@ -6,14 +6,6 @@ cd "$(dirname "$0")" || exit 1
 . ./common.sh
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
-# As expect, and shows the output.
-show() {
-    expect "$@"
-    shift 2
-    printf '$ %s\n' "$*"
-    cat "$scratch/output"
-}
-
 show 0 'selftest: passed' ./gpuev-info --selftest
 show 0 "$checksum" ./overlap "$scratch/image.pgm"
 also 'state:    ready'

@@ -15,7 +15,6 @@ struct CUdevResource_st;
 struct CUdevResourceDesc_st;
 
 #define TEST_SYMBOLS(X)                                                                            \
-    X(cuDeviceGetName, true, (char *, int, int))                                                   \
     X(cuCtxSetCurrent, true, (gpuev__cu_context))                                                  \
     X(cuCtxCreate_v2, true, (gpuev__cu_context *, unsigned, int))                                  \
     X(cuCtxDestroy_v2, true, (gpuev__cu_context))                                                  \

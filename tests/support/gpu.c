@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "gpu.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -29,10 +28,10 @@ void gpu_require(gpuev__cu_code result, const char *call)
 
 void *gpu_open(const char *path)
 {
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *handle = open_library(path);
 
 #define BIND(name, required, parameters)                                                           \
-    cu.name = handle ? (gpuev__cu_code(*) parameters)dlsym(handle, #name) : NULL;
+    cu.name = handle ? (gpuev__cu_code(*) parameters)library_symbol(handle, #name) : NULL;
     ALL_SYMBOLS(BIND)
     return handle;
 }

@@ -8,6 +8,7 @@
 
 #include "driver_api.h"
 #include "host.h"
+#include "system.h"
 
 #ifdef __cplusplus
 extern "C" {

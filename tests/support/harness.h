@@ -17,7 +17,6 @@
 extern "C" {
 #endif
 
-#define FAKE_DRIVER BUILD_DIR "/tests/fake/.libs/libcuda.so.1"
 #define STUB_DRIVER BUILD_DIR "/tests/fake/stub/.libs/libcuda.so.1"
 #define GUEST_PLUGIN BUILD_DIR "/tests/hostile/.libs/guest.so"
 
@@ -89,7 +88,7 @@ void expect_failure(gpuev_event *event, gpuev_status status, int driver_code);
 /* Gives the one completion that the queue delivers next. */
 gpuev_completion drain_one(gpuev_queue *queue);
 
-bool is_readable(int fd);
+bool is_readable(const gpuev_queue *queue);
 gpuev__cu_context current_context(void);
 bool primary_is_active(int device);
 const char *description(void);

@@ -2,7 +2,6 @@
 /* The tests' copy of the library is compiled with malloc, calloc and free renamed to these. */
 #include "harness.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
 
 static atomic_long allocations, blocks, bytes, countdown;
@@ -15,7 +14,7 @@ void *counted_calloc(size_t count, size_t size)
 
     void *block = calloc(count, size);
     blocks++;
-    bytes += (long)malloc_usable_size(block);
+    bytes += (long)block_size(block);
     return block;
 }
 
@@ -29,7 +28,7 @@ void *counted_malloc(size_t size)
 void counted_free(void *block)
 {
     blocks -= block != NULL;
-    bytes -= (long)malloc_usable_size(block);
+    bytes -= (long)block_size(block);
     free(block);
 }
 

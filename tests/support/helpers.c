@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "harness.h"
 
-#include <poll.h>
+#ifndef _WIN32
 #include <sys/wait.h>
+#endif
 
 #define FAIL_AT(file, line, ...) _ck_assert_failed(file, line, "", __VA_ARGS__)
 
@@ -14,8 +15,13 @@ void check_that(bool holds, const char *text, const char *file, int line)
 
 void check_equal(long long actual, long long expected, const char *text, const char *file, int line)
 {
-    if (actual != expected)
-        FAIL_AT(file, line, "%s is %lld, not %lld", text, actual, expected);
+    char numbers[64];
+
+    if (actual == expected)
+        return;
+    /* On Windows, Check's printf knows no long long. */
+    snprintf(numbers, sizeof numbers, "%lld, not %lld", actual, expected);
+    FAIL_AT(file, line, "%s is %s", text, numbers);
 }
 
 void check_status(gpuev_status actual, gpuev_status expected, const char *text, const char *file,
@@ -89,9 +95,9 @@ gpuev_completion drain_one(gpuev_queue *queue)
     return completion;
 }
 
-bool is_readable(int fd)
+bool is_readable(const gpuev_queue *queue)
 {
-    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, 0) == 1;
+    return queue_is_ringing(queue, 0);
 }
 
 gpuev__cu_context current_context(void)
@@ -131,6 +137,7 @@ pthread_t release_soon(struct stream *stream)
     return spawn(release_after_a_while, stream);
 }
 
+#ifndef _WIN32
 bool child_or_reap(pid_t pid, const char *file, int line)
 {
     int status = -1;
@@ -141,3 +148,4 @@ bool child_or_reap(pid_t pid, const char *file, int line)
         FAIL_AT(file, line, "the child ended with wait status 0x%x", (unsigned)status);
     return false;
 }
+#endif

@@ -4,22 +4,18 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECONDS + now.tv_nsec;
-}
-
-int64_t now_ns(void)
-{
-    return clock_ns(CLOCK_MONOTONIC);
-}
-
 void sleep_ns(int64_t ns)
 {
-    nanosleep(&(struct timespec){ns / SECONDS, ns % SECONDS}, NULL);
+    nanosleep(&(struct timespec){ns / SECONDS, (long)(ns % SECONDS)}, NULL);
+}
+
+int next_random(unsigned *state)
+{
+    unsigned value = *state += 0x9e3779b9u;
+
+    value = (value ^ value >> 16) * 0x85ebca6bu;
+    value = (value ^ value >> 13) * 0xc2b2ae35u;
+    return (int)((value ^ value >> 16) >> 1);
 }
 
 size_t heap_in_use(void)

@@ -20,6 +20,9 @@ int64_t clock_ns(clockid_t clock);
 int64_t now_ns(void);
 void sleep_ns(int64_t ns);
 
+/* From 0 to 2^31 - 1, and the same on every system. */
+int next_random(unsigned *state);
+
 /* By the C library's own count, which only a recent glibc offers; 0 elsewhere. */
 size_t heap_in_use(void);
 

@@ -2,8 +2,11 @@
 /* usage: suite fake|gpu|require-gpu. CK_RUN_CASE picks one test, CK_RUN_SUITE one file. */
 #include "harness.h"
 
-#include <dlfcn.h>
+#ifdef _WIN32
+#include <process.h>
+#else
 #include <sys/wait.h>
+#endif
 
 const struct fake_control *fake;
 
@@ -30,10 +33,10 @@ long setting(const char *name, long fallback)
 
 void open_fake(const char *path)
 {
-    void *handle = gpu_open(path);
+    void *library = gpu_open(path);
 
-    ck_assert_msg(handle, "%s", dlerror());
-    fake = dlsym(handle, "fake_control");
+    ck_assert_msg(library, "%s does not load", path);
+    fake = (const struct fake_control *)library_symbol(library, "fake_control");
     setenv("GPUEV_DRIVER", path, 1);
 }
 
@@ -45,80 +48,136 @@ static void use_fake(void)
 
 static void use_real(void)
 {
-    ck_assert_msg(gpu_open("libcuda.so.1"), "%s", dlerror());
+    ck_assert_msg(gpu_open(REAL_DRIVER), REAL_DRIVER " does not load");
 }
 
 enum host { HOST_GPU, HOST_NO_DRIVER, HOST_NO_GPU };
 
-/* In a child, since tests are forked from here; and without gpuev, whose faults must not skip. */
+/* Without gpuev, whose faults must not make a test skip. */
+static enum host try_driver(void)
+{
+    if (!gpu_open(REAL_DRIVER))
+        return gpu_open("libcuda.so") ? HOST_NO_GPU : HOST_NO_DRIVER;
+    return cu.cuInit && cu.cuInit(0) == 0 ? HOST_GPU : HOST_NO_GPU;
+}
+
+static bool real;
+static int ran, failed;
+
+static long time_limit_s(void)
+{
+    return setting("TEST_SECONDS", 60) + setting("SOAK_SECONDS", 0);
+}
+
+/* Runs the cases from `first` up to `end`, each in a forked process where there are any. */
+static void run_cases(const struct enrolled *entry, int first, int end)
+{
+    Suite *suite = suite_create(strrchr(entry->test->file, '/') + 1);
+    TCase *tcase = tcase_create(entry->test->name);
+
+    if (entry->place != ON_NO_DRIVER)
+        tcase_add_checked_fixture(tcase, real ? use_real : use_fake, NULL);
+    tcase_set_timeout(tcase, (double)time_limit_s());
+    tcase_add_loop_test(tcase, entry->test, first, end);
+    suite_add_tcase(suite, tcase);
+
+    SRunner *runner = srunner_create(suite);
+    fflush(stdout);
+    srunner_run_all(runner, CK_SILENT);
+
+    TestResult **failures = srunner_failures(runner);
+    for (int i = 0; i < srunner_ntests_failed(runner); i++, failed++)
+        printf("FAIL: %s: %s:%d: %s\n", tr_tcname(failures[i]), tr_lfile(failures[i]),
+               tr_lno(failures[i]), tr_msg(failures[i]));
+    ran += srunner_ntests_run(runner);
+    free(failures);
+    srunner_free(runner);
+}
+
+#ifdef _WIN32
+#define examine_host try_driver
+
+static void *end_in_time(void *unused)
+{
+    sleep_ns(time_limit_s() * SECONDS);
+    _exit(124);
+    return unused;
+}
+
+/* With no fork, this program starts itself again for each case, and names it in TEST_ONE. */
+static void run_test(const struct enrolled *entry, char **argv)
+{
+    for (int variant = 0; variant < entry->cases; variant++) {
+        char which[32];
+
+        snprintf(which, sizeof which, "%d", (int)(entry - tests) * 1000 + variant);
+        setenv("TEST_ONE", which, 1);
+
+        intptr_t status = _spawnl(_P_WAIT, _pgmptr, "suite", argv[1], NULL);
+        ran += status != 77;
+        failed += status != 0 && status != 77;
+        if (status != 0 && status != 77)
+            printf("FAIL: %s, case %d: exit status %d\n", entry->test->name, variant, (int)status);
+    }
+}
+#else
+/* In a child, since tests are forked from here. */
 static enum host examine_host(void)
 {
     int status;
     pid_t pid = fork();
 
-    if (pid == 0) {
-        if (!gpu_open("libcuda.so.1"))
-            _exit(gpu_open("libcuda.so") ? HOST_NO_GPU : HOST_NO_DRIVER);
-        _exit(cu.cuInit && cu.cuInit(0) == 0 ? HOST_GPU : HOST_NO_GPU);
-    }
+    if (pid == 0)
+        _exit(try_driver());
     waitpid(pid, &status, 0);
     return WIFEXITED(status) && WEXITSTATUS(status) <= HOST_NO_GPU ? WEXITSTATUS(status)
                                                                    : HOST_NO_GPU;
 }
 
-static void add_test(SRunner *runner, const struct enrolled *entry, SFun setup)
+static void run_test(const struct enrolled *entry, char **argv)
 {
-    Suite *suite = suite_create(strrchr(entry->test->file, '/') + 1);
-    TCase *tcase = tcase_create(entry->test->name);
-
-    if (setup)
-        tcase_add_checked_fixture(tcase, setup, NULL);
-    tcase_set_timeout(tcase, 60 + (double)setting("SOAK_SECONDS", 0));
-    tcase_add_loop_test(tcase, entry->test, 0, entry->cases);
-    suite_add_tcase(suite, tcase);
-    srunner_add_suite(runner, suite);
+    (void)argv;
+    run_cases(entry, 0, entry->cases);
 }
+#endif
 
 int main(int argc, char **argv)
 {
     const char *mode = argc == 2 ? argv[1] : "";
-    bool required = strcmp(mode, "require-gpu") == 0, real = required || strcmp(mode, "gpu") == 0;
+    bool required = strcmp(mode, "require-gpu") == 0;
     int skipped = 0;
 
+    real = required || strcmp(mode, "gpu") == 0;
     if (!real && strcmp(mode, "fake") != 0) {
         fprintf(stderr, "usage: %s fake|gpu|require-gpu\n", argv[0]);
         return 64;
     }
     unsetenv("GPUEV_MODE");
     unsetenv("GPUEV_DRIVER");
+#ifdef _WIN32
+    int one = (int)setting("TEST_ONE", -1);
+    if (one >= 0) {
+        spawn(end_in_time, NULL);
+        run_cases(&tests[one / 1000], one % 1000, one % 1000 + 1);
+        return failed ? 1 : ran ? 0 : 77;
+    }
+#endif
 
     enum host host = examine_host();
-    SRunner *runner = srunner_create(NULL);
     for (const struct enrolled *entry = tests; entry < tests + test_count; entry++) {
         if (real && entry->place != ON_BOTH)
             continue;
         if (real ? host != HOST_GPU && !required
                  : entry->place == ON_NO_DRIVER && host != HOST_NO_DRIVER)
             skipped += entry->cases;
-        else if (entry->place == ON_NO_DRIVER)
-            add_test(runner, entry, NULL);
         else
-            add_test(runner, entry, real ? use_real : use_fake);
+            run_test(entry, argv);
     }
-    srunner_run_all(runner, CK_SILENT);
-
-    int failed = srunner_ntests_failed(runner), ran = srunner_ntests_run(runner);
-    TestResult **failures = srunner_failures(runner);
-    for (int i = 0; i < failed; i++)
-        printf("FAIL: %s: %s:%d: %s\n", tr_tcname(failures[i]), tr_lfile(failures[i]),
-               tr_lno(failures[i]), tr_msg(failures[i]));
     if (skipped && real)
         printf("skipped: %d tests on the real driver: %s\n", skipped,
                host == HOST_NO_DRIVER ? "this host has no NVIDIA driver" : "cuInit finds no GPU");
     else if (skipped)
         printf("skipped: %d tests that need a host with no NVIDIA driver\n", skipped);
     printf("%d passed, %d failed, %d skipped\n", ran - failed, failed, skipped);
-    free(failures);
-    srunner_free(runner);
     return failed ? 1 : ran ? 0 : 77;
 }

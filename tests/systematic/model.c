@@ -38,7 +38,7 @@ static long step;
 
 static int pick(int limit)
 {
-    return rand_r(&random_state) / 16 % limit;
+    return next_random(&random_state) / 16 % limit;
 }
 
 /* Call it after the question: it is exact, since each call into the fake catches the streams up. */
@@ -156,7 +156,7 @@ static void drain(gpuev_queue *queue)
     for (int i = 0; i < ENTRIES; i++)
         left += entries[i].queue == queue;
     EXPECT(gpuev_queue_size(queue) == left);
-    EXPECT(left > 0 || !is_readable(gpuev_queue_fd(queue)));
+    EXPECT(left > 0 || !is_readable(queue));
 }
 
 static void take_step(void)

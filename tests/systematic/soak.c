@@ -57,7 +57,7 @@ static void work(int index)
 
     gpu_start(0);
     do {
-        int dice = rand_r(&random_state) / 16;
+        int dice = next_random(&random_state) / 16;
         uint32_t number = stream_run(&self->stream, dice % 64 * US);
         struct worker *peer = &workers[dice / 64 % THREADS];
         gpuev_event *pooled;
@@ -81,9 +81,11 @@ static long resident_kib(void)
     char text[128] = "", *second;
     FILE *file = fopen("/proc/self/statm", "r");
 
-    HOLDS(file && fgets(text, sizeof text, file) && fclose(file) == 0);
+    if (!file)
+        return 0; /* only Linux has it */
+    HOLDS(fgets(text, sizeof text, file) && fclose(file) == 0);
     strtol(text, &second, 10);
-    return strtol(second, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
+    return strtol(second, NULL, 10) * (getpagesize() / 1024);
 }
 
 static void run_for(int64_t duration_ns)

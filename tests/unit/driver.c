@@ -19,7 +19,7 @@ TEST(passive_calls_never_initialise)
     EQUAL(gpuev_probe(GPUEV_PASSIVE), GPUEV_STATE_UNINITIALIZED);
     SAYS("uninitialized: ");
     CONTAINS(description(), "nobody has initialised");
-    CONTAINS(gpuev_driver_path(), "libcuda.so");
+    CONTAINS(gpuev_driver_path(), "cuda.");
     HOLDS(gpuev_driver_version() >= 11000);
     HOLDS(gpuev_driver_symbol("cuInit") == (gpuev_fn)cu.cuInit);
     OK(gpuev_event_new(&event, 0, GPUEV_PASSIVE));
@@ -122,6 +122,46 @@ FAKE_TEST(bad_probe_flags_spoil_that_probe_alone)
     SAYS("flags 0x10");
     EQUAL(gpuev_device_count(1), 0);
     EQUAL(gpuev_device_count(0), 2);
+}
+
+TEST_CASES(ON_BOTH, cause_and_remedy_are_the_parts_of_the_description, 2)
+{
+    unsigned flags = variant ? GPUEV_PASSIVE : 0;
+    char cause[512], remedy[512], whole[1100];
+
+    EQUAL(gpuev_driver_cause(flags, cause, sizeof cause), gpuev_driver_cause(flags, NULL, 0));
+    EQUAL(gpuev_driver_remedy(flags, remedy, sizeof remedy) > 0, variant);
+    snprintf(whole, sizeof whole, variant ? "uninitialized: %s. Remedy: %s." : "ready: %s%s.",
+             cause, remedy);
+    ck_assert_str_eq(description(), whole);
+    gpuev_driver_cause(GPUEV_TIMING, cause, sizeof cause);
+    CONTAINS(cause, "flags 0x10");
+}
+
+TEST(devices_have_names_and_features)
+{
+    char name[256], start_of_name[3];
+    unsigned features, mode = 0;
+
+    GIVES(gpuev_device_name(0, GPUEV_PASSIVE, name, sizeof name), GPUEV_ERR_NO_GPU);
+    EQUAL(gpuev_driver_features(GPUEV_PASSIVE), 0x7f);
+    OK(gpuev_device_name(0, 0, name, sizeof name));
+    OK(gpuev_device_name(0, 0, start_of_name, sizeof start_of_name));
+    HOLDS(strlen(name) > 2 && strlen(start_of_name) == 2 && !memcmp(name, start_of_name, 2));
+    HOLDS(!primary_is_active(0));
+    start();
+    OK(gpuev_device_features(0, 0, &features));
+    EQUAL(features, 0x7f);
+    CU(cuThreadExchangeStreamCaptureMode(&mode));
+    EQUAL(mode, 0);
+
+    GIVES(gpuev_device_name(1000, 0, name, sizeof name), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_name(0, 0, NULL, 0), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_features(GPUEV_DEVICE_HOST, 0, &features), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_features(0, GPUEV_TIMING, &features), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_features(0, 0, NULL), GPUEV_ERR_INVALID);
+    HOLDS(!*name && !features && !gpuev_feature_name(3) && !gpuev_feature_name(0x80));
+    ck_assert_str_eq(gpuev_feature_name(GPUEV_FEATURE_TIMING), "timing");
 }
 
 FAKE_TEST(describe_behaves_as_snprintf)

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "../support/harness.h"
 
-#include <fcntl.h>
-#include <sys/epoll.h>
-
 static gpuev_queue *queue;
 
 static void add_and_free(gpuev_event *event, void *user)
@@ -22,38 +19,12 @@ static void expect_nothing(int64_t timeout_ns)
     HOLDS(count == 0 && now_ns() - began_ns >= timeout_ns);
 }
 
-FAKE_TEST(descriptor_is_readable_exactly_while_completions_remain)
-{
-    char users[3];
-
-    OK(gpuev_queue_new(&queue));
-
-    int fd = gpuev_queue_fd(queue);
-    HOLDS(fcntl(fd, F_GETFD) & FD_CLOEXEC);
-    for (int round = 0; round < 200; round++) {
-        for (int i = 0; i < COUNT(users); i++)
-            add_and_free(NULL, &users[i]);
-        for (int i = 0; i < COUNT(users); i++) {
-            HOLDS(is_readable(fd));
-            EQUAL(gpuev_queue_size(queue), COUNT(users) - i);
-            HOLDS(drain_one(queue).user == &users[i]);
-        }
-        HOLDS(!is_readable(fd));
-    }
-    expect_nothing(3 * MS);
-    HOLDS(!is_readable(fd) && !fake->calls(ANY_CALL));
-    gpuev_queue_free(queue);
-    EQUAL(fcntl(fd, F_GETFD), -1);
-}
-
-TEST_CASES(ON_BOTH, epoll_loop_gets_each_entry_once, 2)
+TEST(event_loop_gets_each_entry_once)
 {
     struct stream streams[2] = {start(), stream_new()};
-    struct epoll_event watch = {.events = variant ? EPOLLIN | EPOLLET : EPOLLIN};
-    int loop = epoll_create1(0), seen[40] = {0};
+    int seen[40] = {0};
 
     OK(gpuev_queue_new(&queue));
-    EQUAL(epoll_ctl(loop, EPOLL_CTL_ADD, gpuev_queue_fd(queue), &watch), 0);
     for (int i = 0; i < COUNT(seen); i++) {
         stream_run(&streams[i % 2], 200 * US);
         add_and_free(recorded(&streams[i % 2], 0), &seen[i]);
@@ -62,10 +33,10 @@ TEST_CASES(ON_BOTH, epoll_loop_gets_each_entry_once, 2)
         gpuev_completion done[3];
         size_t count;
 
-        EQUAL(epoll_wait(loop, &watch, 1, 30000), 1);
+        HOLDS(queue_is_ringing(queue, 30000));
         HOLDS(gpuev_queue_drain(queue, done, 3, &count, 0) >= 0);
         for (size_t i = 0; i < count; i++) {
-            long entry = (int *)done[i].user - seen;
+            uint32_t entry = (uint32_t)((int *)done[i].user - seen);
 
             OK(done[i].status);
             HOLDS(stream_last(&streams[entry % 2]) > entry / 2);
@@ -135,28 +106,11 @@ TEST(forgotten_entries_are_never_delivered)
     HOLDS(!gpuev_event_detach(event));
     SAYS("a queue still holds");
     EQUAL(gpuev_queue_forget(queue, NULL), 1);
-    HOLDS(!gpuev_queue_size(queue) && !is_readable(gpuev_queue_fd(queue)));
+    HOLDS(!gpuev_queue_size(queue) && !is_readable(queue));
     add_and_free(event, NULL);
     gpuev_queue_free(queue);
     EQUAL(heap_blocks(), 0);
     stream_finish(&stream);
-}
-
-static void *add_after_a_while(void *user)
-{
-    sleep_ns(20 * MS);
-    add_and_free(NULL, user);
-    return NULL;
-}
-
-FAKE_TEST(add_wakes_a_drain_in_another_thread)
-{
-    OK(gpuev_queue_new(&queue));
-
-    pthread_t adder = spawn(add_after_a_while, &queue);
-    HOLDS(drain_one(queue).user == &queue);
-    join(adder);
-    gpuev_queue_free(queue);
 }
 
 TEST_CASES(ON_FAKE, polls_are_bounded_yet_reach_every_entry, 2)

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "../support/harness.h"
 
-#include <sys/prctl.h>
-
 TEST(timeout_is_never_early_and_cancels_nothing)
 {
     struct stream stream = start();
@@ -31,26 +29,6 @@ TEST_CASES(ON_BOTH, endless_timeouts_wait_for_the_work, 3)
     OK(gpuev_event_wait(event, timeouts[variant]));
     EQUAL(stream_last(&stream), 1);
     join(releaser);
-    gpuev_event_free(event);
-}
-
-TEST(timer_slack_is_left_as_found)
-{
-    struct stream stream = start();
-    gpuev_event *event = held(&stream, 0);
-    gpuev_queue *queue;
-    gpuev_completion completion;
-    size_t count;
-
-    prctl(PR_SET_TIMERSLACK, 77777L, 0L, 0L, 0L);
-
-    int slack = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
-    OK(gpuev_queue_new(&queue));
-    GIVES(gpuev_event_wait(event, 2 * MS), GPUEV_PENDING);
-    GIVES(gpuev_queue_drain(queue, &completion, 1, &count, 2 * MS), GPUEV_PENDING);
-    EQUAL(prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), slack);
-    stream_finish(&stream);
-    gpuev_queue_free(queue);
     gpuev_event_free(event);
 }
 

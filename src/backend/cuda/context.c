@@ -19,13 +19,8 @@ static gpuev__cu_code identify_context(gpuev__cu_context handle, struct gpuev__c
 
 static gpuev__outcome primary_context(int ordinal, unsigned flags, struct gpuev__context *out)
 {
-    int devices = atomic_load(&gpuev__cu_driver.device_count), device = 0, active = 0;
+    int device = 0, active = 0;
     unsigned ignored;
-
-    if (ordinal >= devices)
-        return GPUEV__REFUSAL(GPUEV_ERR_INVALID, "there is no device %d: pass an ordinal below %d",
-                              ordinal, devices);
-
     struct primary uncached = {.id = GPUEV__NO_ID};
     struct primary *held =
         (size_t)ordinal < GPUEV__COUNT(primaries) ? &primaries[ordinal] : &uncached;

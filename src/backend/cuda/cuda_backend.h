@@ -42,6 +42,11 @@ static inline gpuev__cu_code gpuev__cu_if_supported(gpuev__cu_code code)
     return code == GPUEV__CU_UNSUPPORTED ? 0 : code;
 }
 
+/* features.c */
+
+GPUEV__PRIVATE unsigned gpuev__cu_features(void);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_info(int ordinal, struct gpuev__device_info *out);
+
 /* context.c */
 
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flags,

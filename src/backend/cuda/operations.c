@@ -165,6 +165,8 @@ static gpuev__outcome cu_export(struct gpuev__native *native, gpuev_ipc_handle *
 const struct gpuev__backend gpuev__cuda = {
     .vendor = &gpuev__nvidia,
     .driver = &gpuev__cu_driver,
+    .features = gpuev__cu_features,
+    .device_info = gpuev__cu_device_info,
     .device_context = gpuev__cu_device_context,
     .stream_context = gpuev__cu_stream_context,
     .check_default_stream = gpuev__cu_check_default_stream,

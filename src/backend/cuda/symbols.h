@@ -41,7 +41,8 @@ enum {
     GPUEV__CU_EVENT_INTERPROCESS = 4,
     GPUEV__CU_EXTERNAL_NODE = 1, /* for a record and for a stream-wait */
     GPUEV__CU_NOT_CAPTURING = 0,
-    GPUEV__CU_MODE_RELAXED = 2
+    GPUEV__CU_MODE_RELAXED = 2,
+    GPUEV__CU_IPC_EVENT_SUPPORTED = 125 /* a device's attribute */
 };
 
 /*
@@ -73,6 +74,8 @@ enum {
     X(cuEventElapsedTime_v2, false, (float *, gpuev__cu_event, gpuev__cu_event))                   \
     X(cuIpcGetEventHandle, false, (GPUEV__IPC_HANDLE *, gpuev__cu_event))                          \
     X(cuIpcOpenEventHandle, false, (gpuev__cu_event *, GPUEV__IPC_HANDLE))                         \
+    X(cuDeviceGetName, false, (char *, int, int))                                                  \
+    X(cuDeviceGetAttribute, false, (int *, unsigned, int))                                         \
     X(cuGetErrorName, false, (gpuev__cu_code, const char **))
 
 #endif

@@ -3,6 +3,7 @@
 #include "../posix.h"
 
 #ifdef GPUEV__LINUX
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -20,14 +21,14 @@ static bool page_is_wiped(void)
     int unasked = UNASKED;
 
     if (atomic_load(&answer) == UNASKED) {
-        struct gpuev__shield shield = gpuev__shield_up();
+        int error = errno;
         void *page = (void *)gpuev__wiped_page();
         /* An emulator that accepts nonsense may also accept real advice and ignore it. */
         bool wiped = madvise(page, GPUEV__LARGEST_PAGE, -1) != 0 &&
                      madvise(page, GPUEV__LARGEST_PAGE, WIPE_ON_FORK) == 0;
 
         atomic_compare_exchange_strong(&answer, &unasked, wiped ? WIPED : KEPT);
-        gpuev__shield_down(shield);
+        errno = error;
     }
     return atomic_load(&answer) == WIPED;
 }

@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.10)
-project(overlap C)
-find_package(gpuev 0.1 REQUIRED)
-add_executable(overlap overlap.c)
-target_link_libraries(overlap PRIVATE gpuev::gpuev)

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.10)
+project(overlap C)
+set(WANTED 0.1 CACHE STRING "What to ask find_package for")
+if(POINTER_SIZE)
+  set(CMAKE_SIZEOF_VOID_P ${POINTER_SIZE})
+endif()
+find_package(gpuev ${WANTED} REQUIRED)
+add_executable(overlap ../../../examples/overlap.c)
+target_link_libraries(overlap PRIVATE gpuev::gpuev)
+
+find_package(gpuev REQUIRED COMPONENTS static)
+add_executable(overlap-static ../../../examples/overlap.c)
+target_link_libraries(overlap-static PRIVATE gpuev::static)

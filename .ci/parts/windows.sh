@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# The MinGW build, under Wine and on the fake driver; and the MSVC branches, as far as clang can go.
+. "$(dirname "$0")/../common.sh"
+need gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine64 clang cmake meson
+
+host=x86_64-w64-mingw32 wine=/usr/lib/wine/wine64
+export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
+trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
+mkdir "$WINEPREFIX"
+$WINESERVER -p
+WINEDLLOVERRIDES='mscoree,mshtml=' quietly $wine wineboot --init
+
+TEST_WRAPPER="timeout 300 $wine" TEST_SCRATCH_SYSTEM=1 \
+    with_own_check mingw --host=$host --prefix="$work/prefix"
+quietly make -C mingw install
+
+echo 'the DLL needs the system alone, and exports what the header declares'
+$host-objdump -p prefix/bin/libgpuev-0.dll >dll.txt
+if grep 'DLL Name' dll.txt | grep -viE 'kernel32|msvcrt'; then die 'the DLL needs the above'; fi
+diff <(sed -n 's/^\t\[ *[0-9]*\] \([a-z_]*\)$/\1/p' dll.txt | sort) \
+    <(sed -n 's/^ *\(gpuev_[a-z_]*\);/\1/p' "$root/src/gpuev.map" | sort)
+
+echo 'the example, from outside the tree: DLL, static library, source, CMake and Meson'
+export WINEPATH=$work/prefix/bin
+cp "$root/examples/overlap.c" .
+$host-gcc overlap.c -Iprefix/include prefix/lib/libgpuev.dll.a -o dll.exe
+$host-gcc overlap.c -Iprefix/include prefix/lib/libgpuev.a -o static.exe
+compiles_silently $host-gcc
+$host-gcc overlap.c -I"$root/include" gpuev.o -o source.exe
+cross=(-DCMAKE_SYSTEM_NAME=Windows -DCMAKE_C_COMPILER="$host-gcc")
+quietly cmake -S "$root/.ci/client/installed" -B installed -DCMAKE_PREFIX_PATH="$work/prefix" "${cross[@]}"
+quietly cmake --build installed
+quietly cmake -S "$root/.ci/client/subproject" -B fetched -DGPUEV_SHARED=ON "${cross[@]}"
+quietly cmake --build fetched --target overlap
+cp fetched/_deps/gpuev-build/libgpuev.dll fetched
+printf "[binaries]\nc = '%s-gcc'\nar = '%s-ar'\nstrip = '%s-strip'\n[host_machine]\nsystem = 'windows'\ncpu_family = 'x86_64'\ncpu = 'x86_64'\nendian = 'little'\n" \
+    $host $host $host >cross.ini
+meson_client wrapped --cross-file cross.ini
+for program in dll static source installed/overlap installed/overlap-static fetched/overlap wrapped/overlap; do
+    prints "$checksum" $wine "$program.exe"
+done
+prints 'selftest: passed' env GPUEV_DRIVER="Z:$work/mingw/tests/fake/.libs/nvcuda.dll" \
+    $wine prefix/bin/gpuev-info.exe --selftest
+printf '#include <windows.h>\n#include <gpuev.hpp>\n' |
+    $host-g++ -std=c++17 -DGPUEV_EMBED -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c++ -
+
+echo 'what a compiler that is neither gcc nor clang would be given'
+foreign=(clang --target=x86_64-pc-windows-msvc -ffreestanding -U__clang__ -I"$root/include" -Wall -Werror)
+mkdir empty
+for header in stdbool.h stddef.h stdint.h stdatomic.h stdarg.h errno.h stdio.h stdlib.h string.h windows.h \
+    psapi.h chrono memory optional string system_error type_traits utility vector; do
+    : >empty/$header
+done
+for file in include/gpuev.hpp src/gpuev.c; do
+    "${foreign[@]}" -E -nostdinc -Iempty -DGPUEV_EMBED "$root/$file" >expanded
+    if grep -E '__attribute__|__typeof__|__builtin|pragma GCC' expanded; then die "$file has the above"; fi
+done
+for language in c c++; do
+    echo '#include <gpuev.h>' | "${foreign[@]}" -fsyntax-only -x $language -
+done

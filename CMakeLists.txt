@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: MIT
+# Makes gpuev a subproject, as the target gpuev::gpuev. Autotools tests, installs and releases it.
+cmake_minimum_required(VERSION 3.14...3.31)
+project(gpuev VERSION 0.1.0 LANGUAGES C)
+
+option(GPUEV_SHARED "Build gpuev as a shared library" OFF)
+if(GPUEV_SHARED)
+  add_library(gpuev SHARED src/gpuev.c)
+  target_compile_definitions(gpuev PRIVATE GPUEV__EXPORTING)
+  set_target_properties(gpuev PROPERTIES SOVERSION 0)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    target_link_options(gpuev PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/gpuev.map")
+  elseif(MINGW)
+    target_link_options(gpuev PRIVATE -static-libgcc)
+  endif()
+else()
+  # A private copy, which a plugin can link without exporting it.
+  add_library(gpuev STATIC src/gpuev.c)
+  target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
+endif()
+add_library(gpuev::gpuev ALIAS gpuev)
+
+set_target_properties(gpuev PROPERTIES C_STANDARD 11 POSITION_INDEPENDENT_CODE ON UNITY_BUILD OFF)
+target_include_directories(gpuev PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+if(MSVC)
+  target_compile_options(gpuev PRIVATE $<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
+elseif(NOT WIN32)
+  find_package(Threads REQUIRED)
+  target_compile_definitions(gpuev PRIVATE _GNU_SOURCE)
+  target_link_libraries(gpuev PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endif()

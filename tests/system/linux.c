@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: MIT */
+/* What is particular to Linux: epoll, close-on-exec and timer slack. */
+#include "../support/harness.h"
+
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
+
+FAKE_TEST(queue_has_a_descriptor_and_no_handle)
+{
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+
+    int fd = gpuev_queue_fd(queue);
+    EQUAL(fcntl(fd, F_GETFD), FD_CLOEXEC);
+    HOLDS(!gpuev_queue_handle(queue));
+    SAYS("gpuev_queue_fd");
+    gpuev_queue_free(queue);
+    EQUAL(fcntl(fd, F_GETFD), -1);
+}
+
+TEST(edge_triggered_loop_gets_every_entry)
+{
+    struct stream streams[2] = {start(), stream_new()};
+    struct epoll_event watch = {.events = EPOLLIN | EPOLLET};
+    int loop = epoll_create1(0);
+    size_t delivered = 0, count;
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+    EQUAL(epoll_ctl(loop, EPOLL_CTL_ADD, gpuev_queue_fd(queue), &watch), 0);
+    for (int i = 0; i < 40; i++) {
+        stream_run(&streams[i % 2], 200 * US);
+
+        gpuev_event *event = recorded(&streams[i % 2], 0);
+        OK(gpuev_queue_add(queue, event, NULL));
+        gpuev_event_free(event);
+    }
+    for (gpuev_completion done[3]; gpuev_queue_size(queue) > 0; delivered += count) {
+        EQUAL(epoll_wait(loop, &watch, 1, 30000), 1);
+        HOLDS(gpuev_queue_drain(queue, done, 3, &count, 0) >= 0);
+    }
+    EQUAL(delivered, 40);
+    gpuev_queue_free(queue);
+}
+
+TEST(timer_slack_is_left_as_found)
+{
+    struct stream stream = start();
+    gpuev_event *event = held(&stream, 0);
+    gpuev_queue *queue;
+    gpuev_completion completion;
+    size_t count;
+
+    prctl(PR_SET_TIMERSLACK, 77777L, 0L, 0L, 0L);
+
+    int slack = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
+    OK(gpuev_queue_new(&queue));
+    GIVES(gpuev_event_wait(event, 2 * MS), GPUEV_PENDING);
+    GIVES(gpuev_queue_drain(queue, &completion, 1, &count, 2 * MS), GPUEV_PENDING);
+    EQUAL(prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), slack);
+    stream_finish(&stream);
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: MIT */
+/* What is particular to Windows: the search, and handles. */
+#include "../support/harness.h"
+
+#include <windows.h>
+
+BARE_TEST(driver_is_not_taken_from_an_unsafe_folder)
+{
+    char folder[MAX_PATH];
+
+    snprintf(folder, sizeof folder, "%s", FAKE_DRIVER);
+    *strrchr(folder, '\\') = '\0';
+    HOLDS(SetCurrentDirectoryA(folder) && SetDllDirectoryA(folder));
+    setenv("PATH", folder, 1);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DRIVER);
+    SAYS("nvcuda.dll, was not found");
+    HOLDS(LoadLibraryA("nvcuda.dll") != NULL); /* the usual search does take it */
+}
+
+BARE_TEST(driver_is_taken_from_the_system_folder)
+{
+    char path[MAX_PATH + 16];
+
+    strcpy(path + GetSystemDirectoryA(path, MAX_PATH), "\\nvcuda.dll");
+    if (!setting("TEST_SCRATCH_SYSTEM", 0))
+        exit(77); /* only a throwaway system folder may be written to */
+    HOLDS(CopyFileA(FAKE_DRIVER, path, TRUE));
+
+    gpuev_state state = gpuev_probe(0);
+    HOLDS(MoveFileExA(path, "tests\\moved.dll", MOVEFILE_REPLACE_EXISTING | MOVEFILE_COPY_ALLOWED));
+    EQUAL(state, GPUEV_STATE_READY);
+    EQUAL(_stricmp(gpuev_driver_path(), path), 0);
+}
+
+BARE_TEST(chosen_file_may_have_any_name)
+{
+    wchar_t path[MAX_PATH];
+
+    HOLDS(_wfullpath(path, L"tests\\pilote \u00e9\u4e2d.dll", MAX_PATH));
+    HOLDS(CopyFileW(L"tests\\fake\\.libs\\nvcuda.dll", path, FALSE));
+    *wcsrchr(path, L'\\') = L'/';
+    HOLDS(SetEnvironmentVariableW(L"GPUEV_DRIVER", path));
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+    CONTAINS(gpuev_driver_path(), "\\pilote \xc3\xa9\xe4\xb8\xad.dll");
+}
+
+TEST_CASES(ON_NO_DRIVER, bad_chosen_file_is_explained, 4)
+{
+    static const char *const causes[] = {"not an absolute path", "not an absolute path",
+                                         "does not exist", "Windows error 193"};
+    char junk[MAX_PATH];
+    const char *values[] = {"nvcuda.dll", "\\nvcuda.dll", "C:\\no\\such.dll",
+                            _fullpath(junk, "Makefile.dll", sizeof junk)};
+
+    HOLDS(CopyFileA("Makefile", junk, FALSE));
+    setenv("GPUEV_DRIVER", values[variant], 1);
+    EQUAL(gpuev_probe(0), variant < 2 ? GPUEV_STATE_MISCONFIGURED : GPUEV_STATE_BAD_DRIVER);
+    SAYS(causes[variant]);
+    HOLDS(DeleteFileA(junk));
+}
+
+FAKE_TEST(driver_in_the_process_comes_first)
+{
+    setenv("GPUEV_DRIVER", "C:\\no\\such.dll", 1);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+    EQUAL(fake->calls(CALL_cuInit), 1);
+}
+
+BARE_TEST(driver_that_someone_else_loads_later_is_noticed)
+{
+    setenv("GPUEV_MODE", "off", 1);
+    OK(gpuev_event_record(NULL, NULL));
+    HOLDS(gpu_open(FAKE_DRIVER) != NULL);
+    sleep_ns(20 * MS);
+    OK(gpuev_event_record(NULL, NULL));
+    CU(cuInit(0));
+    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
+}
+
+TEST(queue_has_a_handle_and_waits_leave_none)
+{
+    struct stream stream = start();
+    gpuev_event *event = held(&stream, 0);
+    gpuev_queue *queue;
+    gpuev_completion done;
+    size_t count;
+    DWORD flags;
+
+    OK(gpuev_queue_new(&queue));
+    EQUAL(gpuev_queue_fd(queue), -1);
+    SAYS("gpuev_queue_handle");
+
+    /* Handles are reused lowest first, so a leak would move this one. */
+    HANDLE handle = gpuev_queue_handle(queue), next = CreateEventA(NULL, FALSE, FALSE, NULL);
+    HOLDS(GetHandleInformation(handle, &flags) && !(flags & HANDLE_FLAG_INHERIT));
+    HOLDS(CloseHandle(next));
+    GIVES(gpuev_event_wait(event, 5 * MS), GPUEV_PENDING);
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, 5 * MS), GPUEV_PENDING);
+    HOLDS(!GetHandleInformation(next, &flags));
+    gpuev_queue_free(queue);
+    HOLDS(!GetHandleInformation(handle, &flags));
+    stream_finish(&stream);
+    gpuev_event_free(event);
+}
+
+/* The importer is this same test, started again with the handle's bytes in a file. */
+TEST(another_process_sees_an_exported_event)
+{
+    struct stream stream = start();
+    gpuev_ipc_handle handle;
+    gpuev_event *event;
+    bool importing = setting("TEST_IMPORTER", 0);
+    FILE *file = fopen("ipc-handle", importing ? "rb" : "wb");
+
+    if (importing) {
+        HOLDS(fread(&handle, sizeof handle, 1, file) == 1);
+        OK(gpuev_event_import(&event, &handle, 0, 0));
+        GIVES(gpuev_event_query(event), GPUEV_PENDING);
+        return;
+    }
+    event = held(&stream, GPUEV_INTERPROCESS);
+    OK(gpuev_event_export(event, &handle));
+    HOLDS(fwrite(&handle, sizeof handle, 1, file) == 1 && fclose(file) == 0);
+    setenv("TEST_IMPORTER", "1", 1);
+    EQUAL(_spawnl(_P_WAIT, _pgmptr, "suite", __argv[1], NULL), 0);
+    stream_finish(&stream);
+    EQUAL(remove("ipc-handle"), 0);
+}
