@@ -29,7 +29,8 @@ EXTRA_libgpuev_la_DEPENDENCIES = src/gpuev.map
 EXTRA_DIST += src/gpuev.map src/base src/os src/backend src/event src/wait
 
 bin_PROGRAMS = tools/gpuev-info
-tools_gpuev_info_SOURCES = tools/gpuev-info.c tools/report.h tools/gather.c tools/print.c
+tools_gpuev_info_SOURCES = tools/gpuev-info.c tools/report.h tools/gather.c tools/print.c \
+	tools/deadline.c
 tools_gpuev_info_LDADD = libgpuev.la
 
 # The two files to drop into another project. A tarball has them ready made.
@@ -164,6 +165,7 @@ TESTS = tests/scripts/anywhere.sh
 # The library again, with its allocations counted and its search folders in the tests' reach.
 tests_libtested_la_SOURCES = src/gpuev.c
 tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
+	-DGPUEV__LINKER_CACHE='"ld.so.cache"' \
 	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
 tests_libtested_la_LDFLAGS = -static
 
@@ -208,6 +210,8 @@ tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
 tests_suite_SOURCES += tests/support/files.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
+	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/isolated.c \
+	tests/hostile/harm.c \
 	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
 	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c
 tests_suite_LDFLAGS = $(in_place)
@@ -283,7 +287,7 @@ gpu-bundle: test-programs
 		xargs -r cp -L -t gpu-bundle/lib
 
 clean-local:
-	rm -rf coverage-build gpu-bundle man/man3 tests/scratch-*
+	rm -rf coverage-build gpu-bundle man/man3 scratch-*
 	test '$(srcdir)' = . || rm -rf amalgamation
 
 .PHONY: amalgamation bench test-programs check-summary check-long coverage gpu-bundle

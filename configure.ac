@@ -37,7 +37,7 @@ AC_SUBST([PATH_CFLAGS])
 
 AC_ARG_WITH([driver-dirs],
   [AS_HELP_STRING([--with-driver-dirs=DIR:DIR],
-     [where else to look for libcuda.so.1 @<:@the folders of NixOS, GKE and WSL@:>@])],
+     [where else to look for libcuda.so.1 @<:@the folders of NixOS, GKE, WSL and Colab@:>@])],
   [AS_CASE([:$withval],
      [:no], [withval=],
      [*:[[!/]]*], [AC_MSG_ERROR([--with-driver-dirs takes absolute paths, not "$withval"])])

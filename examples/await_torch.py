@@ -12,8 +12,6 @@ import importlib
 import itertools
 from typing import Any
 
-STREAM_HOST = -1
-
 lib = c.CDLL("libgpuev.so.0")
 lib.gpuev_last_error.restype = c.c_char_p
 lib.gpuev_status_name.restype = c.c_char_p
@@ -44,17 +42,27 @@ class Waiter:
         self._loop.remove_reader(lib.gpuev_queue_fd(self._queue))
         lib.gpuev_queue_free(self._queue)
 
-    async def stream(self, handle: int) -> None:
-        """Wait for the work that is on a stream when this coroutine starts."""
-        await self._wait(lib.gpuev_event_new_recorded, handle)
+    async def stream(self, stream: Any) -> None:
+        """Wait for the work that is on a torch.cuda.Stream when this starts; None is the CPU."""
+        event = c.c_void_p()
+        if stream is not None:
+            # A default stream's handle is 0 on every device, so the device must be named too.
+            check(lib.gpuev_event_new(c.byref(event), stream.device.index, 0))
+            with importlib.import_module("torch").cuda.device(stream.device):
+                status = lib.gpuev_event_record(event, c.c_void_p(stream.cuda_stream))
+            if status < 0:
+                lib.gpuev_event_free(event)
+            check(status)
+        await self._wait(event)
 
     async def event(self, torch_event: Any) -> None:
         """Wait for a recorded torch.cuda.Event, which this frame keeps alive."""
-        await self._wait(lib.gpuev_event_borrow, torch_event.cuda_event)
+        event = c.c_void_p()
+        check(lib.gpuev_event_borrow(c.byref(event), c.c_void_p(torch_event.cuda_event), 0))
+        await self._wait(event)
 
-    async def _wait(self, constructor: Any, handle: int) -> None:
-        event, key = c.c_void_p(), next(self._keys)
-        check(constructor(c.byref(event), c.c_void_p(handle), 0))
+    async def _wait(self, event: c.c_void_p) -> None:
+        key = next(self._keys)
         try:
             check(lib.gpuev_queue_add(self._queue, event, c.c_void_p(key)))
         finally:
@@ -93,10 +101,9 @@ def find_torch() -> Any:
 
 async def main() -> None:
     torch, waiter = find_torch(), Waiter()
-    handle = STREAM_HOST
+    stream: Any = None
     if torch:
         stream = torch.cuda.Stream()
-        handle = stream.cuda_stream
         with torch.cuda.stream(stream):
             matrix = torch.eye(8192, device="cuda")
             for _ in range(30):
@@ -105,12 +112,12 @@ async def main() -> None:
     print("running on", "the GPU" if torch else "null events")
 
     try:
-        await asyncio.wait_for(waiter.stream(handle), timeout=0.02)
+        await asyncio.wait_for(waiter.stream(stream), timeout=0.02)
         print("timeout: the work finished in time")
     except asyncio.TimeoutError:
         print("timeout: gave up after 20 ms")
 
-    task = asyncio.create_task(waiter.stream(handle))
+    task = asyncio.create_task(waiter.stream(stream))
     await asyncio.sleep(0)
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)
@@ -119,7 +126,7 @@ async def main() -> None:
     if torch:
         await waiter.event(marker)
         print("borrowed event: finished", marker.query())
-    await waiter.stream(handle)
+    await waiter.stream(stream)
     print("stream: finished", stream.query() if torch else True)
     waiter.close()
 

@@ -74,7 +74,7 @@ typedef enum gpuev_status {
     GPUEV_ERR_CAPTURED = -8,      /* the call would cross the edge of a graph capture */
     GPUEV_ERR_NOT_TIMED = -9,     /* the event was made without GPUEV_TIMING */
     GPUEV_ERR_NOT_RECORDED = -10, /* elapsed time of an event that was never recorded */
-    GPUEV_ERR_UNSUPPORTED = -11,  /* this driver lacks the call */
+    GPUEV_ERR_UNSUPPORTED = -11,  /* this driver or device lacks the call */
     GPUEV_ERR_DRIVER = -12,       /* any other driver error, such as a kernel fault */
     GPUEV_ERR_SYSTEM = -13,       /* an operating-system call failed */
     GPUEV_ERR_SUPERSEDED = -14    /* recorded again before the awaited record was seen finished */
@@ -88,7 +88,7 @@ typedef enum gpuev_state {
     GPUEV_STATE_STUB = 4,          /* only the toolkit's stub was found */
     GPUEV_STATE_NO_DEVICE = 5,     /* the driver sees no device */
     GPUEV_STATE_BAD_DRIVER = 6,    /* found, but it does not load or lacks a required symbol */
-    GPUEV_STATE_INIT_FAILED = 7,   /* cuInit gave any other error */
+    GPUEV_STATE_INIT_FAILED = 7,   /* cuInit gave any other error, hung or crashed */
     GPUEV_STATE_FORKED = 8,        /* child of a process that had a working driver */
     GPUEV_STATE_MISCONFIGURED = 9  /* a GPUEV_ variable, or the probe's flags, make no sense */
 } gpuev_state;
@@ -134,6 +134,24 @@ typedef enum gpuev_state {
  * Any state but GPUEV_STATE_READY sets gpuev_last_error() and gpuev_last_driver_code().
  */
 GPUEV_API gpuev_state gpuev_probe(unsigned flags);
+
+/**
+ * Probe in a child process.
+ *
+ * A driver that hangs or crashes cannot take the caller along, and the caller's own driver stays
+ * uninitialised, so it can still fork GPU workers. The flags are as for gpuev_probe(), and the
+ * timeout as for gpuev_event_wait(). A hang or a crash gives GPUEV_STATE_INIT_FAILED. Any failure
+ * is remembered, so constructors fall back; GPUEV_STATE_READY is not, and the first use will
+ * initialise the driver here.
+ *
+ * A state that this process knows already is returned as it is. So is a failure of its own cuInit,
+ * even with GPUEV_RETRY, since a child could not try again.
+ *
+ * It calls fork, so the host's fork handlers run, and the host may get a SIGCHLD. It works whatever
+ * the host does with that signal, and leaves no zombie. Windows has no fork, and there it is
+ * gpuev_probe(), with no timeout. Since 0.2.0.
+ */
+GPUEV_API gpuev_state gpuev_probe_isolated(unsigned flags, int64_t timeout_ns);
 
 /**
  * Tell whether a probe finds a usable GPU.
@@ -212,6 +230,17 @@ GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *b
  * gpuev_device_name(). Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features);
+
+/**
+ * Drop gpuev's reference to a device's primary context.
+ *
+ * Making an event for a device keeps that context, and all its memory, alive; with GPUEV_PASSIVE it
+ * does so only on a driver that lacks GPUEV_FEATURE_RESET_GUARD. This drops that one reference and
+ * no one else's. If it was the last, the effect is that of a reset: free the device's events first,
+ * or they give GPUEV_ERR_LOST. With no reference, no GPU or GPUEV_DEVICE_HOST it does nothing.
+ * Never loads the driver. Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_release(int device);
 
 /**
  * Name the driver file that was loaded.
@@ -296,7 +325,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_new(gpuev_event **out, int device, unsign
  *
  * As gpuev_event_new() in the stream's context, then gpuev_event_record(). GPUEV_STREAM_HOST
  * always gives the null event. With no usable GPU, so does a default stream, unless someone has
- * initialised the driver; that case, and any explicit stream, gives GPUEV_ERR_NO_GPU.
+ * initialised a driver; that case, and any explicit stream, gives GPUEV_ERR_NO_GPU.
+ *
+ * In a thread with no context, a default stream is device 0's as long as no other context is known
+ * to be in use. After that it gives GPUEV_ERR_CONTEXT.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CUstream_st *stream,
                                                     unsigned flags);
@@ -341,7 +373,12 @@ GPUEV_API struct CUevent_st *gpuev_event_detach(gpuev_event *event);
  * Free an event.
  *
  * Never waits for the work and never disturbs it. Safe on a null or failed event, after a reset,
- * in a forked child and at exit. Leaves gpuev_last_error() as it was.
+ * in a forked child and at exit. Leaves gpuev_last_error() and errno as they were, and is no
+ * cancellation point; nor are the other frees.
+ *
+ * A graph crashes without its external events. So the native handle of a GPUEV_EXTERNAL event is
+ * kept, until its context ends, once it has been used in a capture or anyone else has had it. To
+ * destroy it sooner, take it with gpuev_event_detach() and do so after the graph's last launch.
  */
 GPUEV_API void gpuev_event_free(gpuev_event *event);
 
@@ -350,8 +387,10 @@ GPUEV_API void gpuev_event_free(gpuev_event *event);
  *
  * This replaces the event's earlier record. A default stream is that of the current context, or
  * of the event's context if the thread has none. A stream of another context gives
- * GPUEV_ERR_CONTEXT, and GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID. After any failure, queries
- * and waits repeat that failure until a record succeeds.
+ * GPUEV_ERR_CONTEXT. So does a default stream that is in doubt: when the event's device 0 was only
+ * a guess and another context is in use, or when a second copy of the driver is. GPUEV_STREAM_HOST
+ * gives GPUEV_ERR_INVALID. After any failure, queries and waits repeat that failure until a record
+ * succeeds.
  *
  * On the null event it does nothing, unless the stream may hold GPU work: an explicit stream, or
  * a default one once anyone has initialised the driver, gives GPUEV_ERR_NULL_EVENT.
@@ -384,7 +423,8 @@ GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
  *
  * Stores nanoseconds, negative if end came first, on GPUEV_OK alone. Does not block: unfinished
  * events give GPUEV_PENDING. Fails as gpuev_event_query() does, and with GPUEV_ERR_NULL_EVENT,
- * GPUEV_ERR_NOT_TIMED, GPUEV_ERR_NOT_RECORDED, or GPUEV_ERR_CONTEXT across contexts.
+ * GPUEV_ERR_NOT_TIMED, GPUEV_ERR_NOT_RECORDED, or GPUEV_ERR_CONTEXT across contexts that
+ * share no clock. A green context and its primary one do.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *ns);
 
@@ -561,7 +601,8 @@ GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
  *
  * The entry is delivered exactly once, with the status that gpuev_event_wait() would give; a
  * null event at the next drain. The queue takes its own reference, so the caller may free the
- * event right away. A failed event gives its failure and adds nothing.
+ * event right away. A failed event gives its failure and adds nothing, and so does
+ * GPUEV_ERR_SYSTEM, if the queue's timer cannot be set.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user);
 
@@ -578,6 +619,7 @@ GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
  * Stores up to capacity completions, in no promised order, and their count. Gives GPUEV_OK if
  * there is at least one, even if it carries an error, or GPUEV_PENDING and a count of 0 when the
  * timeout, as for gpuev_event_wait(), passes. An event loop passes 0. A capacity of 0 is invalid.
+ * If the queue's timer cannot be set and there is nothing to deliver, it gives GPUEV_ERR_SYSTEM.
  *
  * A poll that finds nothing makes at most 64 driver queries, however long the queue is, and every
  * entry is looked at within size / 16 + 1 polls.
@@ -588,7 +630,8 @@ GPUEV_CHECKED gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completio
 /**
  * Free a queue and drop its entries.
  *
- * Closes the descriptor, so stop watching it first. The GPU work goes on. Accepts NULL.
+ * Closes the descriptor, so stop watching it first. The GPU work goes on. Accepts NULL. In a
+ * forked child the descriptor is left alone, since its number may by now be another file's.
  */
 GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
 
@@ -618,7 +661,9 @@ typedef struct gpuev_trace {
  * There is one hook, which belongs to the application and not to a plugin; NULL removes it. It
  * runs in the calling thread with no lock held, for real events only. gpuev_event_sync() and the
  * waits give GPUEV_TRACE_WAIT_BEGIN and GPUEV_TRACE_WAIT_END for each event, even a finished one.
- * Queries, queue polls and calls made inside the hook are not traced.
+ * The end has the status of the record that the wait began with, which is GPUEV_ERR_SUPERSEDED if a
+ * sync went on to cover its replacement. Queries, queue polls and calls made inside the hook are
+ * not traced.
  *
  * The hook and user change as one pair. The old hook may still be running when this returns.
  */

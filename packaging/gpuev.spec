@@ -1,3 +1,6 @@
+# Fedora allows no dependency on the driver, not even a weak one derived from the dlopen note.
+%global __suggests_exclude ^libcuda
+
 Name:           gpuev
 Version:        0.1.0
 Release:        1%{?dist}
@@ -15,7 +18,6 @@ events where there is no GPU, so that one binary serves both kinds of host.
 
 %package -n libgpuev0
 Summary:        GPU events with no link-time CUDA dependency
-Suggests:       libcuda.so.1()(64bit)
 
 %description -n libgpuev0
 A C library that opens the NVIDIA driver at first use and falls back to null

@@ -34,10 +34,16 @@ static void test_device(struct device *device, int ordinal)
     gpuev_event_free(event);
 }
 
-bool gather(struct report *report, unsigned probe_flags, bool selftest)
+bool gather(struct report *report, unsigned probe_flags, bool selftest, double timeout_s)
 {
-    *report = (struct report){.state = gpuev_probe(probe_flags), .tested = selftest};
-    report->driver_code = gpuev_last_driver_code();
+    /* A hang or a crash has no code. Anything else is safe to repeat here, for the details. */
+    bool safe =
+        gpuev_probe_isolated(probe_flags, (int64_t)(timeout_s * 1e9)) != GPUEV_STATE_INIT_FAILED ||
+        gpuev_last_driver_code() != 0;
+
+    *report = (struct report){.state = gpuev_probe(probe_flags | (safe ? GPUEV_RETRY : 0)),
+                              .tested = selftest};
+    report->driver_code = report->state == GPUEV_STATE_READY ? 0 : gpuev_last_driver_code();
     report->path = gpuev_driver_path();
     report->version = gpuev_driver_version();
     report->device_count = gpuev_device_count(probe_flags);

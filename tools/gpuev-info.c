@@ -6,15 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { EXIT_USABLE = 0, EXIT_NO_GPU = 1, EXIT_BROKEN = 2, EXIT_USAGE = 64 };
-
 static const char usage[] =
-    "usage: gpuev-info [--json] [--quiet] [--passive] [--selftest]\n"
+    "usage: gpuev-info [--json] [--quiet] [--passive] [--selftest] [--timeout SECONDS]\n"
     "Says whether programs that use gpuev get a GPU here, and if not, why.\n\n"
     "  --json      print one JSON object\n"
     "  --quiet     print nothing: the exit status is the answer\n"
     "  --passive   load the driver, but do not initialise it\n"
     "  --selftest  record and wait on each device, which creates its context\n"
+    "  --timeout   give up on a driver that hangs after this many seconds [30]\n"
     "  --help      print this text\n"
     "  --version   print the library's version\n\n"
     "Exit status: 0 a GPU is usable, 1 there is none, 2 something is broken, 64 bad usage.\n";
@@ -43,19 +42,30 @@ static int finish(int status)
     return EXIT_BROKEN;
 }
 
+static bool read_timeout(const char *text, double *seconds)
+{
+    char *end;
+
+    *seconds = strtod(text, &end);
+    if (!*end && *seconds > 0 && *seconds <= 1e6)
+        return true;
+    fputs("gpuev-info: --timeout takes a number of seconds, above 0 and up to a million\n", stderr);
+    return false;
+}
+
 int main(int argc, char **argv)
 {
     int json = 0, quiet = 0, passive = 0, selftest = 0, option;
-    const struct option options[] = {{"json", no_argument, &json, 1},
-                                     {"quiet", no_argument, &quiet, 1},
-                                     {"passive", no_argument, &passive, 1},
-                                     {"selftest", no_argument, &selftest, 1},
-                                     {"help", no_argument, NULL, 'h'},
-                                     {"version", no_argument, NULL, 'v'},
-                                     {NULL, 0, NULL, 0}};
+    const struct option options[] = {
+        {"json", no_argument, &json, 1},           {"quiet", no_argument, &quiet, 1},
+        {"passive", no_argument, &passive, 1},     {"selftest", no_argument, &selftest, 1},
+        {"timeout", required_argument, NULL, 't'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {NULL, 0, NULL, 0}};
     struct report report;
+    double timeout_s = 30;
 
-    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 0)
+    while ((option = getopt_long(argc, argv, "h", options, NULL)) == 0 ||
+           (option == 't' && read_timeout(optarg, &timeout_s)))
         continue;
     if (option == 'h')
         return finish(fputs(usage, stdout) < 0);
@@ -68,7 +78,9 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
 
-    if (!gather(&report, passive ? GPUEV_PASSIVE : 0, selftest)) {
+    /* The extra second lets the isolated probe give its fuller account first. */
+    give_up_after(timeout_s + 1, quiet);
+    if (!gather(&report, passive ? GPUEV_PASSIVE : 0, selftest, timeout_s)) {
         perror("gpuev-info");
         return EXIT_BROKEN;
     }

@@ -5,6 +5,8 @@
 
 #include "gpuev.h"
 
+enum { EXIT_USABLE = 0, EXIT_NO_GPU = 1, EXIT_BROKEN = 2, EXIT_USAGE = 64 };
+
 struct device {
     char name[256];
     unsigned lacks;    /* of the features that its driver has */
@@ -24,7 +26,10 @@ struct report {
 };
 
 /* False if memory ran out. The caller frees report->devices. */
-bool gather(struct report *report, unsigned probe_flags, bool selftest);
+bool gather(struct report *report, unsigned probe_flags, bool selftest, double timeout_s);
+
+/* Has the program end with EXIT_BROKEN once this much time, or a second more, has passed. */
+void give_up_after(double seconds, bool quietly);
 
 void print_text(const struct report *report);
 void print_json(const struct report *report);

@@ -10,7 +10,7 @@ for system in 'aarch64-macos Mach-O' 'x86_64-freebsd FreeBSD'; do
     read -r target format <<<"$system"
     compiler=(zig/bin/zig cc -target "$target")
     compiles_silently "${compiler[@]}"
-    quietly "${compiler[@]}" -shared gpuev.o -pthread -o library
+    quietly "${compiler[@]}" -shared -fPIC -I"$root/include" "$root/src/gpuev.c" -pthread -o library
     quietly "${compiler[@]}" -I"$root/include" "$root/examples/overlap.c" gpuev.o -pthread -o overlap
     quietly "${compiler[@]}" -I"$root/include" "$root"/tools/*.c gpuev.o -pthread -o gpuev-info
     prints "$format" file overlap

@@ -12,6 +12,7 @@
 struct gpuev__context {
     void *handle;          /* NULL if unknown */
     unsigned long long id; /* GPUEV__NO_ID if unknown: then there is no reset guard */
+    bool guessed;          /* it is device 0's only because the thread had none */
 };
 #define GPUEV__NO_ID (~0ull)
 
@@ -19,7 +20,9 @@ struct gpuev__context {
 struct gpuev__native {
     struct CUevent_st *handle;
     struct gpuev__context context;
-    unsigned flags; /* gpuev's */
+    uint16_t flags;       /* gpuev's */
+    atomic_bool shared;   /* others can record it, so only the driver knows; never cleared */
+    atomic_bool in_graph; /* a graph may hold the handle, and would crash without it */
 };
 
 struct gpuev__symbol {
@@ -45,6 +48,7 @@ struct gpuev__vendor {
     const char *folders;     /* to search after the system's, with colons between */
     const struct gpuev__symbol *symbols;
     size_t symbol_count;
+    int fork_code; /* what a start gives, among other times, in a child of the driver's user */
 
     /* Gives the code by which a library shows that it is a stub, or 0 and its version. */
     int (*identify)(const struct gpuev__functions *functions, int *version);
@@ -79,6 +83,7 @@ struct gpuev__backend {
     gpuev__outcome (*device_context)(int device, unsigned flags, struct gpuev__context *out);
     gpuev__outcome (*stream_context)(gpuev__stream stream, unsigned flags,
                                      struct gpuev__context *out);
+    gpuev__outcome (*release_device)(int ordinal);
     /* Fails unless it is clear which default stream the calling thread means. */
     gpuev__outcome (*check_default_stream)(void);
 

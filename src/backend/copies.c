@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "copies.h"
 
-/* How long a look at the loaded libraries counts as fresh. */
-#define COPIES_FRESH_NS 0
+/* With the rough clock's tick, that makes a lag of 10 ms at the most. */
+#define COPIES_FRESH_NS (5 * GPUEV__MS)
 
 static bool is_listed(struct gpuev__copies *copies, const void *handle)
 {

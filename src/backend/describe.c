@@ -47,9 +47,8 @@ size_t gpuev__describe(const struct gpuev__backend *backend, gpuev__verdict verd
                             reason.cause, *reason.remedy ? ". Remedy: " : "", reason.remedy);
 }
 
-gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags)
+gpuev_state gpuev__report(const struct gpuev__backend *backend, gpuev__verdict verdict)
 {
-    gpuev__verdict verdict = gpuev__decide(backend, flags);
 
     if (gpuev__state_in(verdict) != GPUEV_STATE_READY) {
         struct gpuev__error *last = &gpuev__last_error;
@@ -62,4 +61,9 @@ gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags)
         }
     }
     return gpuev__state_in(verdict);
+}
+
+gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags)
+{
+    return gpuev__report(backend, gpuev__decide(backend, flags));
 }

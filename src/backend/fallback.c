@@ -2,23 +2,33 @@
 /* Deciding whether a null event would tell the truth. */
 #include "choice.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static bool default_streams_live(const struct gpuev__backend *backend)
 {
     struct gpuev__driver *driver = backend->driver;
 
-    switch (gpuev__state_in(gpuev__decide(backend, GPUEV_PASSIVE))) {
-    case GPUEV_STATE_READY:
-    case GPUEV_STATE_FORKED:
+    gpuev_state state = gpuev__state_in(gpuev__decide(backend, GPUEV_PASSIVE));
+
+    if (state == GPUEV_STATE_READY || state == GPUEV_STATE_FORKED)
         return true;
-    case GPUEV_STATE_UNINITIALIZED:
-    case GPUEV_STATE_NO_DRIVER:
-    case GPUEV_STATE_STUB:
-        return false;
-    default:
-        /* Even our own copy may be in use: someone else's start can succeed after ours failed. */
-        return gpuev__copy_in_use(backend->vendor, &driver->copies,
-                                  gpuev__driver_inherited(driver) ? driver->library.handle : NULL);
-    }
+    /* Even our own copy may be in use: someone else's start can succeed after ours failed. */
+    return gpuev__copy_in_use(backend->vendor, &driver->copies,
+                              gpuev__driver_inherited(driver) ? driver->library.handle : NULL);
+}
+
+/* The last error has the state, which alone would not say why there is no null event. */
+static gpuev_status refuse_to_fall_back(void)
+{
+    struct gpuev__error *last = &gpuev__last_error;
+    size_t length = strlen(last->text);
+
+    snprintf(last->text + length, sizeof last->text - length,
+             " The stream may hold GPU work, so no null event can stand in; if a driver has been "
+             "loaded or started since, probe with GPUEV_RETRY.");
+    last->author = NULL;
+    return GPUEV_ERR_NO_GPU;
 }
 
 bool gpuev__may_hold_work(gpuev__stream stream)
@@ -40,7 +50,7 @@ gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
     if (state == GPUEV_STATE_FORKED)
         return GPUEV_ERR_FORKED;
     if (state == GPUEV_STATE_MISCONFIGURED || (flags & GPUEV_REQUIRE_GPU) ||
-        backend->driver->settings.required || gpuev__may_hold_work(stream))
+        backend->driver->settings.required)
         return GPUEV_ERR_NO_GPU;
-    return GPUEV_OK;
+    return gpuev__may_hold_work(stream) ? refuse_to_fall_back() : GPUEV_OK;
 }

@@ -24,6 +24,15 @@ gpuev_state gpuev_probe(unsigned flags)
     return gpuev__probe(gpuev__backend_for(flags), flags);
 }
 
+gpuev_state gpuev_probe_isolated(unsigned flags, int64_t timeout_ns)
+{
+    struct gpuev__reason ignored;
+
+    if (!check_probe_flags(flags, &ignored))
+        return GPUEV_STATE_MISCONFIGURED;
+    return gpuev__probe_isolated(gpuev__backend_for(flags), flags, timeout_ns);
+}
+
 bool gpuev_available(unsigned flags)
 {
     return gpuev_probe(flags) == GPUEV_STATE_READY;
@@ -113,6 +122,23 @@ gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *feature
     gpuev_status status = find_device_info(__func__, device, flags, &info);
     *features = status == GPUEV_OK ? gpuev__backend_for(flags)->features() & ~info.lacks : 0;
     return status;
+}
+
+gpuev_status gpuev_device_release(int device)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(0);
+
+    if (device < GPUEV_DEVICE_HOST)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", __func__,
+                           device);
+    if (device == GPUEV_DEVICE_HOST ||
+        gpuev__state_in(atomic_load(&backend->driver->verdict)) != GPUEV_STATE_READY)
+        return GPUEV_OK;
+
+    gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE, GPUEV_STREAM_HOST, &backend);
+    if (backend)
+        status = gpuev__check_ordinal(backend, device);
+    return backend && status == GPUEV_OK ? backend->release_device(device).status : status;
 }
 
 static struct gpuev__library loaded_library(const struct gpuev__backend *backend)

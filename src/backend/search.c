@@ -9,6 +9,8 @@ struct search {
     struct gpuev__finding *found;
 };
 
+enum { PATH_ROOM = 1024 };
+
 /* Records why the search has found nothing so far. */
 #define REJECT(search, why, ...)                                                                   \
     ((search)->found->state = (why), (search)->found->code = 0,                                    \
@@ -51,7 +53,8 @@ static bool examine(const struct search *search, void *handle)
         gpuev__library_close(handle);
         return false;
     }
-    found->library = (struct gpuev__library){handle, path, version, !missing};
+    found->library =
+        (struct gpuev__library){handle, path, version, !missing, false, gpuev__generation()};
     if (missing) {
         REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%.300s lacks the required symbol %s", path,
                missing);
@@ -65,13 +68,16 @@ static bool try_loaded(const struct search *search)
 {
     unsigned position = 0;
 
-    for (void *handle; (handle = gpuev__library_next_loaded(search->vendor->stem, &position));)
-        if (examine(search, handle))
+    for (void *handle; (handle = gpuev__library_next_loaded(search->vendor->stem, &position));) {
+        if (examine(search, handle)) {
+            search->found->library.was_loaded = true;
             return true;
+        }
+    }
     return false;
 }
 
-/* The label names the file if it is there and does not load. */
+/* The label names the file if it is there and does not load. With none, that goes unreported. */
 static bool try_file(const struct search *search, const char *name, const char *label)
 {
     char error[320];
@@ -79,7 +85,7 @@ static bool try_file(const struct search *search, const char *name, const char *
 
     if (handle)
         return examine(search, handle);
-    if (*error && search->found->state != GPUEV_STATE_BAD_DRIVER) {
+    if (*error && label && search->found->state != GPUEV_STATE_BAD_DRIVER) {
         REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%s does not load (%s)", label, error);
         ADVISE(search,
                "cure that error or reinstall %s; an empty file is usually a container image's "
@@ -104,45 +110,84 @@ static void try_chosen_file(const struct search *search, const char *path)
     }
 }
 
-static bool try_folders(const struct search *search)
+/* Takes the next folder off a list, and writes the path of the name there. False at the end. */
+static bool next_path(const char **folders, const char *name, char path[PATH_ROOM])
 {
-    const char *name = search->vendor->name;
+    while (**folders) {
+        size_t length = strcspn(*folders, ":");
+        int needed = snprintf(path, PATH_ROOM, "%.*s/%s", (int)length, *folders, name);
 
-    for (const char *folders = search->vendor->folders; *folders;) {
-        size_t length = strcspn(folders, ":");
-        char path[1024];
-
-        snprintf(path, sizeof path, "%.*s/%s", (int)length, folders, name);
-        if (length > 0 && try_file(search, path, name))
+        *folders += length + ((*folders)[length] == ':');
+        if (length > 0 && needed < PATH_ROOM)
             return true;
-        folders += length + (folders[length] == ':');
     }
     return false;
 }
 
-static void try_everything(const struct search *search, const char *chosen_file)
+static bool try_folders(const struct search *search, const char *folders, const char *label)
+{
+    char path[PATH_ROOM];
+
+    while (next_path(&folders, search->vendor->name, path))
+        if (try_file(search, path, label))
+            return true;
+    return false;
+}
+
+/* These also hold libraries for other word sizes, whose failure to load is no news. */
+static bool try_system_folders(const char *folders, void *search)
+{
+    return try_folders(search, folders, NULL);
+}
+
+void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor, const char *loaded_path,
+                               struct gpuev__reason *reason)
+{
+    const char *folders = vendor->folders;
+    size_t length = strlen(reason->remedy);
+    char path[PATH_ROOM];
+
+    while (next_path(&folders, vendor->name, path)) {
+        if (gpuev__is_another_file(path, loaded_path)) {
+            snprintf(reason->remedy + length, sizeof reason->remedy - length,
+                     "; this driver also hides %.100s, as a distribution's hides WSL's, so %s%s",
+                     path, gpuev__trusts_environment() ? "name that in " : "remove this one",
+                     gpuev__trusts_environment() ? vendor->variable : "");
+            return;
+        }
+    }
+}
+
+static void try_everything(struct search *search, const char *chosen_file)
 {
     const struct gpuev__vendor *vendor = search->vendor;
 
     REJECT(search, GPUEV_STATE_NO_DRIVER, "", "%s's library, %s, was not found", vendor->product,
            vendor->name);
-    ADVISE(search,
-           "install %s, give the container access to the GPU, or set %s to the library's absolute "
-           "path",
-           vendor->product, vendor->variable);
+    if (gpuev__trusts_environment())
+        ADVISE(search,
+               "install %s, give the container access to the GPU, or set %s to the library's "
+               "absolute path",
+               vendor->product, vendor->variable);
+    else
+        ADVISE(search,
+               "install %s, give the container access to the GPU, or have ldconfig list the "
+               "library's folder; a setuid or setgid program ignores the environment",
+               vendor->product);
     if (try_loaded(search))
         return;
     if (*chosen_file)
         try_chosen_file(search, chosen_file);
-    else if (!try_file(search, vendor->name, vendor->name) && !try_folders(search) &&
-             vendor->last_resort)
+    else if (!try_file(search, vendor->name, vendor->name) &&
+             !gpuev__visit_library_folders(vendor->name, try_system_folders, search) &&
+             !try_folders(search, vendor->folders, vendor->name) && vendor->last_resort)
         try_file(search, vendor->last_resort, vendor->last_resort);
 }
 
 void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__settings *settings,
                    struct gpuev__finding *out)
 {
-    const struct search search = {vendor, out};
+    struct search search = {vendor, out};
 
     *out = (struct gpuev__finding){.state = GPUEV_STATE_NO_DRIVER};
     if (settings->off)

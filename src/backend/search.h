@@ -10,6 +10,8 @@ struct gpuev__library {
     const char *path;
     int version;
     bool usable;
+    bool was_loaded; /* before the search */
+    unsigned finder; /* the generation that searched */
 };
 
 struct gpuev__finding {
@@ -24,6 +26,12 @@ struct gpuev__finding {
 GPUEV__PRIVATE void gpuev__search(const struct gpuev__vendor *vendor,
                                   const struct gpuev__settings *settings,
                                   struct gpuev__finding *out);
+
+/* For a driver that sees no device: adds to the remedy if one of the vendor's folders has another.
+ */
+GPUEV__PRIVATE void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor,
+                                              const char *loaded_path,
+                                              struct gpuev__reason *reason);
 
 /* Looks up a vendor's functions, and gives the first required one that is missing, or NULL. */
 GPUEV__PRIVATE const char *gpuev__resolve(const struct gpuev__vendor *vendor, void *handle,

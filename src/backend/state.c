@@ -47,8 +47,7 @@ GPUEV__OUT_OF_LINE static gpuev__verdict load_driver(const struct gpuev__backend
     return atomic_load(&driver->verdict);
 }
 
-/* READY is final: a thread that failed in a race takes the winner's verdict. */
-static gpuev__verdict settle(struct gpuev__driver *driver, gpuev__verdict verdict,
+gpuev__verdict gpuev__settle(struct gpuev__driver *driver, gpuev__verdict verdict,
                              const struct gpuev__reason *reason)
 {
     gpuev__latch_take(&driver->latch);
@@ -59,12 +58,36 @@ static gpuev__verdict settle(struct gpuev__driver *driver, gpuev__verdict verdic
     return verdict;
 }
 
+void gpuev__forget_failure(struct gpuev__driver *driver)
+{
+    gpuev__latch_take(&driver->latch);
+    if (gpuev__state_in(atomic_load(&driver->verdict)) != GPUEV_STATE_READY)
+        publish(driver,
+                driver->library.usable ? gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0) : 0, NULL);
+    gpuev__latch_drop(&driver->latch);
+}
+
+/* No parent can have started a library that this very process was the first to load. */
+bool gpuev__blames_a_fork(const struct gpuev__backend *backend,
+                          const struct gpuev__library *library, int code)
+{
+    return code != 0 && code == backend->vendor->fork_code &&
+           (library->finder != gpuev__generation() || (library->was_loaded && gpuev__was_forked()));
+}
+
 GPUEV__OUT_OF_LINE static gpuev__verdict settle_failure(const struct gpuev__backend *backend,
                                                         int code)
 {
     struct gpuev__reason reason;
     gpuev_state state = backend->vendor->diagnose(code, &reason);
-    gpuev__verdict verdict = settle(backend->driver, gpuev__verdict_of(state, code), &reason);
+
+    if (gpuev__blames_a_fork(backend, &backend->driver->library, code))
+        state = GPUEV_STATE_FORKED;
+    else if (state == GPUEV_STATE_NO_DEVICE)
+        gpuev__name_hidden_driver(backend->vendor, backend->driver->library.path, &reason);
+
+    gpuev__verdict verdict =
+        gpuev__settle(backend->driver, gpuev__verdict_of(state, code), &reason);
 
     atomic_store(&backend->driver->start_failure, verdict);
     return verdict;
@@ -84,7 +107,7 @@ static gpuev__verdict start_driver(const struct gpuev__backend *backend, bool pa
     int code = backend->vendor->start(!passive, &devices);
     if (code == 0 && devices > 0) {
         atomic_store(&driver->device_count, devices);
-        verdict = settle(driver, gpuev__verdict_of(GPUEV_STATE_READY, 0), NULL);
+        verdict = gpuev__settle(driver, gpuev__verdict_of(GPUEV_STATE_READY, 0), NULL);
     } else {
         verdict = settle_failure(backend, code);
     }
@@ -109,7 +132,8 @@ GPUEV__OUT_OF_LINE static gpuev__verdict advance(const struct gpuev__backend *ba
     if (known == 0)
         known = load_driver(backend);
     else if ((flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
-        known = settle(backend->driver, gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
+        known =
+            gpuev__settle(backend->driver, gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
     else if (flags & GPUEV_RETRY)
         known = load_driver(backend);
     if (gpuev__state_in(known) == GPUEV_STATE_UNINITIALIZED)

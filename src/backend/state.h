@@ -58,6 +58,24 @@ GPUEV__PRIVATE gpuev__verdict gpuev__decide(const struct gpuev__backend *backend
 /* As gpuev__decide(), but any state other than READY becomes the last error. */
 GPUEV__PRIVATE gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags);
 
+/* Makes any state other than READY the last error, and gives it. */
+GPUEV__PRIVATE gpuev_state gpuev__report(const struct gpuev__backend *backend,
+                                         gpuev__verdict verdict);
+
+GPUEV__PRIVATE gpuev_state gpuev__probe_isolated(const struct gpuev__backend *backend,
+                                                 unsigned flags, int64_t timeout_ns);
+
+/* Remembers a verdict, and gives the one that stands: READY is final, whoever loses a race. */
+GPUEV__PRIVATE gpuev__verdict gpuev__settle(struct gpuev__driver *driver, gpuev__verdict verdict,
+                                            const struct gpuev__reason *reason);
+
+/* Goes back to before the failure, and loads nothing. */
+GPUEV__PRIVATE void gpuev__forget_failure(struct gpuev__driver *driver);
+
+/* Whether there is evidence that a start gave this code because of a fork. */
+GPUEV__PRIVATE bool gpuev__blames_a_fork(const struct gpuev__backend *backend,
+                                         const struct gpuev__library *library, int code);
+
 GPUEV__PRIVATE struct gpuev__library gpuev__copy_library(struct gpuev__driver *driver);
 
 /* The cause includes the driver's code. A ready driver's remedy is empty. */

@@ -10,7 +10,7 @@ struct gpuev__error {
     /* A host with no GPU gives the same reason for every event, so it names the text it wrote. */
     const void *author;
     uint64_t edition;
-    char text[768];
+    char text[1024];
 };
 
 GPUEV__PRIVATE _Thread_local struct gpuev__error gpuev__last_error;
@@ -33,7 +33,7 @@ GPUEV__PRIVATE GPUEV__COLD GPUEV__PRINTF(2, 3) void gpuev__set_error(int code, c
 /* Why a driver is in its state. */
 struct gpuev__reason {
     char cause[400];
-    char remedy[320];
+    char remedy[400];
 };
 
 GPUEV__PRIVATE GPUEV__PRINTF(3, 4) void gpuev__set_reason(struct gpuev__reason *reason,

@@ -12,7 +12,7 @@ static gpuev_status check_timed(const gpuev_event *event)
     if (!(event->native.flags & GPUEV_TIMING))
         return GPUEV__FAIL(GPUEV_ERR_NOT_TIMED,
                            "the event keeps no timestamp: make both events with GPUEV_TIMING");
-    if (gpuev__id(word) == 0 && !gpuev__load_relaxed(&event->shared))
+    if (gpuev__id(word) == 0 && !gpuev__load_relaxed(&event->native.shared))
         return GPUEV__FAIL(GPUEV_ERR_NOT_RECORDED,
                            "the event was never recorded: record both events first");
     return GPUEV_OK;

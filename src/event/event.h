@@ -25,19 +25,27 @@ enum {
 
 enum { GPUEV__HISTORY = 5 };
 
+/* A wait's or a queue entry's hold on one record. It must not move while it follows. */
+struct gpuev__follower {
+    gpuev_event *event;
+    uint64_t id;
+    atomic_int fate; /* a status: GPUEV_PENDING while it is in the event's list */
+    struct gpuev__follower *next, *previous;
+};
+
 struct gpuev_event {
     /* Stored with release and loaded with acquire: "done" carries the work's results with it. */
     _Atomic uint64_t word;
-    atomic_bool shared; /* others can record it, so only the driver knows; never cleared */
-    bool owned;         /* the native handle is ours to destroy */
-    atomic_uint refs;   /* the caller's and the queues'; orders all use before destruction */
+    bool owned;       /* the native handle is ours to destroy */
+    atomic_uint refs; /* the caller's and the queues'; orders all use before destruction */
     const struct gpuev__backend *backend; /* NULL only in a failed event */
     struct gpuev__native native;
     struct gpuev__shelf *shelf; /* of the pool that takes it back, or NULL */
 
-    /* Published by `word`. */
-    _Atomic uint64_t finished_id; /* the last record that was replaced after being seen done */
-    _Atomic uint64_t failure;     /* the driver's code << 32, and the status negated */
+    _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
+
+    gpuev__latch followers_latch;
+    _Atomic(struct gpuev__follower *) followers;
 
     /* Hints for polling, which no answer depends on. */
     _Atomic uint32_t took_us[GPUEV__HISTORY];
@@ -63,7 +71,7 @@ static inline uint64_t gpuev__id(uint64_t word)
 
 static inline bool gpuev__known_done(const gpuev_event *event, uint64_t word)
 {
-    return (word & GPUEV__DONE) && !gpuev__load_relaxed(&event->shared);
+    return (word & GPUEV__DONE) && !gpuev__load_relaxed(&event->native.shared);
 }
 
 /* Neither the null event nor a failed one. */
@@ -98,13 +106,25 @@ GPUEV__PRIVATE gpuev_status gpuev__create(gpuev_event **out, const struct gpuev_
                                           const struct gpuev__context *context, unsigned flags,
                                           const gpuev_ipc_handle *import);
 GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
+/* Notes that others have the handle. */
+GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
+
+/* follow.c: what became of a record that was replaced. */
+
+/* Follows the current record of any event, even the null one, until gpuev__unfollow(). */
+GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event);
+GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
+/* For the recorder, which has just replaced this word. */
+GPUEV__PRIVATE void gpuev__tell_followers(gpuev_event *event, uint64_t old_word);
+/* GPUEV_PENDING while the record is the current one; then GPUEV_OK or GPUEV_ERR_SUPERSEDED. */
+GPUEV__PRIVATE gpuev_status gpuev__fate(const struct gpuev__follower *follower);
 
 /* query.c: finding out. */
 
 /* Answers for the record that `word` describes, from the word itself if it can. */
 GPUEV__PRIVATE gpuev__outcome gpuev__answer(gpuev_event *event, uint64_t word, bool block);
-/* As a query, about the one record that has this id. */
-GPUEV__PRIVATE gpuev__outcome gpuev__poll(gpuev_event *event, uint64_t id);
+/* As a query, about the one record that is followed. */
+GPUEV__PRIVATE gpuev__outcome gpuev__poll(const struct gpuev__follower *follower);
 
 /* pool.c: recycling. */
 

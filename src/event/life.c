@@ -25,12 +25,12 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
     if (event)
         *event = (gpuev_event){
             .word = GPUEV__DONE,
-            .shared = (flags & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0,
             .owned = true,
             .refs = 1,
             .backend = backend,
-            .native = {.context = *context, .flags = flags & GPUEV__KIND_FLAGS},
-            .finished_id = UINT64_MAX,
+            .native = {.context = *context,
+                       .flags = (uint16_t)(flags & GPUEV__KIND_FLAGS),
+                       .shared = (flags & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
         };
     return event;
 }
@@ -54,9 +54,20 @@ gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backe
 
 void gpuev__destroy(gpuev_event *event)
 {
+    struct gpuev__shield shield = gpuev__shield_up();
+
     if (event->owned)
         event->backend->destroy(&event->native);
     free(event);
+    gpuev__shield_down(shield);
+}
+
+void gpuev__share(gpuev_event *event)
+{
+    atomic_store(&event->native.shared, true);
+    /* Whoever has an external event's handle can put it into a graph, unseen. */
+    if (event->native.flags & GPUEV_EXTERNAL)
+        atomic_store(&event->native.in_graph, true);
 }
 
 unsigned gpuev_event_flags(const gpuev_event *event)

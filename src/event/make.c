@@ -30,7 +30,7 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
         return GPUEV__OUT_OF_MEMORY("an event");
     (*out)->native.handle = request->handle;
     (*out)->owned = request->owned;
-    gpuev__store_relaxed(&(*out)->shared, true);
+    gpuev__share(*out);
     return GPUEV_OK;
 }
 

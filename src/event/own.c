@@ -25,7 +25,7 @@ struct CUevent_st *gpuev_event_native(gpuev_event *event)
 {
     if (!gpuev__is_real(event))
         return NULL;
-    atomic_store(&event->shared, true);
+    gpuev__share(event);
     return event->native.handle;
 }
 

@@ -25,8 +25,12 @@ struct gpuev_pool {
 
 static void release_pool(gpuev_pool *pool)
 {
-    if (atomic_fetch_sub(&pool->refs, 1) == 1)
+    if (atomic_fetch_sub(&pool->refs, 1) == 1) {
+        struct gpuev__shield shield = gpuev__shield_up();
+
         free(pool);
+        gpuev__shield_down(shield);
+    }
 }
 
 static void discard(gpuev_pool *pool, gpuev_event *event)
@@ -53,7 +57,7 @@ void gpuev__pool_take_back(gpuev_event *event)
     gpuev_pool *pool = shelf->pool;
     gpuev_event *surplus = event;
 
-    if (pool->generation == gpuev__generation() && !gpuev__load_relaxed(&event->shared) &&
+    if (pool->generation == gpuev__generation() && !gpuev__load_relaxed(&event->native.shared) &&
         !(gpuev__word(event) & GPUEV__FAILED)) {
         gpuev__latch_take(&shelf->latch);
         if (!shelf->closed) {
@@ -109,6 +113,7 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
         *out = take_idle(&pool->shelves[(own + i) % SHELVES], context->id);
     if (*out) {
         gpuev__store_relaxed(&(*out)->refs, 1);
+        (*out)->native.context.guessed = context->guessed;
     } else {
         gpuev_status status = gpuev__create(out, backend, context, flags, NULL);
 

@@ -38,23 +38,19 @@ gpuev_status gpuev_event_query(gpuev_event *event)
     return gpuev__known_done(event, word) ? GPUEV_OK : query_word(event, word);
 }
 
-gpuev__outcome gpuev__poll(gpuev_event *event, uint64_t id)
+gpuev__outcome gpuev__poll(const struct gpuev__follower *follower)
 {
+    gpuev_event *event = follower->event;
     uint64_t word = gpuev__word(event);
+    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
 
-    if (gpuev__id(word) == id) {
-        gpuev__outcome outcome = gpuev__answer(event, word, false);
-
-        if (outcome.status != GPUEV_OK || gpuev__known_done(event, word))
-            return outcome;
-        /* If a record has slipped in, the driver's "ready" may be about that one. */
-        if ((gpuev__word(event) | GPUEV__DONE) == (word | GPUEV__DONE))
-            return outcome;
-        if (gpuev__id(gpuev__word(event)) == id)
-            return gpuev__just(GPUEV_PENDING); /* its recorder is about to tell */
-    }
-    if (atomic_load_explicit(&event->finished_id, memory_order_acquire) == id)
-        return gpuev__just(GPUEV_OK);
+    if (gpuev__id(word) == follower->id)
+        outcome = gpuev__answer(event, word, false);
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    /* If a record has slipped in, the driver's "ready" may be about that one. */
+    if (gpuev__fate(follower) != GPUEV_ERR_SUPERSEDED)
+        return outcome;
     return GPUEV__REFUSAL(GPUEV_ERR_SUPERSEDED,
                           "the event was recorded again before the awaited record was seen "
                           "finished: use one event for each piece of work in flight, or a pool");

@@ -19,14 +19,15 @@ static uint64_t begin_record(gpuev_event *event)
 {
     uint64_t word = gpuev__word(event) & ~(uint64_t)GPUEV__RECORDING;
 
-    while (!atomic_compare_exchange_weak(&event->word, &word, word | GPUEV__RECORDING))
-        word = gpuev__settled_word(event);
-    if (gpuev__known_done(event, word))
-        atomic_store_explicit(&event->finished_id, gpuev__id(word), memory_order_release);
-
     uint64_t id = next_id(gpuev__id(word));
-    atomic_store_explicit(&event->word, id << GPUEV__ID_SHIFT | GPUEV__RECORDING,
-                          memory_order_release);
+
+    while (!atomic_compare_exchange_strong(&event->word, &word,
+                                           id << GPUEV__ID_SHIFT | GPUEV__RECORDING)) {
+        word = gpuev__settled_word(event);
+        id = next_id(gpuev__id(word));
+    }
+    if (atomic_load(&event->followers))
+        gpuev__tell_followers(event, word);
     return id;
 }
 

@@ -86,6 +86,27 @@ static inline unsigned gpuev__generation(void)
     return gpuev__find_generation();
 }
 
+/* Whether this process came from a fork and has not run exec since. False if that is unknown. */
+GPUEV__PRIVATE bool gpuev__was_forked(void);
+
+/* ---- A job in a process of its own ---- */
+
+typedef void gpuev__job(const void *input, void *result);
+
+enum gpuev__ending {
+    GPUEV__JOB_FINISHED,
+    GPUEV__JOB_HUNG,
+    GPUEV__JOB_CRASHED,     /* `how` says how */
+    GPUEV__JOB_NOT_STARTED, /* `how` says why */
+    GPUEV__CANNOT_ISOLATE   /* on this system */
+};
+enum { GPUEV__HOW_ROOM = 100 };
+
+/* The job's result starts as `size` zeroes, and is copied back if it finishes. */
+GPUEV__PRIVATE enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input,
+                                                      void *result, size_t size, int64_t timeout_ns,
+                                                      char how[GPUEV__HOW_ROOM]);
+
 /* ---- The environment ---- */
 
 /* False in a program that runs with privileges which its user lacks. */
@@ -112,6 +133,17 @@ GPUEV__PRIVATE void *gpuev__library_open(const char *name, char *error, size_t s
  * stem followed by a dot or a dash. Loads nothing. *position starts at 0.
  */
 GPUEV__PRIVATE void *gpuev__library_next_loaded(const char *stem, unsigned *position);
+
+/*
+ * Visits the folders where the system would look for a library, and may have missed it, until
+ * `visit` gives true. Each visit has one or more, with colons between.
+ */
+typedef bool gpuev__folder_visitor(const char *folders, void *data);
+GPUEV__PRIVATE bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit,
+                                                 void *data);
+
+/* Whether `path` is a file with something in it, and not the same one as `than`. */
+GPUEV__PRIVATE bool gpuev__is_another_file(const char *path, const char *than);
 
 /* A number, never 0, that changes when a library is loaded. */
 GPUEV__PRIVATE uint64_t gpuev__library_changes(void);

@@ -45,7 +45,7 @@ void gpuev__backlog_add(struct gpuev__backlog *backlog, struct gpuev__entry *ent
     }
     entry->polled = backlog->polls;
     gpuev__list_append(&backlog->pending, &entry->turn);
-    gpuev__list_append(choose_lane(backlog, entry->watch.event), &entry->lane);
+    gpuev__list_append(choose_lane(backlog, entry->watch.record.event), &entry->lane);
     backlog->pending_count++;
 }
 
@@ -128,8 +128,9 @@ struct gpuev__entry *gpuev__backlog_take(struct gpuev__backlog *backlog)
 
 void gpuev__entry_free(struct gpuev__entry *entry)
 {
-    if (entry->watch.event)
-        gpuev__release(entry->watch.event);
+    gpuev__unfollow(&entry->watch.record);
+    if (entry->watch.record.event)
+        gpuev__release(entry->watch.record.event);
     free(entry);
 }
 

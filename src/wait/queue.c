@@ -23,32 +23,37 @@ static gpuev_status check_queue(const char *call, const gpuev_queue *queue)
     return GPUEV_OK;
 }
 
-static void set_timer(gpuev_queue *queue, int64_t due_ns)
+static gpuev_status set_timer(gpuev_queue *queue, int64_t due_ns)
 {
-    if (due_ns != GPUEV__NEVER || queue->due_ns != GPUEV__NEVER)
-        gpuev__alarm_set(&queue->alarm, due_ns);
-    queue->due_ns = due_ns;
+    bool idle = due_ns == GPUEV__NEVER && queue->due_ns == GPUEV__NEVER;
+    gpuev_status status = idle ? GPUEV_OK : gpuev__alarm_set(&queue->alarm, due_ns);
+
+    if (status == GPUEV_OK)
+        queue->due_ns = due_ns;
+    return status;
 }
 
-static void make_readable(gpuev_queue *queue, int64_t now_ns)
+static gpuev_status make_readable(gpuev_queue *queue, int64_t now_ns)
 {
-    gpuev__alarm_ring(&queue->alarm);
-    queue->due_ns = now_ns;
+    gpuev_status status = gpuev__alarm_ring(&queue->alarm);
+
+    if (status == GPUEV_OK)
+        queue->due_ns = now_ns;
+    return status;
 }
 
 /* Brings the size and the timer up to date after entries have left. */
-static void reschedule(gpuev_queue *queue)
+static gpuev_status reschedule(gpuev_queue *queue)
 {
     const struct gpuev__backlog *backlog = &queue->backlog;
     int64_t now_ns = gpuev__now_ns();
 
     gpuev__store_relaxed(&queue->size, backlog->pending_count + backlog->finished_count);
     if (backlog->finished_count > 0)
-        make_readable(queue, now_ns);
-    else if (backlog->pending_count > 0)
-        set_timer(queue, now_ns + gpuev__backlog_pace(backlog, now_ns));
-    else
-        set_timer(queue, GPUEV__NEVER);
+        return make_readable(queue, now_ns);
+    return set_timer(queue, backlog->pending_count > 0
+                                ? now_ns + gpuev__backlog_pace(backlog, now_ns)
+                                : GPUEV__NEVER);
 }
 
 gpuev_status gpuev_queue_new(gpuev_queue **out)
@@ -115,18 +120,22 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
     gpuev__watch_begin(&entry->watch, event);
 
     gpuev__mutex_lock(&queue->lock);
-    gpuev__backlog_add(&queue->backlog, entry);
-    gpuev__store_relaxed(&queue->size, gpuev__load_relaxed(&queue->size) + 1);
     if (entry->watch.status == GPUEV_PENDING) {
         int64_t due_ns = now_ns + gpuev__watch_pace(&entry->watch, now_ns, now_ns);
 
         if (due_ns < queue->due_ns && queue->backlog.finished_count == 0)
-            set_timer(queue, due_ns);
-    } else if (queue->backlog.finished_count == 1) {
-        make_readable(queue, now_ns);
+            status = set_timer(queue, due_ns);
+    } else if (queue->backlog.finished_count == 0) {
+        status = make_readable(queue, now_ns);
+    }
+    if (status == GPUEV_OK) {
+        gpuev__backlog_add(&queue->backlog, entry);
+        gpuev__store_relaxed(&queue->size, gpuev__load_relaxed(&queue->size) + 1);
     }
     gpuev__mutex_unlock(&queue->lock);
-    return GPUEV_OK;
+    if (status != GPUEV_OK)
+        gpuev__entry_free(entry);
+    return status;
 }
 
 size_t gpuev_queue_forget(gpuev_queue *queue, void *user)
@@ -142,7 +151,8 @@ size_t gpuev_queue_forget(gpuev_queue *queue, void *user)
     return dropped;
 }
 
-static size_t poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capacity, int64_t now_ns)
+static size_t poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capacity, int64_t now_ns,
+                         gpuev_status *status)
 {
     size_t count = 0;
 
@@ -156,7 +166,7 @@ static size_t poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capac
         out[count] = (gpuev_completion){entry->user, entry->watch.status, entry->watch.driver_code};
         gpuev__entry_free(entry);
     }
-    reschedule(queue);
+    *status = reschedule(queue);
     gpuev__mutex_unlock(&queue->lock);
     return count;
 }
@@ -180,25 +190,32 @@ gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t
     int64_t now_ns = gpuev__now_ns(), deadline_ns = gpuev__deadline(now_ns, timeout_ns);
     struct gpuev__sleeper sleeper = {0};
     /* Sleeping on the descriptor, as an event loop would, lets another thread's add wake us. */
-    while ((*count = poll_queue(queue, out, capacity, now_ns)) == 0 && now_ns < deadline_ns) {
+    while ((*count = poll_queue(queue, out, capacity, now_ns, &status)) == 0 &&
+           status == GPUEV_OK && now_ns < deadline_ns) {
         gpuev__alarm_await(&queue->alarm, &sleeper, deadline_ns);
         now_ns = gpuev__now_ns();
     }
     gpuev__sleeper_end(&sleeper);
-    return *count > 0 ? GPUEV_OK : gpuev__timed_out(timeout_ns);
+    if (*count > 0)
+        return GPUEV_OK;
+    return status == GPUEV_OK ? gpuev__timed_out(timeout_ns) : status;
 }
 
 void gpuev_queue_free(gpuev_queue *queue)
 {
     if (!queue)
         return;
+
+    struct gpuev__shield shield = gpuev__shield_up();
     /* Only a child can find the lock held. The entries are then better leaked than walked. */
     if (gpuev__mutex_try_lock(&queue->lock)) {
         gpuev__backlog_drop(&queue->backlog, NULL);
         gpuev__mutex_unlock(&queue->lock);
         gpuev__mutex_destroy(&queue->lock);
     }
-    /* The timer is left as it is: a parent and its child share it. */
-    gpuev__alarm_close(&queue->alarm);
+    /* A child may have closed the descriptor as a daemon does, and opened a file in its place. */
+    if (queue->generation == gpuev__generation())
+        gpuev__alarm_close(&queue->alarm);
     free(queue);
+    gpuev__shield_down(shield);
 }

@@ -2,18 +2,44 @@
 /* Blocking in the driver. */
 #include "../event/event.h"
 
+struct traced_sync {
+    struct gpuev__follower follower;
+    gpuev_status status;
+};
+
+static void sync_and_trace(void *data)
+{
+    struct traced_sync *sync = data;
+    gpuev_event *event = sync->follower.event;
+    uint64_t id = sync->follower.id;
+
+    gpuev__trace(GPUEV_TRACE_WAIT_BEGIN, GPUEV_OK, event, id, NULL);
+    sync->status = gpuev__answer(event, gpuev__settled_word(event), true).status;
+
+    /* If the record was replaced, what the driver waited for may have been the new one. */
+    gpuev_status fate = gpuev__fate(&sync->follower);
+    gpuev__unfollow(&sync->follower);
+    gpuev__trace(GPUEV_TRACE_WAIT_END, fate == GPUEV_PENDING ? sync->status : fate, event, id,
+                 NULL);
+}
+
+static void end_sync(void *data)
+{
+    gpuev__unfollow(&((struct traced_sync *)data)->follower);
+}
+
 GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
 {
-    gpuev_status status = gpuev__check_made(event);
+    struct traced_sync sync;
 
-    if (status != GPUEV_OK)
-        return status;
-
-    uint64_t word = gpuev__settled_word(event);
-    gpuev__trace(GPUEV_TRACE_WAIT_BEGIN, GPUEV_OK, event, gpuev__id(word), NULL);
-    status = gpuev__answer(event, word, true).status;
-    gpuev__trace(GPUEV_TRACE_WAIT_END, status, event, gpuev__id(word), NULL);
-    return status;
+    sync.status = gpuev__check_made(event);
+    if (sync.status != GPUEV_OK)
+        return sync.status;
+    if (!gpuev__tracing())
+        return gpuev__answer(event, gpuev__settled_word(event), true).status;
+    gpuev__follow(&sync.follower, event);
+    gpuev__run_then(sync_and_trace, end_sync, &sync);
+    return sync.status;
 }
 
 gpuev_status gpuev_event_sync(gpuev_event *event)

@@ -11,6 +11,10 @@ struct waiter {
     size_t count;
     bool any;
     size_t index; /* of the watch that ended the wait */
+    int64_t timeout_ns;
+    gpuev_status status;
+    struct gpuev__sleeper sleeper;
+    bool allocated; /* the watches */
 };
 
 static gpuev_status poll_watches(struct waiter *waiter, int64_t due_ns)
@@ -54,7 +58,6 @@ static gpuev_status poll_until(struct waiter *waiter, int64_t timeout_ns)
 
     int64_t began_ns = gpuev__now_ns(), now_ns = began_ns;
     int64_t deadline_ns = gpuev__deadline(began_ns, timeout_ns);
-    struct gpuev__sleeper sleeper = {0};
 
     /* The last poll comes after the deadline, so work that ended in time is never missed. */
     while (status == GPUEV_PENDING && now_ns < deadline_ns) {
@@ -62,15 +65,14 @@ static gpuev_status poll_until(struct waiter *waiter, int64_t timeout_ns)
         int64_t due_ns = gpuev__min(now_ns + sleep_ns, deadline_ns);
 
         if (sleep_ns > 0) {
-            now_ns = gpuev__sleep(&sleeper, due_ns);
+            now_ns = gpuev__sleep(&waiter->sleeper, due_ns);
         } else {
             /* Here the system call is free; after the work has ended it would be a delay. */
-            gpuev__sleeper_end(&sleeper);
+            gpuev__sleeper_end(&waiter->sleeper);
             now_ns = gpuev__now_ns();
         }
         status = poll_watches(waiter, gpuev__min(due_ns, now_ns));
     }
-    gpuev__sleeper_end(&sleeper);
     return status;
 }
 
@@ -79,10 +81,37 @@ static void trace_watches(const struct waiter *waiter, gpuev_trace_kind kind)
     for (size_t i = 0; gpuev__tracing() && i < waiter->count; i++) {
         const struct gpuev__watch *watch = &waiter->watches[i];
 
-        if (gpuev__is_real(watch->event))
+        if (gpuev__is_real(watch->record.event))
             gpuev__trace(kind, kind == GPUEV_TRACE_WAIT_END ? watch->status : GPUEV_OK,
-                         watch->event, watch->id, NULL);
+                         watch->record.event, watch->record.id, NULL);
     }
+}
+
+static void unfollow_all(struct waiter *waiter)
+{
+    for (size_t i = 0; i < waiter->count; i++)
+        gpuev__unfollow(&waiter->watches[i].record);
+}
+
+static void run_wait(void *data)
+{
+    struct waiter *waiter = data;
+
+    trace_watches(waiter, GPUEV_TRACE_WAIT_BEGIN);
+    waiter->status = poll_until(waiter, waiter->timeout_ns);
+    if (waiter->status == GPUEV_PENDING)
+        gpuev__timed_out(waiter->timeout_ns);
+    trace_watches(waiter, GPUEV_TRACE_WAIT_END);
+}
+
+static void end_wait(void *data)
+{
+    struct waiter *waiter = data;
+
+    unfollow_all(waiter);
+    gpuev__sleeper_end(&waiter->sleeper);
+    if (waiter->allocated)
+        free(waiter->watches);
 }
 
 /* Waits for any event if there is an index to store, and otherwise for all. */
@@ -90,26 +119,20 @@ static gpuev_status wait_for_list(gpuev_event *const *events, size_t count, int6
                                   size_t *index)
 {
     struct gpuev__watch few[32];
-    struct waiter waiter = {few, count, index != NULL, count};
+    struct waiter waiter = {few,   count,      index != NULL,
+                            count, timeout_ns, .allocated = count > GPUEV__COUNT(few)};
 
-    if (count > GPUEV__COUNT(few))
+    if (waiter.allocated)
         waiter.watches = calloc(count, sizeof *waiter.watches);
     if (!waiter.watches)
         return GPUEV__OUT_OF_MEMORY("a long list of events");
     for (size_t i = 0; i < count; i++)
         gpuev__watch_begin(&waiter.watches[i], events[i]);
 
-    trace_watches(&waiter, GPUEV_TRACE_WAIT_BEGIN);
-    gpuev_status status = poll_until(&waiter, timeout_ns);
-    if (status == GPUEV_PENDING)
-        gpuev__timed_out(timeout_ns);
-    trace_watches(&waiter, GPUEV_TRACE_WAIT_END);
-
+    gpuev__run_then(run_wait, end_wait, &waiter);
     if (index)
         *index = waiter.index;
-    if (waiter.watches != few)
-        free(waiter.watches);
-    return status;
+    return waiter.status;
 }
 
 gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns)

@@ -5,11 +5,10 @@
 
 void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event)
 {
-    uint64_t word = event ? gpuev__word(event) : 0;
-    bool done = !event || gpuev__known_done(event, word);
-
-    *watch =
-        (struct gpuev__watch){event, gpuev__id(word), done ? GPUEV_OK : GPUEV_PENDING, 0, false};
+    *watch = (struct gpuev__watch){.status = GPUEV_PENDING};
+    gpuev__follow(&watch->record, event);
+    if (gpuev__load_relaxed(&watch->record.fate) == GPUEV_OK)
+        watch->status = GPUEV_OK;
     if (gpuev__is_real(event) && !gpuev__load_relaxed(&event->awaited))
         gpuev__store_relaxed(&event->awaited, true);
 }
@@ -35,19 +34,19 @@ gpuev_status gpuev__watch_poll(struct gpuev__watch *watch, int64_t due_ns)
     if (watch->status != GPUEV_PENDING)
         return watch->status;
 
-    gpuev__outcome outcome = gpuev__poll(watch->event, watch->id);
+    gpuev__outcome outcome = gpuev__poll(&watch->record);
     watch->status = outcome.status;
     watch->driver_code = outcome.code;
     if (watch->status == GPUEV_PENDING)
         watch->seen_pending = true;
     else if (watch->status == GPUEV_OK && watch->seen_pending)
-        learn_duration(watch->event, due_ns);
+        learn_duration(watch->record.event, due_ns);
     return watch->status;
 }
 
 int64_t gpuev__watch_pace(const struct gpuev__watch *watch, int64_t began_ns, int64_t now_ns)
 {
-    gpuev_event *event = watch->event;
+    gpuev_event *event = watch->record.event;
     int64_t recorded_ns = gpuev__load_relaxed(&event->recorded_ns);
     uint32_t took_us[GPUEV__HISTORY] = {0};
 
@@ -57,7 +56,7 @@ int64_t gpuev__watch_pace(const struct gpuev__watch *watch, int64_t began_ns, in
         gpuev__store_relaxed(&event->recorded_ns, recorded_ns);
     }
     /* A shared event's latest record may be someone else's, made at a time that we never saw. */
-    if (gpuev__load_relaxed(&event->shared))
+    if (gpuev__load_relaxed(&event->native.shared))
         recorded_ns = began_ns;
     else
         for (int i = 0; i < GPUEV__HISTORY; i++)

@@ -6,14 +6,13 @@
 #include "pacing.h"
 
 struct gpuev__watch {
-    gpuev_event *event;
-    uint64_t id;         /* of the record that is followed */
+    struct gpuev__follower record;
     gpuev_status status; /* final once it is not GPUEV_PENDING */
     int driver_code;
     bool seen_pending; /* if not, the time at which it is seen finished teaches nothing */
 };
 
-/* Fixes the record. Makes no driver call, but settles what is known without one. */
+/* Fixes the record. Makes no driver call, and must be ended by gpuev__unfollow(). */
 GPUEV__PRIVATE void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event);
 
 /* Asks, unless the status is final. due_ns is when this poll was meant to happen. */

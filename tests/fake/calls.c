@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 int fake_devices = 2;
@@ -25,12 +26,37 @@ void fake_crash(const char *why)
     raise(SIGSEGV);
 }
 
+static _Thread_local bool in_host_function;
+
+void fake_call_host(void (*function)(void *), void *data)
+{
+    pthread_mutex_unlock(&lock);
+    in_host_function = true;
+    function(data);
+    in_host_function = false;
+    pthread_mutex_lock(&lock);
+}
+
+static void misbehave(const char *way)
+{
+    while (strcmp(way, "hang") == 0)
+        nanosleep(&(struct timespec){.tv_sec = 1}, NULL);
+    if (strcmp(way, "crash") == 0)
+        raise(SIGSEGV);
+    if (strcmp(way, "exit") == 0)
+        _Exit(7);
+}
+
 static result lifetime_error(enum fake_call call)
 {
     if (call == CALL_cuDriverGetVersion || call == CALL_cuGetErrorName)
         return 0;
     if (shut_down)
         return 4;
+    if (in_host_function && call != CALL_cuEventDestroy_v2)
+        return 800;
+    if (call == CALL_cuEventRecord && failures[call] && getenv("FAKE_CUDA_BROKEN"))
+        misbehave(getenv("FAKE_CUDA_BROKEN"));
     if (fake_forked && init_failed && call == CALL_cuInit)
         fake_crash("cuInit in the child of a process where it failed");
     if (fake_forked && call == CALL_cuEventQuery)
@@ -115,8 +141,10 @@ static result initialise(void)
 
     if (initialised)
         return 0;
-    if (code)
-        return (result)strtoul(code, NULL, 10);
+    if (code) {
+        misbehave(code);
+        return (result)strtol(code, NULL, 10);
+    }
     if (visible && (!*visible || *visible == ' '))
         return 100;
     if (getenv("FAKE_CUDA_BROKEN"))

@@ -61,6 +61,26 @@ static result check_device(int device)
     return device >= 0 && device < fake_devices ? 0 : 101;
 }
 
+static int references[DEVICES]; /* which a reset leaves as they are */
+
+static result retain(gpuev__cu_context *out, int device)
+{
+    TRY(check_device(device));
+    references[device]++;
+    *out = activate(&contexts[device]);
+    return 0;
+}
+
+static result release(int device)
+{
+    TRY(check_device(device));
+    if (references[device] == 0)
+        return 201;
+    if (--references[device] == 0)
+        contexts[device].active = false;
+    return 0;
+}
+
 static result push(struct CUctx_st *context)
 {
     if (!context || depth == DEPTH)
@@ -127,8 +147,8 @@ API(cuDeviceGetAttribute, (int *value, unsigned attribute, int device),
     *value = device == 0 || !getenv("FAKE_CUDA_ONE_SHARES"),
     attribute == 125 ? check_device(device) : 1)
 API(cuDeviceGetName, (char *name, int size, int device), get_name(name, size, device))
-API(cuDevicePrimaryCtxRetain, (gpuev__cu_context * out, int device),
-    check_device(device) ? 101 : (*out = activate(&contexts[device]), 0))
+API(cuDevicePrimaryCtxRetain, (gpuev__cu_context * out, int device), retain(out, device))
+API(cuDevicePrimaryCtxRelease_v2, (int device), release(device))
 API(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active),
     check_device(device) ? 101 : (*flags = 0, *active = contexts[device].active, 0))
 API(cuDevicePrimaryCtxReset_v2, (int device), contexts[device].active = false, 0)

@@ -48,8 +48,10 @@ static result destroy(struct CUevent_st *event)
         fake_unshare(event);
     event->alive = false;
     event->context->events--;
-    event->next_free = free_events;
-    free_events = event;
+    if (!event->in_graph) {
+        event->next_free = free_events;
+        free_events = event;
+    }
     return 0;
 }
 
@@ -79,6 +81,8 @@ static result record(struct CUevent_st *event, gpuev__cu_stream stream, bool ext
         return 906;
     if (!stream->capture)
         return external ? 401 : fake_record(event, stream);
+    if (event->ipc)
+        return 900;
     if (external)
         return fake_submit(stream, (struct op){.kind = RECORD, .event = event});
     event->capture = stream->capture;
@@ -102,6 +106,8 @@ static result stream_wait(gpuev__cu_stream stream, struct CUevent_st *event, boo
             return 1;
         if (stream == stream->context->legacy)
             return spoil(event->capture, 906);
+        if (stream->capture && stream->capture != event->capture)
+            return spoil(stream->capture, spoil(event->capture, 902));
         stream->capture = event->capture;
         return 0;
     }
@@ -139,8 +145,10 @@ static result elapsed(float *ms, struct CUevent_st *start, struct CUevent_st *en
 {
     TRY(check_handle(start));
     TRY(check_handle(end));
+    if ((start->capture && start->capture->capturing) || (end->capture && end->capture->capturing))
+        return 907; /* and the capture is none the worse */
     if (((start->flags | end->flags) & UNTIMED) || !start->mark.counter || !end->mark.counter ||
-        start->context != end->context)
+        start->context->family != end->context->family)
         return 400;
     if (!fake_reached(start->mark) || !fake_reached(end->mark))
         return 600;

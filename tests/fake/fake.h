@@ -85,7 +85,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
-    bool alive;
+    bool alive, in_graph;
     unsigned flags;
     struct CUctx_st *context;
     unsigned long long context_id;
@@ -105,6 +105,7 @@ result fake_enter(enum fake_call call);
 result fake_leave(enum fake_call call, result outcome);
 void fake_pause(void); /* lets other threads in, then advances the streams */
 void fake_crash(const char *why);
+void fake_call_host(void (*function)(void *), void *data);
 extern int fake_devices;
 extern bool fake_forked;
 

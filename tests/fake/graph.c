@@ -62,8 +62,16 @@ static result is_capturing(gpuev__cu_stream stream, unsigned *status)
     return 0;
 }
 
+static void touch_events(const struct CUgraph_st *graph)
+{
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->ops[i].event && !graph->ops[i].event->alive)
+            fake_crash("a graph's event was destroyed");
+}
+
 static result replay(const struct CUgraph_st *graph, gpuev__cu_stream stream)
 {
+    touch_events(graph);
     TRY(fake_stream(stream, &stream));
     for (size_t i = 0; i < graph->count; i++) {
         struct op op = graph->ops[i];
@@ -84,6 +92,6 @@ API(cuGraphGetNodes, (struct CUgraph_st * graph, struct CUgraphNode_st **nodes, 
     *count = graph->count, nodes != NULL)
 API(cuGraphInstantiateWithFlags,
     (struct CUgraphExec_st * *out, struct CUgraph_st *graph, unsigned long long flags),
-    *out = (struct CUgraphExec_st *)graph, flags != 0)
+    *out = (struct CUgraphExec_st *)graph, touch_events(graph), flags != 0)
 API(cuGraphLaunch, (struct CUgraphExec_st * graph, gpuev__cu_stream stream),
     replay((struct CUgraph_st *)graph, stream))

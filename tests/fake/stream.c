@@ -52,6 +52,8 @@ result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out)
         return is_dead(handle) ? 709 : fake_context_usable(handle->context);
     }
     TRY(fake_current(&context));
+    if (handle == GPUEV_STREAM_PER_THREAD && context->family != context)
+        return 400;
 
     struct CUstream_st **slot = handle == GPUEV_STREAM_PER_THREAD ? &per_thread : &context->legacy;
     if (!*slot || (*slot)->context_id != context->id)
@@ -84,6 +86,8 @@ result fake_submit(struct CUstream_st *stream, struct op op)
     if (stream->capture) {
         if (stream->capture->invalid)
             return 901;
+        if (op.event)
+            op.event->in_graph = true;
         stream->capture->ops[stream->capture->count++] = op;
         return 0;
     }
@@ -221,4 +225,4 @@ API(cuLaunchKernel,
                                                                      : 1)
 /* With no thread to run it later, the function runs before the call returns. */
 API(cuLaunchHostFunc, (gpuev__cu_stream handle, void (*function)(void *), void *data),
-    synchronize(handle) ? 700 : (function(data), 0))
+    synchronize(handle) ? 700 : (fake_call_host(function, data), 0))

@@ -22,7 +22,7 @@ static void use_survivors(gpuev_status expected)
 
     GIVES(gpuev_event_wait(survivor, PATIENCE), expected);
     GIVES(gpuev_event_sync(survivor), expected);
-    GIVES(drain_one(queue).status, expected);
+    EQUAL(drain_one(queue).status, expected);
     GIVES(gpuev_event_record(survivor, NULL), expected);
     GIVES(gpuev_pool_record(pool, NULL, &event), expected);
     gpuev_event_free(event);

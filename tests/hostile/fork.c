@@ -309,7 +309,7 @@ TEST(child_handler_that_runs_before_ours_is_told_too)
     make_objects();
     IN_CHILD
     {
-        GIVES(answer_in_handler, GPUEV_ERR_FORKED);
+        EQUAL(answer_in_handler, GPUEV_ERR_FORKED);
     }
     GIVES(answer_in_handler, GPUEV_PENDING);
     stream_finish(&stream);

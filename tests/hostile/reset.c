@@ -35,7 +35,7 @@ TEST_CASES(ON_BOTH, reset_gives_errors_and_the_device_works_again, 2)
     expect_failure(unseen, GPUEV_ERR_LOST, 0);
     SAYS("reset");
     GIVES(gpuev_stream_wait(stream.handle, unseen), GPUEV_ERR_LOST);
-    GIVES(drain_one(queue).status, GPUEV_ERR_LOST);
+    EQUAL(drain_one(queue).status, GPUEV_ERR_LOST);
     OK(gpuev_event_query(seen));
     GIVES(gpuev_event_elapsed(seen, seen, &ns), GPUEV_ERR_LOST);
     GIVES(gpuev_event_record(seen, stream.handle), GPUEV_ERR_LOST);

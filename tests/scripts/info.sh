@@ -31,7 +31,13 @@ expect 1 'disabled' info GPUEV_MODE=off --
 expect 1 'remedy:   check CUDA_VISIBLE_DEVICES' info CUDA_VISIBLE_DEVICES= --
 expect 1 '"driver_code": 34' info FAKE_CUDA_INIT=34 -- --json
 expect 2 'nvidia_uvm' info FAKE_CUDA_INIT=999 --
-expect 2 'forked' info FAKE_CUDA_INIT=3 --
+expect 2 'uvm_disable_hmm=1' info FAKE_CUDA_INIT=3 --
+expect 2 'had not started after 0.300 s' info FAKE_CUDA_INIT=hang -- --timeout 0.3
+expect 2 '"state": "init-failed"' info FAKE_CUDA_INIT=crash -- --json
+expect 2 'gave up' info FAKE_CUDA_BROKEN=hang -- --selftest --timeout=0.5
+for seconds in 0 -1 soon 1e9 nan; do
+    expect 64 'a number of seconds' info -- --timeout $seconds
+done
 expect 2 'GPUEV_MODE is "maybe"' info GPUEV_MODE=maybe --
 expect 2 'too long' info GPUEV_DRIVER="/$(printf '%05000d' 0)" --
 expect 2 'cuEventRecord failed' info FAKE_CUDA_BROKEN=1 -- --selftest
@@ -70,6 +76,15 @@ if info -- --passive | grep -q no-driver; then
     expect 0 "$folder/libcuda.so" info --
     cp "$stub/libcuda.so.1" "$folder/libcuda.so.1"
     expect 0 'ready' info --
+
+    # The dynamic linker stops at the first file of the name.
+    rm "$folder/libcuda.so"
+    expect 0 "$fake/libcuda.so.1" run LD_LIBRARY_PATH="$folder::$fake:$PWD/.libs" tools/.libs/gpuev-info
+    : >"$folder/libcuda.so.1"
+    expect 0 "$fake/libcuda.so.1" run LD_LIBRARY_PATH="$folder:$fake:$PWD/.libs" tools/.libs/gpuev-info
+    cp "$stub/libcuda.so.1" "$folder/libcuda.so.1"
+    expect 1 '"driver_code": -1' info FAKE_STUB_CODE=-1 -- --json
+    also '"state": "stub"'
 else
     skip "the end of the search: this host has an NVIDIA driver"
 fi

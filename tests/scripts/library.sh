@@ -17,10 +17,13 @@ embedded_exports() { exports examples/plugin/.libs/plugin.so | grep gpuev; }
 other_needs() {
     readelf -d $library | grep NEEDED | grep -Ev '\[(libc|libdl|libpthread|lib[a-z]*san|ld-[^.]*)\.'
 }
-# A good guest has no use for any of these.
+# A good guest has no use for any of these. The isolated probe's child alone resets and leaves.
+leaves_or_resets() {
+    grep -rlE '\b(_exit|signal|fork)\(' "$include/../src" --include='*.[ch]' | grep -v os/linux/isolate.c
+}
 bad_manners() {
     readelf -W --dyn-syms $library | grep -E \
-        'UND (_?exit|abort|(__cxa_)?atexit|f?printf|f?puts|f?write|signal|sigaction|pthread_(key_)?create)(@|$)'
+        'UND (exit|abort|(__cxa_)?atexit|f?printf|f?puts|f?write|sigaction|.*_atfork|pthread_(key_)?create)(@|$)'
 }
 
 expect 0 - compare_exports
@@ -28,6 +31,7 @@ expect 0 - compare_pages
 expect 1 - embedded_exports
 expect 1 - other_needs
 expect 1 - bad_manners
+expect 1 - leaves_or_resets
 expect 0 '[libgpuev.so.0]' readelf -d $library
 expect 0 '"priority":"suggested","soname":["libcuda.so.1"]' readelf -p .note.dlopen $library
 
@@ -78,6 +82,19 @@ else
     skip "the headers beside cuda.h: there is no CUDA toolkit"
 fi
 
+# The dynamic linker ignores a program's run path when a library asks it for a file.
+echo '#include <gpuev.h>
+#include <stdio.h>
+int main(void) { return !gpuev_available(0) || puts(gpuev_driver_path()) < 0; }' >"$scratch/run-path.c"
+mkdir "$scratch/beside"
+cp tests/fake/.libs/libcuda.so.1 "$scratch/beside"
+# shellcheck disable=SC2016 # the linker expands it
+for folder in '$ORIGIN/beside' '${ORIGIN}/beside' "$scratch/beside"; do
+    expect 0 - $CC -I"$include" "$scratch/run-path.c" $library -o "$scratch/run-path" \
+        -Wl,--enable-new-dtags,-rpath,"$PWD/.libs:$folder"
+    expect 0 '/libcuda.so' run "$scratch/run-path"
+done
+
 # A setuid program must not let its caller choose a library, or anything else.
 cat >"$scratch/setuid.c" <<'END'
 #include <gpuev.h>
@@ -87,7 +104,7 @@ cat >"$scratch/setuid.c" <<'END'
 int main(void)
 {
     const char *state = gpuev_state_name(gpuev_probe(GPUEV_PASSIVE));
-    printf("secure=%lu %s\n", getauxval(AT_SECURE), state);
+    printf("secure=%lu %s\n%s\n", getauxval(AT_SECURE), state, gpuev_last_error());
     fflush(stdout);
     _exit(0); /* a leak checker cannot run in a setuid process */
 }
@@ -101,8 +118,12 @@ make_setuid() {
 if make_setuid; then
     for variable in GPUEV_MODE=nonsense GPUEV_DRIVER=relative; do
         expect 0 'secure=0 misconfigured' run $variable "$scratch/plain"
-        expect 0 "$("$scratch/setuid")" run $variable "$scratch/setuid"
+        expect 0 "$("$scratch/setuid" | head -n 1)" run $variable "$scratch/setuid"
     done
+    if grep -q no-driver "$scratch/output"; then
+        also 'program ignores the environment'
+        expect 0 no-driver run LD_LIBRARY_PATH="$PWD/tests/fake/.libs" "$scratch/setuid"
+    fi
 else
     skip "the setuid program: it needs root, no wrapper, and a file system that honours the bit"
 fi

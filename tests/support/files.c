@@ -6,7 +6,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-static char scratch[] = BUILD_DIR "/tests/scratch-XXXXXX";
+static char scratch[PATH_MAX];
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
 {
@@ -21,26 +21,31 @@ static void remove_scratch(void)
 
 const char *enter_scratch(void)
 {
-    HOLDS(mkdtemp(scratch) && chdir(scratch) == 0);
+    char name[] = "scratch-XXXXXX";
+
+    HOLDS(mkdtemp(name) && realpath(name, scratch) && chdir(scratch) == 0);
     atexit(remove_scratch);
     return scratch;
 }
 
 const char *copy_library(const char *from, const char *to, const char *hidden_symbol)
 {
-    static char path[PATH_MAX], bytes[8 << 20];
+    static char path[PATH_MAX];
     FILE *in = fopen(from, "rb"), *out = fopen(to, "wb");
+    struct stat file = {0};
 
-    HOLDS(in && out);
+    HOLDS(in && out && stat(from, &file) == 0);
 
-    size_t size = fread(bytes, 1, sizeof bytes, in);
-    HOLDS(feof(in));
+    size_t size = (size_t)file.st_size;
+    char *bytes = malloc(size + 1);
+    EQUAL(fread(bytes, 1, size, in), size);
     /* A misspelt name in the string table is one that dlsym cannot find. */
     for (char *at = bytes;
          hidden_symbol &&
          (at = memmem(at, size - (size_t)(at - bytes), hidden_symbol, strlen(hidden_symbol) + 1));)
         *at = '_';
     EQUAL(fwrite(bytes, 1, size, out), size);
+    free(bytes);
     HOLDS(fclose(in) == 0 && fclose(out) == 0 && realpath(to, path));
     return path;
 }

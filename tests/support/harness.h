@@ -59,10 +59,17 @@ long setting(const char *name, long fallback);
 #define HOLDS(condition) check_that((condition), #condition, __FILE__, __LINE__)
 #define EQUAL(actual, expected)                                                                    \
     check_equal((long long)(actual), (long long)(expected), #actual, __FILE__, __LINE__)
-#define GIVES(call, status) check_status((call), (status), #call, __FILE__, __LINE__)
+/* A call that is to fail must also say why. For a status that was stored earlier, use EQUAL. */
+#define GIVES(call, status)                                                                        \
+    check_status(((status) < 0 ? blank_last_error() : (void)0, (call)), (status), #call, __FILE__, \
+                 __LINE__)
 #define OK(call) GIVES(call, GPUEV_OK)
 #define CONTAINS(text, part) check_contains((text), (part), __FILE__, __LINE__)
 #define SAYS(part) CONTAINS(gpuev_last_error(), part)
+
+/* Nothing clears the last error, so this replaces it with one that the other recognises. */
+void blank_last_error(void);
+bool said_why(void);
 
 void check_that(bool holds, const char *text, const char *file, int line);
 void check_equal(long long actual, long long expected, const char *text, const char *file,

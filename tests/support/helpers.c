@@ -24,13 +24,23 @@ void check_equal(long long actual, long long expected, const char *text, const c
     FAIL_AT(file, line, "%s is %s", text, numbers);
 }
 
+void blank_last_error(void)
+{
+    gpuev_driver_symbol(NULL);
+}
+
+bool said_why(void)
+{
+    return *gpuev_last_error() && !strstr(gpuev_last_error(), "gpuev_driver_symbol: name is NULL");
+}
+
 void check_status(gpuev_status actual, gpuev_status expected, const char *text, const char *file,
                   int line)
 {
     if (actual != expected)
         FAIL_AT(file, line, "%s gave %s, not %s; last error: %s", text, gpuev_status_name(actual),
                 gpuev_status_name(expected), gpuev_last_error());
-    if (actual < 0 && !*gpuev_last_error())
+    if (actual < 0 && !said_why())
         FAIL_AT(file, line, "%s failed without saying why", text);
 }
 

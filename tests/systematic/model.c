@@ -18,13 +18,15 @@ static gpuev_queue *queues[QUEUES];
 static struct slot {
     gpuev_event *event;
     struct claim claim;
+    bool seen_finished, shared;
 } slots[SLOTS];
 
 static struct entry {
     gpuev_queue *queue; /* NULL while the entry is unused */
     gpuev_event *event;
     struct claim claim;
-    bool replaced;
+    /* What a later record has made of it. A queue's own polls are hidden, so some are open. */
+    enum { CURRENT, FINISHED, SUPERSEDED, EITHER } fate;
 } entries[ENTRIES];
 
 static unsigned seed, random_state;
@@ -54,6 +56,12 @@ static void check_answer(gpuev_status answer, struct claim claim)
     EXPECT(answer == truth(claim));
 }
 
+static void check_slot(gpuev_status answer, struct slot *slot)
+{
+    check_answer(answer, slot->claim);
+    slot->seen_finished |= answer == GPUEV_OK;
+}
+
 static struct claim claim_on(int stream)
 {
     return (struct claim){stream, streams[stream].launched, GPUEV_OK};
@@ -65,6 +73,8 @@ static void renew(struct slot *slot, int stream)
 
     gpuev_event_free(slot->event);
     slot->claim = way < 2 ? claim_on(stream) : (struct claim){0};
+    slot->seen_finished = way >= 2;
+    slot->shared = false;
     if (way == 0)
         EXPECT(gpuev_pool_record(pool, streams[stream].handle, &slot->event) == GPUEV_OK);
     else if (way == 1)
@@ -81,13 +91,19 @@ static void record(struct slot *slot, int stream)
         EXPECT(gpuev_event_record(NULL, streams[stream].handle) == GPUEV_ERR_NULL_EVENT);
         return;
     }
+    for (struct entry *entry = entries; entry < entries + ENTRIES; entry++) {
+        if (entry->event != slot->event || entry->fate != CURRENT)
+            continue;
+        entry->fate = truth(entry->claim) == GPUEV_PENDING ? SUPERSEDED : EITHER;
+        if (slot->seen_finished && !slot->shared)
+            entry->fate = FINISHED;
+    }
+    slot->seen_finished = false;
     slot->claim = claim_on(stream);
     slot->claim.failure = sabotaged ? GPUEV_ERR_DRIVER : GPUEV_OK;
     fake->fail_all(CALL_cuEventRecord, sabotaged ? 999 : 0);
     EXPECT(gpuev_event_record(slot->event, streams[stream].handle) == slot->claim.failure);
     fake->fail_all(CALL_cuEventRecord, 0);
-    for (int i = 0; i < ENTRIES; i++)
-        entries[i].replaced |= entries[i].event == slot->event;
 }
 
 static void record_natively(struct slot *slot, int stream)
@@ -98,6 +114,7 @@ static void record_natively(struct slot *slot, int stream)
     if (slot->event && !slot->claim.failure) {
         CU(cuEventRecord(gpuev_event_native(slot->event), streams[stream].handle));
         slot->claim = claim_on(stream);
+        slot->shared = true;
     }
 }
 
@@ -130,7 +147,7 @@ static void chain(const struct slot *slot, int stream)
 static void add_or_forget(struct entry *entry, const struct slot *slot, gpuev_queue *queue)
 {
     if (!entry->queue) {
-        *entry = (struct entry){queue, slot->event, slot->claim, false};
+        *entry = (struct entry){queue, slot->event, slot->claim, CURRENT};
         EXPECT(gpuev_queue_add(queue, slot->event, entry) == GPUEV_OK);
     } else if (pick(4) == 0) {
         EXPECT(gpuev_queue_forget(entry->queue, entry) == 1);
@@ -149,8 +166,10 @@ static void drain(gpuev_queue *queue)
         struct entry *entry = done[i].user;
 
         EXPECT(entry->queue == queue && done[i].status != GPUEV_PENDING);
-        if (done[i].status != GPUEV_ERR_SUPERSEDED || !entry->replaced)
-            check_answer(done[i].status, entry->claim);
+        if (done[i].status == GPUEV_ERR_SUPERSEDED)
+            EXPECT(entry->fate == SUPERSEDED || entry->fate == EITHER);
+        else
+            EXPECT(entry->fate != SUPERSEDED && done[i].status == truth(entry->claim));
         entry->queue = NULL;
     }
     for (int i = 0; i < ENTRIES; i++)
@@ -184,12 +203,12 @@ static void take_step(void)
         record_natively(slot, stream);
         break;
     case 5:
-        check_answer(gpuev_event_query(slot->event), slot->claim);
+        check_slot(gpuev_event_query(slot->event), slot);
         break;
     case 6:
-        check_answer(truth(slot->claim) == GPUEV_PENDING ? gpuev_event_wait(slot->event, 0)
-                                                         : gpuev_event_sync(slot->event),
-                     slot->claim);
+        check_slot(truth(slot->claim) == GPUEV_PENDING ? gpuev_event_wait(slot->event, 0)
+                                                       : gpuev_event_sync(slot->event),
+                   slot);
         break;
     case 7:
         wait_for_two(slot, &slots[pick(SLOTS)]);

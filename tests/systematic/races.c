@@ -6,11 +6,13 @@ static struct stream finished, slow;
 static gpuev_event *event;
 static enum fake_call trigger;
 static bool trigger_after;
+static _Atomic int races; /* how often a hook forced one */
 
 static void record_inside_the_query(enum fake_call call, bool after)
 {
     if (call == trigger && after == trigger_after) {
         fake->set_hook(NULL);
+        races++;
         OK(gpuev_event_record(event, after ? slow.handle : finished.handle));
     }
 }
@@ -30,6 +32,7 @@ TEST_CASES(ON_FAKE, old_answer_is_not_kept_for_a_new_record, 2)
     trigger_after = true;
     fake->set_hook(record_inside_the_query);
     OK(variant ? gpuev_event_sync(event) : gpuev_event_query(event));
+    EQUAL(races, 1);
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
     gpuev_event_free(event);
 }
@@ -40,6 +43,7 @@ FAKE_TEST(new_answer_is_not_taken_for_the_awaited_record)
     trigger = CALL_cuEventQuery;
     fake->set_hook(record_inside_the_query);
     GIVES(gpuev_event_wait(event, PATIENCE), GPUEV_ERR_SUPERSEDED);
+    EQUAL(races, 1);
     gpuev_event_free(event);
 }
 
@@ -49,6 +53,7 @@ static void query_inside_the_record(enum fake_call call, bool after)
     if (call == CALL_cuEventRecord) {
         GIVES(gpuev_event_query(event), GPUEV_PENDING);
         GIVES(gpuev_event_wait(event, 0), GPUEV_PENDING);
+        races++;
     }
 }
 
@@ -59,6 +64,7 @@ TEST_CASES(ON_FAKE, query_during_a_record_is_never_ready, 2)
         OK(gpuev_event_sync(event));
     fake->set_hook(query_inside_the_record);
     OK(gpuev_event_record(event, slow.handle));
+    EQUAL(races, 2);
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
     gpuev_event_free(event);
 }
@@ -69,6 +75,7 @@ static void dawdle_in_record(enum fake_call call, bool after)
 {
     if (call == CALL_cuEventRecord) {
         EQUAL(after ? recorders-- : ++recorders, 1);
+        races++;
         sleep_ns(MS);
     }
 }
@@ -85,5 +92,6 @@ FAKE_TEST(records_of_one_event_are_serialised)
     fake->set_hook(dawdle_in_record);
     in_threads(4, record_a_few_times);
     EQUAL(fake->calls(CALL_cuEventRecord), 16);
+    EQUAL(races, 30);
     gpuev_event_free(event);
 }

@@ -25,14 +25,17 @@ static void check_ready(const struct worker *worker, uint32_t number)
 
 static void ask(gpuev_event *event, const struct worker *worker, uint32_t number, int way)
 {
+    uint64_t id = gpuev_event_record_id(event);
     gpuev_status status = way == 0   ? gpuev_event_query(event)
                           : way == 1 ? gpuev_event_sync(event)
                                      : gpuev_event_wait(event, way == 2 ? 50 * US : PATIENCE);
 
     if (status == GPUEV_OK)
         check_ready(worker, number);
+    else if (status == GPUEV_ERR_SUPERSEDED)
+        HOLDS(way >= 2 && gpuev_event_record_id(event) != id);
     else
-        HOLDS(status == GPUEV_PENDING ? way % 2 == 0 : status == GPUEV_ERR_SUPERSEDED);
+        HOLDS(status == GPUEV_PENDING && way % 2 == 0);
 }
 
 static void drain(int64_t timeout_ns)
@@ -66,13 +69,22 @@ static void work(int index)
         self->promised = number;
         OK(gpuev_pool_record(pool, self->stream.handle, &pooled));
         HOLDS(pooled != NULL);
-        OK(gpuev_queue_add(queue, pooled,
-                           (void *)((uintptr_t)number << NUMBER_BITS | (uintptr_t)index)));
+
+        void *tag = (void *)((uintptr_t)number << NUMBER_BITS | (uintptr_t)index);
+        OK(gpuev_queue_add(queue, pooled, tag));
         added++;
+        /* Seen finished here, so it stays so, however many records pass before a drain. */
+        if (dice / 8192 % 2) {
+            OK(gpuev_queue_add(queue, self->event, tag));
+            added++;
+            OK(gpuev_event_sync(self->event));
+        }
         ask(peer->event, peer, peer->promised, dice / 512 % 4);
         ask(pooled, self, number, dice / 2048 % 4);
         gpuev_event_free(pooled);
-        drain(0);
+        if (dice / 16384 % 32 == 0)
+            while (gpuev_queue_size(queue) > 64)
+                drain(0);
     } while (now_ns() < end_ns);
 }
 

@@ -12,10 +12,12 @@ static gpuev_status note(gpuev_status status)
 {
     if (status < 0) {
         errors++;
-        HOLDS(*gpuev_last_error());
+        HOLDS(said_why());
         if (only_error)
-            GIVES(status, only_error);
+            EQUAL(status, only_error);
     }
+    if (status != GPUEV_OK)
+        blank_last_error();
     return status;
 }
 
@@ -81,6 +83,10 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
     gpuev_event_free(imported);
     for (int i = 0; i < COUNT(events); i++)
         gpuev_event_free(events[i]);
+
+    char name[256];
+    note(gpuev_device_name(0, 0, name, sizeof name));
+    note(gpuev_device_release(0));
 }
 
 static struct {
@@ -170,6 +176,9 @@ static const struct {
     {                                                                                              \
 #name, CALL_##name, needed                                                                 \
     }
+    OPTIONAL(cuDevicePrimaryCtxRelease_v2, true),
+    OPTIONAL(cuDeviceGetName, false),
+    OPTIONAL(cuDeviceGetAttribute, false),
     OPTIONAL(cuCtxGetId, false),
     OPTIONAL(cuStreamGetCtx, false),
     OPTIONAL(cuStreamIsCapturing, true),

@@ -133,6 +133,67 @@ TEST(wait_for_an_external_event_always_adds_a_node)
     gpuev_event_free(event);
 }
 
+TEST_CASES(ON_BOTH, borrowed_event_joins_the_capture_that_its_owner_recorded_it_in, 2)
+{
+    struct stream trunk = start(), branch = stream_new();
+    gpuev__cu_event native;
+    gpuev_event *event;
+
+    CU(cuEventCreate(&native, variant ? 0 : GPUEV__CU_EVENT_UNTIMED));
+    OK(gpuev_event_borrow(&event, native, 0));
+    CU(cuEventRecord(native, branch.handle));
+    begin_capture(&trunk);
+    GIVES(gpuev_stream_wait(trunk.handle, event), GPUEV_ERR_CAPTURED);
+
+    CU(cuEventRecord(native, trunk.handle));
+    expect_failure(event, GPUEV_ERR_CAPTURED, 907);
+    GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CAPTURED);
+    OK(gpuev_stream_wait(branch.handle, event));
+    stream_run(&branch, 0);
+    CU(cuEventRecord(native, branch.handle));
+    OK(gpuev_stream_wait(trunk.handle, event));
+    end_capture(&trunk, 1);
+    gpuev_event_free(event);
+}
+
+TEST_CASES(ON_BOTH, graph_outlives_its_external_event, 3)
+{
+    enum { RECORD, WAIT, BY_HAND };
+    struct stream stream = start();
+    gpuev_event *event = new_event(GPUEV_EXTERNAL);
+
+    gpuev_event_free(recorded(&stream, GPUEV_EXTERNAL)); /* no graph can hold this one */
+    HOLDS(!fake || fake->live_events() == 1);
+    begin_capture(&stream);
+    if (variant == BY_HAND)
+        CU(cuEventRecordWithFlags(gpuev_event_native(event), stream.handle,
+                                  GPUEV__CU_EXTERNAL_NODE));
+    else
+        OK(variant == RECORD ? gpuev_event_record(event, stream.handle)
+                             : gpuev_stream_wait(stream.handle, event));
+    stream_run(&stream, 0);
+    gpuev_event_free(event);
+    EQUAL(heap_blocks(), 0);
+    CU(cuGraphLaunch(end_capture(&stream, 2), stream.handle));
+    stream_finish(&stream);
+    EQUAL(stream_last(&stream), 1);
+}
+
+TEST(wait_between_two_captures_is_explained)
+{
+    struct stream first = start(), second = stream_new();
+    gpuev_event *event = new_event(0);
+
+    begin_capture(&first);
+    begin_capture(&second);
+    OK(gpuev_event_record(event, first.handle));
+    GIVES(gpuev_stream_wait(second.handle, event), GPUEV_ERR_CAPTURED);
+    SAYS("merge");
+    GIVES(gpuev_event_record(event, first.handle), GPUEV_ERR_CAPTURED);
+    SAYS("invalidated");
+    gpuev_event_free(event);
+}
+
 static struct stream bystander;
 
 static void do_everything(int index)

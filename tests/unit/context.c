@@ -71,14 +71,17 @@ TEST(green_context_is_an_ordinary_one)
     CU(cuCtxPushCurrent_v2(context));
 
     struct stream stream = stream_wrap(handle);
-    gpuev_event *own = held(&stream, 0), *ordinary;
-    OK(gpuev_event_new(&ordinary, 0, 0));
+    gpuev_event *own = held(&stream, GPUEV_TIMING), *ordinary;
+    int64_t ns = -1;
+    OK(gpuev_event_new(&ordinary, 0, GPUEV_TIMING));
     OK(gpuev_event_record(ordinary, handle));
     GIVES(gpuev_event_query(own), GPUEV_PENDING);
     GIVES(gpuev_event_query(ordinary), GPUEV_PENDING);
     stream_release(&stream);
     OK(gpuev_event_sync(own));
     OK(gpuev_event_wait(ordinary, PATIENCE));
+    OK(gpuev_event_elapsed(own, ordinary, &ns));
+    HOLDS(ns >= 0);
     gpuev_event_free(own);
     gpuev_event_free(ordinary);
     CU(cuCtxPopCurrent_v2(&popped));

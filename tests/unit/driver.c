@@ -55,35 +55,6 @@ TEST(hidden_devices_are_remembered_until_a_retry)
     gpuev_event_free(new_event(0));
 }
 
-static const struct {
-    unsigned code;
-    gpuev_state state;
-    const char *remedy;
-} init_failures[] = {
-    {3, GPUEV_STATE_FORKED, "exec in the child"},
-    {34, GPUEV_STATE_STUB, "stubs folder"},
-    {100, GPUEV_STATE_NO_DEVICE, "CUDA_VISIBLE_DEVICES"},
-    {304, GPUEV_STATE_INIT_FAILED, "seccomp"},
-    {802, GPUEV_STATE_INIT_FAILED, "fabricmanager"},
-    {803, GPUEV_STATE_INIT_FAILED, "reboot after"},
-    {804, GPUEV_STATE_INIT_FAILED, "cuda-compat"},
-    {805, GPUEV_STATE_INIT_FAILED, "mps-control"},
-    {999, GPUEV_STATE_INIT_FAILED, "nvidia_uvm"},
-    {46, GPUEV_STATE_INIT_FAILED, "nvidia-smi"},
-};
-
-TEST_CASES(ON_FAKE, each_init_failure_has_its_remedy, COUNT(init_failures))
-{
-    fake->fail_all(CALL_cuInit, init_failures[variant].code);
-    for (int i = 0; i < 2; i++) {
-        EQUAL(gpuev_probe(0), init_failures[variant].state);
-        EQUAL(gpuev_last_driver_code(), init_failures[variant].code);
-        SAYS(init_failures[variant].remedy);
-    }
-    CONTAINS(description(), init_failures[variant].remedy);
-    EQUAL(fake->calls(CALL_cuInit), 1);
-}
-
 FAKE_TEST(zero_devices_is_no_device)
 {
     fake->set_devices(0);

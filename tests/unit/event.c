@@ -124,19 +124,3 @@ FAKE_TEST(failing_destroy_is_silent)
     gpuev_event_free(event);
     HOLDS(!*gpuev_last_error() && !heap_blocks());
 }
-
-FAKE_TEST(driver_codes_map_to_statuses)
-{
-    static const int codes[][2] = {{2, GPUEV_ERR_NO_MEMORY},     {4, GPUEV_ERR_LOST},
-                                   {709, GPUEV_ERR_LOST},        {201, GPUEV_ERR_CONTEXT},
-                                   {801, GPUEV_ERR_UNSUPPORTED}, {999, GPUEV_ERR_DRIVER}};
-    gpuev_event *event;
-
-    for (int i = 0; i < COUNT(codes); i++) {
-        fake->fail_all(CALL_cuEventCreate, (unsigned)codes[i][0]);
-        GIVES(gpuev_event_new(&event, 0, 0), codes[i][1]);
-        EQUAL(gpuev_last_driver_code(), codes[i][0]);
-        SAYS("cuEventCreate");
-        expect_failure(event, codes[i][1], 0);
-    }
-}

@@ -140,17 +140,45 @@ TEST_CASES(ON_NO_DRIVER, host_work_and_mode_off_load_nothing, 2)
     HOLDS(!event && !driver_is_loaded());
 }
 
-TEST_CASES(ON_NO_DRIVER, driver_that_someone_else_loads_later_is_noticed, 3)
+BARE_TEST(folder_that_appears_later_is_found_by_a_retry)
 {
-    static const char *const settings[][2] = {
-        {"GPUEV_MODE", "off"}, {"GPUEV_MODE", "nonsense"}, {"GPUEV_DRIVER", "/no/such/file"}};
+    char folder[4200];
 
-    setenv(settings[variant][0], settings[variant][1], 1);
-    OK(gpuev_event_record(NULL, NULL));
-    HOLDS(gpu_open(FAKE_DRIVER) != NULL);
-    OK(gpuev_event_record(NULL, NULL));
-    CU(cuInit(0));
-    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
+    snprintf(folder, sizeof folder, "%s/later", enter_scratch());
+    setenv("LD_LIBRARY_PATH", folder, 1);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DRIVER);
+    EQUAL(mkdir("later", 0700), 0);
+    copy_library(FAKE_DRIVER, "later/libcuda.so.1", NULL);
+    EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
+}
+
+BARE_TEST(linkers_cache_is_searched_past_a_stub)
+{
+    const char *scratch = enter_scratch();
+    FILE *cache = fopen("ld.so.cache", "wb");
+
+    HOLDS(cache && mkdir("stubs", 0700) == 0 && mkdir("cached", 0700) == 0);
+    fprintf(cache, "libcuda.so.1%c%s/not-libcuda.so.1%c%s/stubs/libcuda.so.1%c", 0, scratch, 0,
+            scratch, 0);
+    fprintf(cache, "%s/cached/libcuda.so.1%c/cut/short/libcuda.so", scratch, 0);
+    EQUAL(fclose(cache), 0);
+    copy_library(STUB_DRIVER, "stubs/libcuda.so.1", NULL);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_STUB);
+    copy_library(FAKE_DRIVER, "cached/libcuda.so.1", NULL);
+    EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
+}
+
+TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2)
+{
+    make_folders();
+    copy_library(FAKE_DRIVER, "first/libcuda.so.1", NULL);
+    if (variant)
+        copy_library(FAKE_DRIVER, "second/libcuda.so.1", NULL);
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(strstr(gpuev_last_error(), "hides") != NULL, variant);
+    if (variant)
+        SAYS("second/libcuda.so.1, as a distribution's hides WSL's, so name that in GPUEV_DRIVER");
 }
 
 BARE_TEST(driver_in_the_process_is_found_behind_a_stub)

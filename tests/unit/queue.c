@@ -58,7 +58,7 @@ TEST(entry_covers_the_record_it_was_added_for)
     OK(gpuev_queue_add(queue, event, NULL));
     expect_nothing(2 * MS);
     OK(gpuev_event_record(event, idle.handle));
-    GIVES(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
+    EQUAL(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
 
     OK(gpuev_queue_add(queue, event, NULL));
     OK(gpuev_event_sync(event));
@@ -67,9 +67,32 @@ TEST(entry_covers_the_record_it_was_added_for)
 
     GIVES(gpuev_event_record(event, GPUEV_STREAM_HOST), GPUEV_ERR_INVALID);
     add_and_free(event, NULL);
-    GIVES(drain_one(queue).status, GPUEV_ERR_INVALID);
+    EQUAL(drain_one(queue).status, GPUEV_ERR_INVALID);
     stream_finish(&slow);
     gpuev_queue_free(queue);
+}
+
+TEST(entry_that_was_seen_finished_stays_so_whatever_follows)
+{
+    struct stream stream = start();
+    gpuev_event *event = new_event(0);
+    gpuev_status expected[200];
+
+    OK(gpuev_queue_new(&queue));
+    for (int i = 0; i < COUNT(expected); i++) {
+        expected[i] = i % 7 == 3 && i < COUNT(expected) - 1 ? GPUEV_ERR_SUPERSEDED : GPUEV_OK;
+        OK(gpuev_event_record(event, stream.handle));
+        OK(gpuev_queue_add(queue, event, &expected[i]));
+        if (expected[i] == GPUEV_OK)
+            OK(gpuev_event_sync(event));
+    }
+    for (int i = 0; i < COUNT(expected); i++) {
+        gpuev_completion done = drain_one(queue);
+
+        EQUAL(done.status, *(gpuev_status *)done.user);
+    }
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
 }
 
 TEST(shared_events_old_completion_is_no_answer_for_an_entry)
@@ -84,7 +107,7 @@ TEST(shared_events_old_completion_is_no_answer_for_an_entry)
         OK(gpuev_queue_add(queue, event, NULL));
         OK(gpuev_event_record(event, idle.handle));
         OK(gpuev_event_sync(event));
-        GIVES(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
+        EQUAL(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
     }
     stream_finish(&slow);
     gpuev_queue_free(queue);

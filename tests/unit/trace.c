@@ -60,6 +60,30 @@ TEST(recycled_event_is_traced_as_new)
     ck_assert_str_eq(kinds, "NRFNRF");
 }
 
+static struct stream idle;
+
+static void replace_as_it_begins(const gpuev_trace *notice, void *user)
+{
+    listen(notice, user);
+    if (notice->kind == GPUEV_TRACE_WAIT_BEGIN)
+        OK(gpuev_event_record((gpuev_event *)notice->event, idle.handle));
+}
+
+TEST(sync_that_covers_a_replacement_does_not_call_the_old_record_finished)
+{
+    struct stream slow = start();
+    gpuev_event *event = held(&slow, 0);
+    uint64_t id = gpuev_event_record_id(event);
+
+    idle = stream_new();
+    gpuev_trace_set(replace_as_it_begins, notices);
+    OK(gpuev_event_sync(event));
+    HOLDS(heard == 2 && notices[1].record_id == id && stream_last(&slow) == 0);
+    EQUAL(notices[1].status, GPUEV_ERR_SUPERSEDED);
+    stream_finish(&slow);
+    gpuev_event_free(event);
+}
+
 static void meddle(const gpuev_trace *notice, void *user)
 {
     listen(notice, user);

@@ -115,7 +115,10 @@ static void replace_record(const gpuev_trace *notice, void *see_finished)
         stream_release(&slow);
         OK(gpuev_event_sync(event));
     }
-    OK(gpuev_event_record(event, idle.handle));
+    for (int i = 0; i < 3; i++) {
+        OK(gpuev_event_record(event, idle.handle));
+        OK(gpuev_event_sync(event));
+    }
 }
 
 TEST_CASES(ON_BOTH, wait_covers_the_record_it_began_with, 2)

@@ -1,90 +1,75 @@
 /* SPDX-License-Identifier: MIT */
-/* Choosing a context. */
+/* Choosing a context, and deciding which default stream a thread means. */
 #include "cuda_backend.h"
 
-/*
- * The primary contexts that we hold. A device's handle never changes, and is stored before its
- * id. Later ordinals are simply retained at each use.
+/* The last two contexts that events were made in. If any is not device 0's, one of these is. */
+static _Atomic(void *) recent_contexts[2];
+
+void gpuev__cu_note_context(const struct gpuev__context *context)
+{
+    if (gpuev__load_relaxed(&recent_contexts[0]) != context->handle &&
+        gpuev__load_relaxed(&recent_contexts[1]) != context->handle)
+        atomic_store(&recent_contexts[1], atomic_exchange(&recent_contexts[0], context->handle));
+}
+
+static gpuev__outcome ambiguous_stream(void)
+{
+    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                          "this thread has no context, and others than device 0's are in use, so "
+                          "a default stream could be any one's: make the context current, make the "
+                          "event for a device, or pass an explicit stream");
+}
+
+static gpuev__outcome check_other_devices(void)
+{
+    for (int i = atomic_load(&gpuev__cu_driver.device_count) - 1; i > 0; i--) {
+        int device = 0, active = 0;
+        gpuev__outcome outcome = gpuev__cu_primary_state(i, &device, &active);
+
+        if (outcome.status != GPUEV_OK)
+            return outcome;
+        if (active)
+            return ambiguous_stream();
+    }
+    return gpuev__just(GPUEV_OK);
+}
+
+/* The driver has no list of the contexts that are not primary, so we go by those that we have met.
  */
-static struct primary {
-    _Atomic(gpuev__cu_context) handle;
-    atomic_ullong id;
-} primaries[64];
-
-static gpuev__cu_code identify_context(gpuev__cu_context handle, struct gpuev__context *out)
+static gpuev__outcome check_guess(const struct gpuev__context *guess)
 {
-    *out = (struct gpuev__context){.handle = handle, .id = GPUEV__NO_ID};
-    return gpuev__cu_if_supported(GPUEV__CU_TRY(gpuev__cu.cuCtxGetId, handle, &out->id));
+    for (size_t i = 0; i < GPUEV__COUNT(recent_contexts); i++) {
+        gpuev__cu_context handle = atomic_load(&recent_contexts[i]);
+        struct gpuev__context other;
+
+        if (handle && handle != guess->handle && gpuev__cu_identify(handle, &other) == 0)
+            return ambiguous_stream();
+    }
+    return check_other_devices();
 }
 
-static gpuev__outcome primary_context(int ordinal, unsigned flags, struct gpuev__context *out)
+static gpuev__outcome check_one_driver(void)
 {
-    int device = 0, active = 0;
-    unsigned ignored;
-    struct primary uncached = {.id = GPUEV__NO_ID};
-    struct primary *held =
-        (size_t)ordinal < GPUEV__COUNT(primaries) ? &primaries[ordinal] : &uncached;
-    gpuev__cu_context handle = atomic_load(&held->handle);
-    bool unchanged =
-        handle && identify_context(handle, out) == 0 && out->id == atomic_load(&held->id);
-    if (unchanged && out->id != GPUEV__NO_ID)
+    if (!gpuev__copy_in_use(&gpuev__nvidia, &gpuev__cu_driver.copies,
+                            gpuev__cu_driver.library.handle))
         return gpuev__just(GPUEV_OK);
+    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                          "a second copy of the driver is in use in this process, and gpuev cannot "
+                          "see its default streams: load that copy before gpuev's first use, or "
+                          "name it in GPUEV_DRIVER");
+}
 
-    gpuev__outcome outcome =
-        gpuev__cu_outcome(gpuev__cu.cuDeviceGet(&device, ordinal), "cuDeviceGet");
-    if (outcome.status == GPUEV_OK)
-        outcome = gpuev__cu_outcome(gpuev__cu.cuDevicePrimaryCtxGetState(device, &ignored, &active),
-                                    "cuDevicePrimaryCtxGetState");
-    if (outcome.status != GPUEV_OK || (unchanged && active))
+gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context)
+{
+    gpuev__outcome outcome = check_one_driver();
+    gpuev__cu_context current = NULL;
+
+    if (outcome.status != GPUEV_OK || !context->guessed)
         return outcome;
-    if (!active && (flags & GPUEV_PASSIVE))
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                              "device %d has no context yet, and GPUEV_PASSIVE forbids creating "
-                              "one: let the host program create it first",
-                              ordinal);
 
-    /* Never released: that could destroy the context under the host's feet. */
-    const struct gpuev__context none = {.id = GPUEV__NO_ID};
-    gpuev__cu_code code;
-    GPUEV__CU_GUARDED(code, &none, GPUEV__CU_SPARE_CAPTURES,
-                      gpuev__cu.cuDevicePrimaryCtxRetain(&handle, device));
-    outcome = gpuev__cu_outcome(code, "cuDevicePrimaryCtxRetain");
-    if (outcome.status == GPUEV_OK)
-        outcome = gpuev__cu_outcome(identify_context(handle, out), "cuCtxGetId");
-    if (outcome.status == GPUEV_OK) {
-        atomic_store(&held->handle, handle);
-        atomic_store(&held->id, out->id);
-    }
-    return outcome;
-}
-
-gpuev__outcome gpuev__cu_device_context(int device, unsigned flags, struct gpuev__context *out)
-{
-    gpuev__cu_context handle = NULL;
-
-    if (device != GPUEV_DEVICE_CURRENT)
-        return primary_context(device, flags, out);
-
-    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
-    if (code != 0)
-        return gpuev__cu_failure(code, "cuCtxGetCurrent");
-    return handle ? gpuev__cu_outcome(identify_context(handle, out), "cuCtxGetId")
-                  : primary_context(0, flags, out);
-}
-
-gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
-                                        struct gpuev__context *out)
-{
-    if (!gpuev__is_default_stream(stream)) {
-        gpuev__cu_context handle = NULL;
-        gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
-
-        if (code == 0)
-            return gpuev__cu_outcome(identify_context(handle, out), "cuCtxGetId");
-        if (code != GPUEV__CU_UNSUPPORTED)
-            return gpuev__cu_failure(code, "cuStreamGetCtx");
-    }
-    return gpuev__cu_device_context(GPUEV_DEVICE_CURRENT, flags, out);
+    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&current);
+    return code == 0 && !current ? check_guess(context)
+                                 : gpuev__cu_outcome(code, "cuCtxGetCurrent");
 }
 
 gpuev__outcome gpuev__cu_check_default_stream(void)
@@ -92,8 +77,50 @@ gpuev__outcome gpuev__cu_check_default_stream(void)
     gpuev__cu_context handle = NULL;
     gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
 
-    if (code == 0 && !handle)
+    if (code != 0)
+        return gpuev__cu_failure(code, "cuCtxGetCurrent");
+    if (!handle)
         return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT, "a default stream needs a current context: make "
                                                  "one current, or pass an explicit stream");
-    return gpuev__cu_outcome(code, "cuCtxGetCurrent");
+    return check_one_driver();
+}
+
+/* Or else device 0's. If that is for a default stream, it is not created only to be refused. */
+static gpuev__outcome current_context(unsigned flags, bool for_default_stream,
+                                      struct gpuev__context *out)
+{
+    gpuev__cu_context handle = NULL;
+    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
+
+    if (code != 0)
+        return gpuev__cu_failure(code, "cuCtxGetCurrent");
+    if (handle)
+        return gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId");
+
+    gpuev__outcome outcome = for_default_stream ? check_other_devices() : gpuev__just(GPUEV_OK);
+    if (outcome.status == GPUEV_OK)
+        outcome = gpuev__cu_primary_context(0, flags, out);
+    out->guessed = true;
+    return outcome;
+}
+
+gpuev__outcome gpuev__cu_device_context(int device, unsigned flags, struct gpuev__context *out)
+{
+    return device == GPUEV_DEVICE_CURRENT ? current_context(flags, false, out)
+                                          : gpuev__cu_primary_context(device, flags, out);
+}
+
+gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
+                                        struct gpuev__context *out)
+{
+    gpuev__cu_context handle = NULL;
+
+    if (gpuev__is_default_stream(stream))
+        return current_context(flags, true, out);
+
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
+    if (code == GPUEV__CU_UNSUPPORTED)
+        return current_context(flags, false, out);
+    return code == 0 ? gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId")
+                     : gpuev__cu_failure(code, "cuStreamGetCtx");
 }

@@ -16,12 +16,11 @@ struct gpuev__cu_functions {
 #define GPUEV__CU_TRY(function, ...)                                                               \
     ((function) ? (function)(__VA_ARGS__) : (gpuev__cu_code)GPUEV__CU_UNSUPPORTED)
 
-/* vendor.c */
+/* globals.c */
 
 /* Complete and constant once a probe has said READY. */
 GPUEV__PRIVATE struct gpuev__cu_functions gpuev__cu;
 GPUEV__PRIVATE struct gpuev__driver gpuev__cu_driver;
-GPUEV__PRIVATE const struct gpuev__vendor gpuev__nvidia;
 
 /* codes.c */
 
@@ -42,10 +41,25 @@ static inline gpuev__cu_code gpuev__cu_if_supported(gpuev__cu_code code)
     return code == GPUEV__CU_UNSUPPORTED ? 0 : code;
 }
 
+GPUEV__PRIVATE gpuev_state gpuev__cu_diagnose(int code, struct gpuev__reason *why);
+
+/* vendor.c */
+
+GPUEV__PRIVATE const struct gpuev__vendor gpuev__nvidia;
+
 /* features.c */
 
 GPUEV__PRIVATE unsigned gpuev__cu_features(void);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_info(int ordinal, struct gpuev__device_info *out);
+
+/* primary.c */
+
+GPUEV__PRIVATE gpuev__cu_code gpuev__cu_identify(gpuev__cu_context handle,
+                                                 struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_state(int ordinal, int *device, int *active);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned flags,
+                                                        struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_release_device(int ordinal);
 
 /* context.c */
 
@@ -54,6 +68,9 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flag
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
                                                        struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(void);
+/* The same for a record, where the event's context stands in if the thread has none. */
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context);
+GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
 
 /* ---- The guard ---- */
 

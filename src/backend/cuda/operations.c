@@ -17,6 +17,7 @@ static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_ha
                      (native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_EVENT_INTERPROCESS : 0u);
     gpuev__cu_code code;
 
+    gpuev__cu_note_context(&native->context);
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_OWN_CONTEXT | cu_mapping_needs(native),
                       import
                           ? GPUEV__CU_TRY(gpuev__cu.cuIpcOpenEventHandle, &native->handle, *import)
@@ -32,6 +33,8 @@ static void cu_destroy(struct gpuev__native *native)
 {
     gpuev__cu_code ignored;
 
+    if (atomic_load(&native->in_graph))
+        return;
     /* If the guard refuses, the handle went with its context, or is the parent's. */
     GPUEV__CU_GUARDED(ignored, &native->context, cu_mapping_needs(native),
                       gpuev__cu.cuEventDestroy_v2(native->handle));
@@ -47,9 +50,13 @@ static gpuev__cu_code cu_record_call(struct gpuev__native *native, gpuev__stream
     /* For an ordinary event this is only a guard; an external one cannot do without it. */
     if (code != 0 && (external || code != GPUEV__CU_UNSUPPORTED))
         return code;
-    if (capture != GPUEV__CU_NOT_CAPTURING && external)
-        return GPUEV__CU_TRY(gpuev__cu.cuEventRecordWithFlags, native->handle, stream,
+    if (capture != GPUEV__CU_NOT_CAPTURING && external) {
+        code = GPUEV__CU_TRY(gpuev__cu.cuEventRecordWithFlags, native->handle, stream,
                              GPUEV__CU_EXTERNAL_NODE);
+        if (code == 0)
+            atomic_store(&native->in_graph, true);
+        return code;
+    }
     *captured = capture != GPUEV__CU_NOT_CAPTURING;
     return gpuev__cu.cuEventRecord(native->handle, stream);
 }
@@ -58,6 +65,12 @@ static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stre
 {
     gpuev__cu_code code;
 
+    if (gpuev__is_default_stream(stream) && !gpuev__driver_inherited(&gpuev__cu_driver)) {
+        gpuev__outcome outcome = gpuev__cu_check_default_record(&native->context);
+
+        if (outcome.status != GPUEV_OK)
+            return outcome;
+    }
     GPUEV__CU_GUARDED(code, &native->context,
                       gpuev__is_default_stream(stream) ? GPUEV__CU_ANY_CONTEXT : 0u,
                       cu_record_call(native, stream, captured));
@@ -68,12 +81,34 @@ static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stre
     return gpuev__cu_outcome(code, "cuEventRecord");
 }
 
+static gpuev__cu_code cu_elapsed_call(float *ms, gpuev__cu_event start, gpuev__cu_event end)
+{
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime_v2, ms, start, end);
+
+    if (code == GPUEV__CU_UNSUPPORTED)
+        code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime, ms, start, end);
+    return code;
+}
+
+/*
+ * Whether someone else has recorded the event in a capture. A query would tell, and invalidate the
+ * capture. Asking for the elapsed time tells too, even of an untimed event, and does no harm.
+ */
+static bool cu_captured_by_others(struct gpuev__native *native)
+{
+    float ms;
+
+    return gpuev__load_relaxed(&native->shared) && !(native->flags & GPUEV_INTERPROCESS) &&
+           cu_elapsed_call(&ms, native->handle, native->handle) == GPUEV__CU_CAPTURED_EVENT;
+}
+
 static gpuev__outcome cu_query(struct gpuev__native *native)
 {
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
-                      gpuev__cu.cuEventQuery(native->handle));
+                      cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
+                                                    : gpuev__cu.cuEventQuery(native->handle));
     return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING)
                                      : gpuev__cu_outcome(code, "cuEventQuery");
 }
@@ -83,7 +118,8 @@ static gpuev__outcome cu_sync(struct gpuev__native *native)
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
-                      gpuev__cu.cuEventSynchronize(native->handle));
+                      cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
+                                                    : gpuev__cu.cuEventSynchronize(native->handle));
     return gpuev__cu_outcome(code, "cuEventSynchronize");
 }
 
@@ -99,14 +135,19 @@ static gpuev__cu_code cu_wait_call(struct gpuev__native *native, gpuev__stream s
         return code;
 
     bool capturing = capture != GPUEV__CU_NOT_CAPTURING;
-    if (captured) /* the legacy stream cannot join a capture */
-        *refused = !stream || stream == GPUEV_STREAM_LEGACY;
-    else
-        *refused = capturing && !external;
+    bool legacy = !stream || stream == GPUEV_STREAM_LEGACY;
+    if (captured || ((capturing || legacy) && cu_captured_by_others(native))) {
+        *refused = legacy; /* that stream cannot join a capture */
+        return legacy ? 0 : gpuev__cu.cuStreamWaitEvent(stream, native->handle, 0);
+    }
+    *refused = capturing && !external;
     if (*refused)
         return 0;
-    return gpuev__cu.cuStreamWaitEvent(stream, native->handle,
-                                       capturing && external ? GPUEV__CU_EXTERNAL_NODE : 0);
+    code = gpuev__cu.cuStreamWaitEvent(stream, native->handle,
+                                       capturing ? GPUEV__CU_EXTERNAL_NODE : 0);
+    if (code == 0 && capturing)
+        atomic_store(&native->in_graph, true);
+    return code;
 }
 
 static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream stream,
@@ -124,24 +165,11 @@ static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream
     return gpuev__cu_outcome(code, "cuStreamWaitEvent");
 }
 
-static gpuev__cu_code cu_elapsed_call(float *ms, gpuev__cu_event start, gpuev__cu_event end)
-{
-    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime_v2, ms, start, end);
-
-    if (code == GPUEV__CU_UNSUPPORTED)
-        code = GPUEV__CU_TRY(gpuev__cu.cuEventElapsedTime, ms, start, end);
-    return code;
-}
-
 static gpuev__outcome cu_elapsed(struct gpuev__native *start, struct gpuev__native *end, float *ms)
 {
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &end->context, 0, 0);
-    if (code == 0 && start->context.handle && end->context.handle &&
-        start->context.handle != end->context.handle)
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT, "the events belong to different contexts, which "
-                                                 "share no clock: make both in one");
     if (code == 0)
         GPUEV__CU_GUARDED(code, &start->context, GPUEV__CU_SPARE_CAPTURES,
                           cu_elapsed_call(ms, start->handle, end->handle));
@@ -169,6 +197,7 @@ const struct gpuev__backend gpuev__cuda = {
     .device_info = gpuev__cu_device_info,
     .device_context = gpuev__cu_device_context,
     .stream_context = gpuev__cu_stream_context,
+    .release_device = gpuev__cu_release_device,
     .check_default_stream = gpuev__cu_check_default_stream,
     .create = cu_create,
     .destroy = cu_destroy,

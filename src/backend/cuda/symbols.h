@@ -16,25 +16,16 @@ typedef struct CUstream_st *gpuev__cu_stream;
 #endif
 
 enum {
+    GPUEV__CU_OLD_STUB = -1,
     GPUEV__CU_NO_MEMORY = 2,
     GPUEV__CU_NOT_INITIALIZED = 3,
-    GPUEV__CU_SHUT_DOWN = 4,
     GPUEV__CU_STUB = 34,
     GPUEV__CU_NO_DEVICE = 100,
     GPUEV__CU_BAD_CONTEXT = 201,
-    GPUEV__CU_OS_FAILED = 304,
     GPUEV__CU_BAD_HANDLE = 400,
     GPUEV__CU_PENDING = 600,
-    GPUEV__CU_DEAD_CONTEXT = 709,
     GPUEV__CU_UNSUPPORTED = 801,
-    GPUEV__CU_SYSTEM_NOT_READY = 802,
-    GPUEV__CU_MODULE_MISMATCH = 803,
-    GPUEV__CU_COMPAT_REFUSED = 804,
-    GPUEV__CU_MPS_UNREACHABLE = 805,
-    GPUEV__CU_CAPTURE_ISOLATION = 905,
-    GPUEV__CU_CAPTURE_IMPLICIT = 906,
     GPUEV__CU_CAPTURED_EVENT = 907,
-    GPUEV__CU_UNKNOWN = 999,
 
     GPUEV__CU_EVENT_BLOCKING = 1,
     GPUEV__CU_EVENT_UNTIMED = 2,
@@ -65,6 +56,7 @@ enum {
     X(cuEventSynchronize, true, (gpuev__cu_event))                                                 \
     X(cuEventDestroy_v2, true, (gpuev__cu_event))                                                  \
     X(cuStreamWaitEvent, true, (gpuev__cu_stream, gpuev__cu_event, unsigned))                      \
+    X(cuDevicePrimaryCtxRelease_v2, false, (int))                                                  \
     X(cuCtxGetId, false, (gpuev__cu_context, unsigned long long *))                                \
     X(cuStreamGetCtx, false, (gpuev__cu_stream, gpuev__cu_context *))                              \
     X(cuStreamIsCapturing, false, (gpuev__cu_stream, unsigned *))                                  \

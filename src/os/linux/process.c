@@ -4,6 +4,10 @@
 
 #ifdef GPUEV__LINUX
 #include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -47,6 +51,28 @@ unsigned gpuev__find_generation(void)
     atomic_compare_exchange_strong(gpuev__wiped_page(), &none,
                                    atomic_fetch_add(&generations, 1) + 1);
     return atomic_load(gpuev__wiped_page());
+}
+
+/* The kernel keeps a flag for that, in the main thread's ninth field. See proc(5). */
+bool gpuev__was_forked(void)
+{
+    enum { FORKED_WITHOUT_EXEC = 0x40 };
+    char text[256];
+
+    snprintf(text, sizeof text, "/proc/self/task/%d/stat", (int)getpid());
+
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+
+    const char *field = strrchr(text, ')'); /* ends the second, which may hold anything */
+    for (int number = 2; field && number < 9; number++)
+        field = strchr(field + 1, ' ');
+    return field && (strtoul(field, NULL, 10) & FORKED_WITHOUT_EXEC);
 }
 
 bool gpuev__trusts_environment(void)

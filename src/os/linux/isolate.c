@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Running a job in a process of its own. Our child is a supervisor, and its child does the job.
+ * So we learn how it ended whatever the host does with SIGCHLD, and a job that is stuck in the
+ * kernel, where no signal reaches it, is left to init and not to the host.
+ */
+#include "../posix.h"
+
+#ifdef GPUEV__LINUX
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define DYING_TIME_NS (250 * GPUEV__MS)
+
+struct isolation {
+    atomic_bool finished; /* publishes the result */
+    bool timed_out;
+    int fork_error, wait_status;
+    max_align_t result[];
+};
+
+/* True once the child is gone, even if the host has reaped it; false at the deadline. */
+static bool reap_by(pid_t child, int *status, int64_t deadline_ns)
+{
+    while (waitpid(child, status, WNOHANG) == 0) {
+        if (gpuev__now_ns() >= deadline_ns)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = GPUEV__MS}, NULL);
+    }
+    return true;
+}
+
+/* Nothing of the host's may run or be written here: no handler, no buffered output, no core. */
+static void leave_the_host(void)
+{
+    sigset_t none;
+
+    prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    for (int fd = (int)gpuev__min(sysconf(_SC_OPEN_MAX), 16384); fd-- > 0;)
+        close(fd);
+    for (int i = 0; i < 3; i++)
+        open("/dev/null", O_RDWR);
+}
+
+static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const void *input,
+                                int64_t deadline_ns)
+{
+    leave_the_host();
+
+    pid_t worker = fork();
+    if (worker == 0) {
+        prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+        job(input, shared->result);
+        atomic_store(&shared->finished, true);
+    } else if (worker < 0) {
+        shared->fork_error = errno;
+    } else if (!reap_by(worker, &shared->wait_status, deadline_ns)) {
+        shared->timed_out = true;
+        kill(worker, SIGKILL);
+        reap_by(worker, NULL, gpuev__now_ns() + DYING_TIME_NS);
+    }
+    _exit(0);
+}
+
+static void fork_and_wait(struct isolation *shared, gpuev__job *job, const void *input,
+                          int64_t timeout_ns)
+{
+    int64_t deadline_ns = gpuev__deadline(gpuev__now_ns(), timeout_ns);
+    sigset_t all, old;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+
+    pid_t supervisor = fork();
+    if (supervisor == 0)
+        supervise(shared, job, input, deadline_ns);
+    if (supervisor < 0)
+        shared->fork_error = errno;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+
+    /* The supervisor keeps the time, unless a fork handler of the host's hangs in it. */
+    if (supervisor > 0 &&
+        !reap_by(supervisor, NULL, gpuev__deadline(deadline_ns, 4 * DYING_TIME_NS))) {
+        shared->timed_out = true;
+        kill(supervisor, SIGKILL);
+        reap_by(supervisor, NULL, GPUEV__NEVER);
+    }
+}
+
+enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void *result,
+                                       size_t size, int64_t timeout_ns, char how[GPUEV__HOW_ROOM])
+{
+    struct isolation *shared = mmap(NULL, sizeof *shared + size, PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    enum gpuev__ending ending = GPUEV__JOB_CRASHED;
+
+    if (shared == MAP_FAILED) {
+        snprintf(how, GPUEV__HOW_ROOM, "mmap: %s", strerror(errno));
+        return GPUEV__JOB_NOT_STARTED;
+    }
+    fork_and_wait(shared, job, input, timeout_ns);
+    if (atomic_load(&shared->finished)) {
+        memcpy(result, shared->result, size);
+        ending = GPUEV__JOB_FINISHED;
+    } else if (shared->fork_error != 0) {
+        snprintf(how, GPUEV__HOW_ROOM, "fork: %s", strerror(shared->fork_error));
+        ending = GPUEV__JOB_NOT_STARTED;
+    } else if (shared->timed_out) {
+        ending = GPUEV__JOB_HUNG;
+    } else if (WIFSIGNALED(shared->wait_status)) {
+        snprintf(how, GPUEV__HOW_ROOM, "signal %d", WTERMSIG(shared->wait_status));
+    } else {
+        snprintf(how, GPUEV__HOW_ROOM, "exit status %d", WEXITSTATUS(shared->wait_status));
+    }
+    munmap(shared, sizeof *shared + size);
+    return ending;
+}
+#endif

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* What only Linux has a way, or a reason, to do. */
+#include "os.h"
+
+#ifndef GPUEV__LINUX
+bool gpuev__was_forked(void)
+{
+    return false;
+}
+
+bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit, void *data)
+{
+    (void)name, (void)visit, (void)data;
+    return false;
+}
+
+bool gpuev__is_another_file(const char *path, const char *than)
+{
+    (void)path, (void)than;
+    return false;
+}
+
+enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void *result,
+                                       size_t size, int64_t timeout_ns, char how[GPUEV__HOW_ROOM])
+{
+    (void)job, (void)input, (void)result, (void)size, (void)timeout_ns, (void)how;
+    return GPUEV__CANNOT_ISOLATE;
+}
+#endif

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/* Probing in a child process. */
+#include "../support/harness.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static void expect_no_child(void)
+{
+    HOLDS(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
+}
+
+TEST(isolated_probe_leaves_the_caller_free_to_fork)
+{
+    gpuev__cu_context context;
+
+    EQUAL(gpuev_probe_isolated(GPUEV_PASSIVE, PATIENCE), GPUEV_STATE_UNINITIALIZED);
+    EQUAL(gpuev_probe_isolated(0, GPUEV_FOREVER), GPUEV_STATE_READY);
+    EQUAL(cu.cuCtxGetCurrent(&context), 3);
+    expect_no_child();
+    IN_CHILD
+    {
+        gpuev_event_free(new_event(0));
+    }
+    EQUAL(gpuev_probe_isolated(GPUEV_TIMING, PATIENCE), GPUEV_STATE_MISCONFIGURED);
+
+    /* What the process knows needs no child, and so no time. */
+    CU(cuInit(0));
+    EQUAL(gpuev_probe_isolated(0, 0), GPUEV_STATE_READY);
+    IN_CHILD
+    {
+        EQUAL(gpuev_probe_isolated(0, 0), GPUEV_STATE_FORKED);
+    }
+}
+
+TEST(isolated_failure_is_remembered_until_a_retry)
+{
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_NO_DEVICE);
+    EQUAL(gpuev_last_driver_code(), 100);
+    unsetenv("CUDA_VISIBLE_DEVICES");
+    EQUAL(gpuev_probe_isolated(0, 0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    SAYS("CUDA_VISIBLE_DEVICES");
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+    gpuev_event_free(new_event(0));
+}
+
+TEST(child_of_someone_elses_cuda_is_told_in_isolation_too)
+{
+    CU(cuInit(0));
+    IN_CHILD
+    {
+        EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_FORKED);
+    }
+}
+
+static void reap_everything(int number)
+{
+    (void)number;
+    while (waitpid(-1, NULL, WNOHANG) > 0) /* NOLINT(bugprone-signal-handler) */
+        continue;
+}
+
+static void must_not_run(int number)
+{
+    (void)number;
+    _exit(0);
+}
+
+TEST_CASES(ON_NO_DRIVER, driver_that_hangs_or_crashes_takes_nobody_along, 9)
+{
+    static const char *const ways[][2] = {
+        {"hang", "had not started after 0.200 s"}, {"crash", "(signal 11)"}, {"exit", "status 7"}};
+    void (*const on_child[])(int) = {SIG_DFL, SIG_IGN, reap_everything};
+    gpuev_event *event;
+
+    signal(SIGCHLD, on_child[variant / 3]);
+    signal(SIGSEGV, must_not_run);
+    setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
+    setenv("FAKE_CUDA_INIT", ways[variant % 3][0], 1);
+    EQUAL(gpuev_probe_isolated(0, variant % 3 ? PATIENCE : 200 * MS), GPUEV_STATE_INIT_FAILED);
+    SAYS(ways[variant % 3][1]);
+    expect_no_child();
+
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    HOLDS(!event && !gpuev_driver_path());
+    CONTAINS(description(), ways[variant % 3][1]);
+    unsetenv("FAKE_CUDA_INIT");
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+    signal(SIGSEGV, SIG_DFL);
+}
+
+TEST_CASES(ON_NO_DRIVER, isolated_probe_finds_what_the_ordinary_one_would, 4)
+{
+    static const gpuev_state states[] = {GPUEV_STATE_NO_DRIVER, GPUEV_STATE_STUB,
+                                         GPUEV_STATE_DISABLED, GPUEV_STATE_INIT_FAILED};
+
+    setenv("GPUEV_DRIVER", variant == 0 ? "" : variant == 1 ? STUB_DRIVER : FAKE_DRIVER, 1);
+    setenv("GPUEV_MODE", variant == 2 ? "off" : "", 1);
+    setenv("FAKE_CUDA_INIT", "3", 1);
+    EQUAL(gpuev_probe_isolated(0, PATIENCE), states[variant]);
+    SAYS("Remedy");
+}
+
+static void hang(void)
+{
+    for (;;)
+        pause();
+}
+
+FAKE_TEST(hosts_fork_handler_that_hangs_does_not_outlast_the_timeout)
+{
+    EQUAL(pthread_atfork(NULL, NULL, hang), 0);
+    EQUAL(gpuev_probe_isolated(0, MS), GPUEV_STATE_INIT_FAILED);
+    expect_no_child();
+}

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+/* Default streams whose work gpuev cannot see: each has a kernel running, and is never ready. */
+#include "../support/harness.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdatomic.h>
+
+/* Longer than gpuev may take to notice a library, and shorter than a real driver takes to start. */
+#define START_UP (20 * MS)
+
+static struct stream work_in(const char *driver)
+{
+    HOLDS(gpu_open(driver) != NULL);
+    sleep_ns(START_UP);
+    gpu_start(0);
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream);
+    return stream;
+}
+
+static void expect_no_answer_for_default_streams(gpuev_status status)
+{
+    gpuev_event *event;
+    gpuev_pool *pool;
+
+    OK(gpuev_pool_new(&pool, GPUEV_PASSIVE));
+    for (int i = 0; i < 3; i++) {
+        gpuev__cu_stream stream = (gpuev__cu_stream)(uintptr_t)i;
+
+        GIVES(gpuev_event_new_recorded(&event, stream, GPUEV_PASSIVE), status);
+        GIVES(gpuev_pool_record(pool, stream, &event), status);
+        GIVES(gpuev_event_record(NULL, stream), GPUEV_ERR_NULL_EVENT);
+        GIVES(gpuev_stream_wait_stream(GPUEV_STREAM_HOST, stream), status);
+    }
+    gpuev_pool_free(pool);
+}
+
+TEST_CASES(ON_BOTH, work_in_a_second_copy_of_the_driver_is_not_taken_for_none, 2)
+{
+    gpuev_event *event = NULL;
+
+    if (variant) {
+        gpu_start(0);
+        OK(gpuev_event_new_recorded(&event, NULL, 0));
+    }
+    enter_scratch();
+
+    struct stream stream = work_in(copy_library(gpuev_driver_path(), "any-name.so", NULL));
+    expect_no_answer_for_default_streams(variant ? GPUEV_ERR_CONTEXT : GPUEV_ERR_NO_GPU);
+    if (variant) {
+        GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CONTEXT);
+        GIVES(gpuev_event_record(event, NULL), GPUEV_ERR_CONTEXT);
+        SAYS("second copy");
+    }
+    stream_finish(&stream);
+    gpuev_event_free(event);
+}
+
+TEST_CASES(ON_NO_DRIVER, driver_that_someone_else_loads_later_is_noticed, 5)
+{
+    static const char *const settings[][2] = {{"GPUEV_MODE", "auto"},
+                                              {"GPUEV_DRIVER", STUB_DRIVER},
+                                              {"GPUEV_MODE", "off"},
+                                              {"GPUEV_MODE", "nonsense"},
+                                              {"GPUEV_DRIVER", "/no/such/file"}};
+
+    setenv(settings[variant][0], settings[variant][1], 1);
+    OK(gpuev_event_record(NULL, NULL));
+    HOLDS(gpu_open(FAKE_DRIVER) != NULL);
+    sleep_ns(START_UP);
+    OK(gpuev_event_record(NULL, NULL));
+    work_in(FAKE_DRIVER);
+    expect_no_answer_for_default_streams(GPUEV_ERR_NO_GPU);
+    if (variant == 2 || variant == 3)
+        return;
+
+    gpuev_event *event;
+    GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_NO_GPU);
+    SAYS("probe with GPUEV_RETRY");
+    EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    GIVES(gpuev_event_query(event), GPUEV_PENDING);
+    gpuev_event_free(event);
+}
+
+BARE_TEST(more_copies_than_gpuev_can_list_count_as_in_use)
+{
+    char name[32];
+
+    enter_scratch();
+    setenv("GPUEV_MODE", "off", 1);
+    for (int i = 0; i < 9; i++) {
+        OK(gpuev_event_record(NULL, NULL));
+        snprintf(name, sizeof name, "copy-%d.so", i);
+        HOLDS(gpu_open(copy_library(FAKE_DRIVER, name, NULL)) != NULL);
+        sleep_ns(START_UP);
+    }
+    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
+}
+
+static void record_with_no_context(int index)
+{
+    gpuev_event *event;
+    gpuev_pool *pool;
+
+    (void)index;
+    GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_CONTEXT);
+    SAYS("could be any one's");
+    OK(gpuev_event_new(&event, GPUEV_DEVICE_CURRENT, 0));
+    GIVES(gpuev_event_record(event, GPUEV_STREAM_LEGACY), GPUEV_ERR_CONTEXT);
+    gpuev_event_free(event);
+    OK(gpuev_pool_new(&pool, 0));
+    GIVES(gpuev_pool_record(pool, NULL, &event), GPUEV_ERR_CONTEXT);
+    gpuev_pool_free(pool);
+
+    /* Naming the device says which stream is meant. */
+    OK(gpuev_event_new(&event, 0, 0));
+    OK(gpuev_event_record(event, NULL));
+    gpuev_event_free(event);
+}
+
+FAKE_TEST(thread_with_no_context_does_not_guess_between_devices)
+{
+    gpu_start(1);
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream);
+    in_threads(1, record_with_no_context);
+}
+
+TEST(thread_with_no_context_does_not_guess_between_contexts)
+{
+    gpuev__cu_context own;
+    gpuev_event *event;
+
+    CU(cuInit(0));
+    CU(cuCtxCreate_v2(&own, 0, 0));
+    gpuev_event_free(new_event(0));
+    in_threads(1, record_with_no_context);
+    CU(cuCtxDestroy_v2(own));
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    gpuev_event_free(event);
+}
+
+/* ---- What watching for a driver costs, and what a fork in the midst of it does ---- */
+
+/* The sanitizers need this function before they are ready to run ours. */
+#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+typedef int visitor(struct dl_phdr_info *, size_t, void *);
+static atomic_long walks;
+static atomic_bool park, parked;
+
+static int stay_inside(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    for (parked = true; park;)
+        sleep_ns(MS);
+    return 1;
+}
+
+int dl_iterate_phdr(visitor *visit, void *data)
+{
+    int (*real)(visitor *, void *) = (int (*)(visitor *, void *))dlsym(RTLD_NEXT, __func__);
+
+    walks++;
+    if (park && !parked)
+        real(stay_inside, NULL);
+    return real(visit, data);
+}
+
+TEST_CASES(ON_NO_DRIVER, host_with_no_gpu_rarely_takes_the_linkers_lock, 2)
+{
+    gpuev_event *event;
+
+    setenv("GPUEV_MODE", variant ? "off" : "auto", 1);
+    OK(gpuev_event_record(NULL, NULL));
+
+    long before = walks;
+    int64_t began_ns = now_ns();
+    for (int i = 0; i < 100000; i++) {
+        OK(gpuev_event_new_recorded(&event, NULL, 0));
+        OK(gpuev_event_record(event, NULL));
+    }
+    HOLDS(before > 0 && walks - before <= (now_ns() - began_ns) / (5 * MS) + 3);
+}
+
+static void *record_null(void *unused)
+{
+    OK(gpuev_event_record(NULL, NULL));
+    return unused;
+}
+
+BARE_TEST(child_forked_inside_that_lock_does_not_wait_for_it)
+{
+    record_null(NULL);
+    sleep_ns(START_UP);
+    park = true;
+
+    pthread_t thread = spawn(record_null, NULL);
+    while (!parked)
+        sleep_ns(MS);
+    IN_CHILD
+    {
+        record_null(NULL);
+    }
+    park = false;
+    join(thread);
+}
+#endif
