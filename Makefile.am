@@ -143,7 +143,8 @@ bench_libseamless_la_LDFLAGS = -shared -rpath /nowhere
 
 check_PROGRAMS += bench/gpuev-bench
 bench_gpuev_bench_SOURCES = bench/bench.h bench/main.c bench/report.c bench/calls.c \
-	bench/latency.c bench/queue.c bench/pipeline.c $(gpu_support)
+	bench/ways.c bench/latency.c bench/lists.c bench/queue.c bench/lanes.c bench/threads.c \
+	tests/support/patterns.h $(gpu_support)
 bench_gpuev_bench_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
 bench_gpuev_bench_LDADD = $(LDADD) bench/libseamless.la
 bench_gpuev_bench_LDFLAGS = $(in_place)
@@ -174,7 +175,8 @@ tests_suite_SOURCES = $(harness) tests/support/heap.c \
 	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
 	tests/unit/stream.c tests/unit/capture.c tests/unit/pacing.c tests/unit/wait.c \
 	tests/unit/pool.c tests/unit/alarm.c tests/unit/queue.c tests/unit/trace.c \
-	tests/unit/per_thread.c tests/hostile/reset.c \
+	tests/unit/lanes.c tests/unit/per_thread.c tests/support/patterns.h \
+	tests/hostile/reset.c tests/hostile/stalls.c \
 	tests/systematic/races.c tests/systematic/model.c tests/systematic/soak.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)

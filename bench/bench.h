@@ -11,26 +11,70 @@
 /* One method's result in one case. A figure of 0 was not measured, or is no target. */
 struct row {
     const char *name, *method, *unit;
-    double median, p99, cpu_percent;
-    double baseline; /* the median that the ratio is to */
-    double max_ratio, max_median, max_cpu_percent;
+    double median, mean, p99, cpu_percent;
+    double baseline, mean_baseline, cpu_baseline; /* what each ratio is to */
+    double max_ratio, min_ratio, max_mean_ratio, max_cpu_ratio, max_median, max_cpu_percent;
 };
 
-/* report.c */
+/* report.c. Each figure that is printed is the median of its runs. */
+enum { MOST_RUNS = 9 };
 void begin_report(bool json, const char *device);
+void begin_run(bool last);
 void report(struct row row);
 void end_report(const char *not_run);
-/* Sorts the samples. */
+/* Both sort the samples. */
 double quantile(double *samples, int count, double fraction);
+struct row summary(const char *name, const char *method, const char *unit, double *samples,
+                   int count);
 
 /* main.c. Anything but the status that is expected spoils the figures, and ends the run. */
 void expect(gpuev_status status, gpuev_status expected);
 #define OK(call) expect(call, GPUEV_OK)
 
+/* ways.c: the ways of waiting for a stream's work. */
+
+enum way {
+    SPIN,
+    BLOCK,
+    HOST_FUNCTION,
+    ORACLE, /* no program can be: it knows when each job ends, and shows what any sleep costs */
+    KEPT,
+    NEW,
+    POOLED,
+    FRUGAL_KEPT,
+    FRUGAL_NEW,
+    FRUGAL_POOLED,
+    QUEUE,
+    WAYS
+};
+extern const char *const way_names[WAYS];
+
+enum { MOST_IN_FLIGHT = 8 };
+
+/* One thread's way of waiting, with a stream of its own. */
+struct waiter {
+    enum way way;
+    gpuev__cu_stream handle;
+    gpuev__cu_event natives[MOST_IN_FLIGHT];
+    gpuev_event *events[MOST_IN_FLIGHT];
+    gpuev_queue *queue;
+    int loop_fd, signal_fd;
+    unsigned marked, awaited;
+};
+
+void waiter_open(struct waiter *waiter, enum way way);
+void waiter_mark(struct waiter *waiter); /* after a job has been launched on `handle` */
+void waiter_await(struct waiter *waiter, int64_t end_ns); /* the oldest; the oracle needs its end */
+void waiter_close(struct waiter *waiter);
+
 void bench_null(void);
 void bench_calls(void);
 void bench_latency(void);
+void bench_long(void);
+void bench_lists(void);
 void bench_queue(void);
+void bench_lanes(void);
+void bench_threads(void);
 void bench_pipeline(void);
 
 #endif

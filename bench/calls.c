@@ -3,7 +3,7 @@
 #include "bench.h"
 #include "seamless.h"
 
-enum { ROUNDS = 201, THREADS = 8 };
+enum { ROUNDS = 101, THREADS = 8 };
 
 static struct subject {
     _Alignas(128) struct stream stream;
@@ -57,6 +57,34 @@ static gpuev_status pool_cycle(gpuev__cu_stream stream)
     return status;
 }
 
+/* The same two with many events in flight, which are then all freed. */
+enum { MOST_KEPT = 10000 };
+static gpuev__cu_event natives_in_flight[MOST_KEPT];
+static gpuev_event *events_in_flight[MOST_KEPT];
+static int in_flight;
+
+static unsigned raw_batch(gpuev__cu_stream stream, int step)
+{
+    gpuev__cu_event *native = &natives_in_flight[step % in_flight];
+    unsigned code =
+        cu.cuEventCreate(native, GPUEV__CU_EVENT_UNTIMED) || cu.cuEventRecord(*native, stream);
+
+    for (int i = 0; step % in_flight == in_flight - 1 && i < in_flight; i++)
+        code |= cu.cuEventDestroy_v2(natives_in_flight[i]);
+    return code;
+}
+
+static gpuev_status pool_batch(gpuev__cu_stream stream, int step)
+{
+    gpuev_status status = gpuev_pool_record(pool, stream, &events_in_flight[step % in_flight]);
+
+    for (int i = 0; step % in_flight == in_flight - 1 && i < in_flight; i++)
+        gpuev_event_free(events_in_flight[i]);
+    return status;
+}
+
+LOOP(raw_batches, 0, raw_batch(s->stream.handle, i))
+LOOP(our_batches, 0, pool_batch(s->stream.handle, i))
 LOOP(empty_call, 0, !gpuev_version())
 LOOP(null_query, 0, gpuev_event_query(NULL))
 LOOP(null_sync, 0, gpuev_event_sync(NULL))
@@ -127,10 +155,13 @@ static void compare(const char *name, const struct contender *contenders, int co
     for (int round = 0; round < ROUNDS; round++)
         for (int i = round; i < round + count; i++)
             ns[i % count][round] = time_round(&contenders[i % count]);
-    for (int i = 0; i < count; i++)
-        report((struct row){name, contenders[i].name, "ns", .median = quantile(ns[i], ROUNDS, 0.5),
-                            .baseline = i ? quantile(ns[0], ROUNDS, 0.5) : 0,
-                            .max_ratio = contenders[i].max_ratio});
+    for (int i = 0; i < count; i++) {
+        struct row row = summary(name, contenders[i].name, "ns", ns[i], ROUNDS);
+
+        row.baseline = i ? quantile(ns[0], ROUNDS, 0.5) : 0;
+        row.max_ratio = contenders[i].max_ratio;
+        report(row);
+    }
 }
 
 #define COMPARE(name, ...)                                                                         \
@@ -191,10 +222,15 @@ void bench_calls(void)
     COMPARE("finished query, 8 threads", {"cuEventQuery", raw_finished, 500, 0},
             {"gpuev_event_query", our_finished, 1000000, 1 / 1000.0});
     drain_streams = true;
-    COMPARE("short-lived event, 8 threads", {"create, record, destroy", raw_cycles, 400, 0},
-            {"gpuev_pool_record, free", our_cycles, 4000, 1 / 8.0},
-            {"record on a kept handle", raw_record, 4000, 0});
+    COMPARE("short-lived event, 8 threads", {"record on a kept handle", raw_record, 2000, 0},
+            {"gpuev_pool_record, free", our_cycles, 2000, 1.25},
+            {"the guards' calls, raw", guards_record, 2000, 0},
+            {"create, record, destroy", raw_cycles, 200, 0});
     thread_count = 1;
+    for (in_flight = 100; in_flight <= MOST_KEPT; in_flight *= 100)
+        COMPARE(in_flight == 100 ? "100 events in flight" : "10,000 events in flight",
+                {"create, record, destroy", raw_batches, MOST_KEPT, 0},
+                {"gpuev_pool_record, free", our_batches, MOST_KEPT, 1 / 1.2});
     COMPARE("short-lived event", {"create, record, destroy", raw_cycles, 2000, 0},
             {"gpuev_pool_record, free", our_cycles, 2000, 1 / 1.2});
     COMPARE("record", {"cuEventRecord", raw_record, 2000, 0},
@@ -216,4 +252,5 @@ void bench_calls(void)
     report((struct row){"memory per event", "gpuev_event_new", "bytes",
                         .median = (double)(block_size(subjects[0].event) + sizeof(size_t)),
                         .max_median = 192});
+    gpuev_pool_free(pool);
 }

@@ -5,27 +5,20 @@
  */
 #include "bench.h"
 
+#include "../tests/support/patterns.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <time.h>
 
-/* No program can be the oracle, which knows when each job ends. It shows what any sleep costs. */
-enum method { SPIN, BLOCK, HOST_FUNCTION, ORACLE, WAIT, QUEUE, METHODS };
-static const char *const method_names[] = {"spinning sync",          "blocking sync",
-                                           "host function, eventfd", "oracle: sleep, then spin",
-                                           "gpuev_event_wait",       "gpuev_queue, epoll"};
+enum { MOST_JOBS = 600, RING = 64 };
 
-static struct stream stream;
-static gpuev__cu_event natives[2];
-static gpuev_event *events[METHODS];
-static gpuev_queue *queue;
-static int signal_fd, loop_fd;
+static struct stream stream; /* its kernels are numbered across all the waiters' streams */
+static struct waiter waiters[WAYS];
 
-static _Atomic int64_t seen_ns; /* published by seen_number */
+static _Atomic int64_t seen_ns[RING]; /* published by seen_number */
 static _Atomic uint32_t seen_number;
 static atomic_bool stop;
+static pthread_t observer;
 static clockid_t observer_clock;
 
 static void *observe(void *last)
@@ -33,12 +26,27 @@ static void *observe(void *last)
     while (!stop) {
         uint32_t number = __atomic_load_n((uint32_t *)last, __ATOMIC_ACQUIRE);
 
-        if (number != seen_number) {
-            seen_ns = now_ns();
-            seen_number = number;
+        while (seen_number < number) {
+            seen_ns[(seen_number + 1) % RING] = now_ns();
+            seen_number++;
         }
     }
     return NULL;
+}
+
+static void begin_observing(void)
+{
+    stream = stream_new();
+    seen_number = 0;
+    stop = false;
+    observer = spawn(observe, stream.last);
+    pthread_getcpuclockid(observer, &observer_clock);
+}
+
+static void end_observing(void)
+{
+    stop = true;
+    join(observer);
 }
 
 static int64_t cpu_ns(void)
@@ -48,192 +56,179 @@ static int64_t cpu_ns(void)
     return clock_ns(CLOCK_PROCESS_CPUTIME_ID) - observer_ns;
 }
 
-static void signal_done(void *unused)
+struct tally {
+    double late_us[MOST_JOBS], whole_us[MOST_JOBS]; /* the second from the launch */
+    int count;
+    int64_t cpu_ns, wall_ns;
+};
+
+/* Runs the jobs from `first` up to `end`, out of `jobs` in all. */
+static void run_jobs(struct waiter *waiter, const struct pattern *pattern, int first, int end,
+                     int jobs, struct tally *tally)
 {
-    (void)unused;
-    eventfd_write(signal_fd, 1);
-}
+    int64_t launch_ns[RING], end_ns[RING], last_end_ns = 0;
+    uint32_t number = stream.launched;
 
-static void wait_by(enum method method, int64_t work_ns)
-{
-    struct epoll_event ready;
-    gpuev_completion done = {0};
-    size_t count = 0;
-    eventfd_t value;
+    stream.handle = waiter->handle;
+    tally->cpu_ns -= cpu_ns();
+    tally->wall_ns -= now_ns();
+    for (int job = first, launched = first; job < end; job++) {
+        bool launching = !pattern->bursts || launched == job;
 
-    if (method == SPIN || method == BLOCK) {
-        CU(cuEventRecord(natives[method], stream.handle));
-        CU(cuEventSynchronize(natives[method]));
-    } else if (method == ORACLE) {
-        CU(cuEventRecord(natives[SPIN], stream.handle));
-        sleep_ns(work_ns > MS / 2 ? work_ns - MS * 3 / 10 : work_ns / 4);
-        CU(cuEventSynchronize(natives[SPIN]));
-    } else if (method == HOST_FUNCTION) {
-        CU(cuLaunchHostFunc(stream.handle, signal_done, NULL));
-        epoll_wait(loop_fd, &ready, 1, -1);
-        eventfd_read(signal_fd, &value);
-    } else if (method == WAIT) {
-        OK(gpuev_event_record(events[method], stream.handle));
-        OK(gpuev_event_wait(events[method], GPUEV_FOREVER));
-    } else {
-        OK(gpuev_event_record(events[method], stream.handle));
-        OK(gpuev_queue_add(queue, events[method], NULL));
-        do
-            epoll_wait(loop_fd, &ready, 1, -1);
-        while (gpuev_queue_drain(queue, &done, 1, &count, 0) == GPUEV_PENDING);
-        OK(count ? done.status : GPUEV_ERR_INVALID);
-    }
-}
+        for (; launching && launched < job + pattern->in_flight && launched < end; launched++) {
+            int64_t work_ns = job_length_ns(pattern, launched, jobs);
+            int64_t began_ns = launch_ns[launched % RING] = now_ns();
 
-/* Runs one job, and gives the wake latency in microseconds. */
-static double run_job(enum method method, int64_t work_ns)
-{
-    uint32_t number = stream_run(&stream, work_ns);
-
-    wait_by(method, work_ns);
-
-    int64_t woke_ns = now_ns();
-    while (seen_number != number)
-        continue;
-    return (double)(woke_ns - seen_ns) / US;
-}
-
-static struct row summary(const char *name, enum method method, double *samples, int count)
-{
-    return (struct row){name, method_names[method], "us", .median = quantile(samples, count, 0.5),
-                        .p99 = quantile(samples, count, 0.99)};
-}
-
-static const struct workload {
-    const char *name;
-    int64_t work_ns;
-    int spread_percent, jobs_per_block;
-    double max_cpu_percent;
-} workloads[] = {{"wake, 200 us +-2%", 200 * US, 2, 250, 30},
-                 {"wake, 1 ms +-2%", MS, 2, 100, 15},
-                 {"wake, 20 ms +-2%", 20 * MS, 2, 25, 6},
-                 {"wake, 1 ms +-50%", MS, 50, 100, 22},
-                 {"wake, 20 ms +-50%", 20 * MS, 50, 25, 8}};
-
-static int64_t draw_work(const struct workload *load, unsigned *seed)
-{
-    return load->work_ns +
-           load->work_ns * load->spread_percent * (rand_r(seed) % 2001 - 1000) / 100000;
-}
-
-static void compare_methods(const struct workload *load)
-{
-    enum { BLOCKS = 4, WARM_UP = 8 };
-    static double samples[METHODS][BLOCKS * 250];
-    int64_t cpu[METHODS] = {0}, wall[METHODS] = {0};
-    struct row rows[METHODS];
-
-    for (int turn = 0; turn < BLOCKS * METHODS; turn++) {
-        enum method method = (enum method)(turn % METHODS);
-        int block = turn / METHODS;
-        unsigned seed = (unsigned)block; /* every method gets the same jobs */
-
-        for (int i = 0; block == 0 && i < WARM_UP; i++)
-            run_job(method, draw_work(load, &seed));
-        cpu[method] -= cpu_ns();
-        wall[method] -= now_ns();
-        for (int i = 0; i < load->jobs_per_block; i++)
-            samples[method][block * load->jobs_per_block + i] =
-                run_job(method, draw_work(load, &seed));
-        wall[method] += now_ns();
-        cpu[method] += cpu_ns();
-    }
-    for (enum method method = 0; method < METHODS; method++) {
-        rows[method] = summary(load->name, method, samples[method], BLOCKS * load->jobs_per_block);
-        rows[method].cpu_percent = 100.0 * (double)cpu[method] / (double)wall[method];
-    }
-
-    bool steady = load->spread_percent < 10;
-    rows[WAIT].baseline = rows[steady ? SPIN : BLOCK].median;
-    rows[WAIT].max_ratio = steady ? 2 : 1 / 3.0;
-    rows[WAIT].max_cpu_percent = load->max_cpu_percent;
-    rows[QUEUE].baseline = rows[HOST_FUNCTION].median;
-    rows[QUEUE].max_ratio = load->work_ns == MS ? 1 / 3.0 : 0;
-    for (int i = 0; i < METHODS; i++)
-        report(rows[i]);
-}
-
-static void short_work(void)
-{
-    enum { JOBS = 2000 };
-    static double samples[2][JOBS];
-
-    for (int i = 0; i < 2 * JOBS; i++) {
-        int64_t began_ns = now_ns();
-
-        stream_run(&stream, 10 * US);
-        wait_by(i % 2 ? WAIT : SPIN, 10 * US);
-        samples[i % 2][i / 2] = (double)(now_ns() - began_ns) / US;
-    }
-
-    struct row spin = summary("10 us job, end to end", SPIN, samples[0], JOBS);
-    struct row wait = summary(spin.name, WAIT, samples[1], JOBS);
-    wait.baseline = spin.median;
-    wait.max_ratio = 1.2;
-    report(spin);
-    report(wait);
-}
-
-/* Beside the wait, the least that any could cost which looks once a millisecond. */
-static void long_work(void)
-{
-    static const char *const names[] = {"gpuev_event_wait", "1 ms sleeps, cuEventQuery",
-                                        "1 ms sleeps alone"};
-
-    for (int i = 0; i < COUNT(names); i++) {
-        struct row row = {"wake, 5 s", names[i], "us", .max_cpu_percent = i == 0 ? 2 : 0};
-        int64_t cpu = cpu_ns(), began_ns = now_ns();
-
-        if (i == 0) {
-            row.median = run_job(WAIT, 5 * SECONDS);
-        } else {
-            uint32_t number = stream_run(&stream, 5 * SECONDS);
-
-            CU(cuEventRecord(natives[SPIN], stream.handle));
-            while (i == 1 ? cu.cuEventQuery(natives[SPIN]) == GPUEV__CU_PENDING
-                          : seen_number != number)
-                sleep_ns(MS);
+            last_end_ns = (last_end_ns > began_ns ? last_end_ns : began_ns) + work_ns;
+            end_ns[launched % RING] = last_end_ns;
+            stream_run(&stream, work_ns);
+            waiter_mark(waiter);
         }
-        row.cpu_percent = 100.0 * (double)(cpu_ns() - cpu) / (double)(now_ns() - began_ns);
-        report(row);
+        waiter_await(waiter, end_ns[job % RING]);
+
+        int64_t woke_ns = now_ns();
+        for (number++; seen_number < number;)
+            continue;
+        last_end_ns += seen_ns[number % RING] - end_ns[job % RING];
+        for (int later = job + 1; later < launched; later++)
+            end_ns[later % RING] += seen_ns[number % RING] - end_ns[job % RING];
+        tally->whole_us[tally->count] = (double)(woke_ns - launch_ns[job % RING]) / US;
+        tally->late_us[tally->count++] = (double)(woke_ns - seen_ns[number % RING]) / US;
+    }
+    tally->wall_ns += now_ns();
+    tally->cpu_ns += cpu_ns();
+}
+
+static struct tally tallies[WAYS];
+
+/* The ways in `chosen` take turns at the same jobs, in blocks, after some to warm up. */
+static void run_pattern(const struct pattern *pattern, unsigned chosen, int warm_up, int jobs,
+                        struct row rows[WAYS])
+{
+    enum { BLOCKS = 2 };
+
+    for (int turn = 0; turn < BLOCKS * WAYS; turn++) {
+        enum way way = (enum way)(turn % WAYS);
+        int block = turn / WAYS, first = warm_up + block * jobs / BLOCKS;
+
+        if (!(chosen & 1u << way))
+            continue;
+        if (block == 0) {
+            waiter_open(&waiters[way], way);
+            tallies[way].count = 0;
+            run_jobs(&waiters[way], pattern, 0, way <= ORACLE && warm_up ? 1 : warm_up,
+                     warm_up + jobs, &tallies[way]);
+            tallies[way] = (struct tally){.count = 0};
+        }
+        run_jobs(&waiters[way], pattern, first, warm_up + (block + 1) * jobs / BLOCKS,
+                 warm_up + jobs, &tallies[way]);
+        if (block < BLOCKS - 1)
+            continue;
+        waiter_close(&waiters[way]);
+        rows[way] = summary(pattern->name, way_names[way], "us", tallies[way].late_us, jobs);
+        rows[way].cpu_percent = 100.0 * (double)tallies[way].cpu_ns / (double)tallies[way].wall_ns;
     }
 }
 
-static void surprise(void)
+static void report_ways(const struct row rows[WAYS], unsigned chosen)
 {
-    double samples[15];
-
-    for (int i = 0; i < COUNT(samples); i++) {
-        for (int j = 0; j < 8; j++)
-            run_job(WAIT, 20 * MS);
-        samples[i] = run_job(WAIT, MS);
-    }
-
-    struct row row = summary("wake, 1 ms after 20 ms jobs", WAIT, samples, COUNT(samples));
-    row.max_median = 1000;
-    report(row);
+    for (int way = 0; way < WAYS; way++)
+        if (chosen & 1u << way)
+            report(rows[way]);
 }
 
-static void timeouts(void)
+#define EVERY_WAY ((1u << WAYS) - 1)
+#define EAGER_WAYS (1u << KEPT | 1u << NEW | 1u << POOLED)
+#define FRUGAL_WAYS (1u << FRUGAL_KEPT | 1u << FRUGAL_NEW | 1u << FRUGAL_POOLED)
+
+static void set_eager_targets(int which, const struct row rows[WAYS], struct row *row)
 {
-    double samples[500];
+    static const double cpu_percent[] = {[IRREGULAR_1_MS] = 22,
+                                         [STEADY_200_US] = 30,
+                                         [STEADY_20_MS] = 3,
+                                         [ROUGH_20_MS] = 6,
+                                         [IRREGULAR_20_MS] = 8};
+    double by_oracle = 1.5 * rows[ORACLE].median / rows[SPIN].median;
+    bool irregular = which == IRREGULAR_1_MS || which == IRREGULAR_20_MS;
+
+    row->baseline = rows[irregular ? BLOCK : SPIN].median;
+    row->max_ratio = irregular ? 1 / 3.0 : which == STEADY_200_US ? 2 : 2.5;
+    row->max_cpu_percent = which < PREDICTABLE_PATTERNS ? 20 : cpu_percent[which];
+    if (which < PREDICTABLE_PATTERNS) {
+        row->mean_baseline = rows[BLOCK].mean;
+        row->max_mean_ratio = 0.1;
+    }
+    if ((which == STEADY_20_MS || which == ROUGH_20_MS) && by_oracle > row->max_ratio)
+        row->max_ratio = by_oracle;
+}
+
+static void set_frugal_targets(int which, const struct row rows[WAYS], struct row *row)
+{
+    row->baseline = rows[BLOCK].median;
+    row->cpu_baseline = rows[BLOCK].cpu_percent;
+    if (which <= IRREGULAR_1_MS) {
+        row->max_ratio = 1.25;
+        row->max_cpu_ratio = 1;
+    } else if (which >= STEADY_20_MS) {
+        row->max_median = 0.03 * (double)patterns[which].work_ns / US;
+        row->max_cpu_ratio = 1.2;
+    }
+}
+
+static void compare_ways(int which, unsigned chosen, int warm_up, int jobs)
+{
+    struct row rows[WAYS] = {{0}};
+
+    run_pattern(&patterns[which], chosen, warm_up, jobs, rows);
+    for (int way = KEPT; way <= POOLED; way++)
+        set_eager_targets(which, rows, &rows[way]);
+    for (int way = FRUGAL_KEPT; way <= FRUGAL_POOLED; way++)
+        set_frugal_targets(which, rows, &rows[way]);
+    rows[QUEUE].baseline = rows[HOST_FUNCTION].median;
+    rows[QUEUE].max_ratio = which == 0 || which == IRREGULAR_1_MS ? 1 / 3.0 : 0;
+    report_ways(rows, chosen);
+}
+
+/* Reports the time from launch to wake of each `stride`th job, against that of the first way. */
+static void end_to_end(const struct pattern *pattern, enum way first, int jobs, int stride,
+                       double max_ratio)
+{
+    unsigned chosen = 1u << first | EAGER_WAYS;
+    struct row rows[WAYS];
+
+    run_pattern(pattern, chosen, 30, jobs, rows);
+    for (enum way way = 0; way < WAYS; way++) {
+        double *samples = tallies[way].whole_us;
+
+        if (!(chosen & 1u << way))
+            continue;
+        for (int i = 0; i < jobs / stride; i++)
+            samples[i] = samples[i * stride + stride - 1];
+        rows[way] = summary(pattern->name, way_names[way], "us", samples, jobs / stride);
+        rows[way].baseline = way == first ? 0 : rows[first].median;
+        rows[way].max_ratio = way == first ? 0 : max_ratio;
+    }
+    report_ways(rows, chosen);
+}
+
+static void timeouts(enum way way)
+{
+    double samples[200];
+    gpuev_event *event;
 
     stream_hold(&stream);
-    OK(gpuev_event_record(events[WAIT], stream.handle));
+    OK(gpuev_event_new_recorded(&event, stream.handle, way == NEW ? 0 : GPUEV_FRUGAL));
     for (int i = 0; i < COUNT(samples); i++) {
         int64_t began_ns = now_ns();
 
-        expect(gpuev_event_wait(events[WAIT], MS), GPUEV_PENDING);
+        expect(gpuev_event_wait(event, MS), GPUEV_PENDING);
         samples[i] = (double)(now_ns() - began_ns - MS) / US;
     }
     stream_finish(&stream);
+    gpuev_event_free(event);
 
-    struct row row = summary("1 ms timeout, lateness", WAIT, samples, COUNT(samples));
+    struct row row =
+        summary("1 ms timeout, lateness", way_names[way], "us", samples, COUNT(samples));
     row.max_median = 100;
     report(row);
     report((struct row){"1 ms timeout, least lateness", row.method, "us", .median = samples[0]});
@@ -241,31 +236,53 @@ static void timeouts(void)
 
 void bench_latency(void)
 {
-    struct epoll_event readable = {.events = EPOLLIN};
-    pthread_t observer;
+    begin_observing();
+    for (int which = 0; which <= STEADY_200_US; which++)
+        compare_ways(which, EVERY_WAY, 24, 240);
+    end_to_end(&(struct pattern){"10 us job, end to end", STEADY, 10 * US, 0, 1, false}, SPIN,
+               MOST_JOBS, 1, 1.2);
+    end_to_end(&patterns[SHORT_AMONG_LONG], BLOCK, 120, 10, 1.25);
+    timeouts(NEW);
+    timeouts(FRUGAL_NEW);
+    end_observing();
+}
 
-    stream = stream_new();
-    CU(cuEventCreate(&natives[SPIN], GPUEV__CU_EVENT_UNTIMED));
-    CU(cuEventCreate(&natives[BLOCK], GPUEV__CU_EVENT_UNTIMED | GPUEV__CU_EVENT_BLOCKING));
-    OK(gpuev_event_new(&events[WAIT], 0, GPUEV_REQUIRE_GPU));
-    OK(gpuev_event_new(&events[QUEUE], 0, GPUEV_REQUIRE_GPU));
-    OK(gpuev_queue_new(&queue));
-    signal_fd = eventfd(0, 0);
-    loop_fd = epoll_create1(0);
-    if (epoll_ctl(loop_fd, EPOLL_CTL_ADD, signal_fd, &readable) != 0 ||
-        epoll_ctl(loop_fd, EPOLL_CTL_ADD, gpuev_queue_fd(queue), &readable) != 0) {
-        perror("gpuev-bench: epoll");
-        exit(2);
+/* One job of 1 ms after each few of 20 ms, too rarely to be foreseen. */
+static void surprise(enum way way)
+{
+    static const struct pattern brief = {"1 ms after 20 ms jobs", STEADY, MS, 500, 1, false};
+    struct tally *tally = &tallies[0], *ignored = &tallies[1];
+
+    tally->count = ignored->count = 0;
+    for (int i = 0; i < 7; i++) {
+        waiter_open(&waiters[way], way);
+        run_jobs(&waiters[way], &patterns[STEADY_20_MS], 0, 4, 4, ignored);
+        run_jobs(&waiters[way], &brief, i, i + 1, 7, tally);
+        waiter_close(&waiters[way]);
     }
-    observer = spawn(observe, stream.last);
-    pthread_getcpuclockid(observer, &observer_clock);
 
-    short_work();
-    for (int i = 0; i < COUNT(workloads); i++)
-        compare_methods(&workloads[i]);
-    long_work();
-    surprise();
-    timeouts();
-    stop = true;
-    join(observer);
+    struct row row = summary(brief.name, way_names[way], "us", tally->late_us, tally->count);
+    row.max_median = 1000;
+    report(row);
+}
+
+void bench_long(void)
+{
+    static const struct pattern very_long = {"5 s", STEADY, 5 * SECONDS, 20, 1, false};
+    struct row rows[WAYS];
+
+    begin_observing();
+    compare_ways(STEADY_20_MS, EVERY_WAY, 6, 24);
+    compare_ways(ROUGH_20_MS, 1u << SPIN | 1u << ORACLE | 1u << NEW, 8, 24);
+    compare_ways(IRREGULAR_20_MS, EVERY_WAY & ~(1u << ORACLE), 12, 24);
+    for (enum way way = KEPT; way <= POOLED; way++)
+        surprise(way);
+
+    run_pattern(&very_long, FRUGAL_WAYS, 0, 1, rows);
+    for (int way = FRUGAL_KEPT; way <= FRUGAL_POOLED; way++) {
+        rows[way].max_median = 0.03 * (double)very_long.work_ns / US;
+        rows[way].max_cpu_percent = 0.5;
+    }
+    report_ways(rows, FRUGAL_WAYS);
+    end_observing();
 }

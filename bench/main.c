@@ -14,15 +14,14 @@ void expect(gpuev_status status, gpuev_status expected)
 static const struct section {
     const char *name;
     void (*run)(void);
-} sections[] = {{"null", bench_null},
-                {"calls", bench_calls},
-                {"latency", bench_latency},
-                {"queue", bench_queue},
-                {"pipeline", bench_pipeline}};
+} sections[] = {{"null", bench_null},   {"calls", bench_calls},     {"latency", bench_latency},
+                {"long", bench_long},   {"lists", bench_lists},     {"queue", bench_queue},
+                {"lanes", bench_lanes}, {"threads", bench_threads}, {"pipeline", bench_pipeline}};
 
 int main(int argc, char **argv)
 {
     bool json = false;
+    long runs = 1;
     unsigned chosen = 0;
     char device[256] = "none";
 
@@ -35,10 +34,15 @@ int main(int argc, char **argv)
             chosen |= 1u << section;
         } else if (strcmp(argv[i], "--json") == 0) {
             json = true;
+        } else if (strcmp(argv[i], "--runs") == 0 && i + 1 < argc &&
+                   (runs = strtol(argv[++i], NULL, 10)) >= 1 && runs <= MOST_RUNS) {
+            continue;
         } else {
             bool help = strcmp(argv[i], "--help") == 0;
 
-            fputs("usage: gpuev-bench [--json] [null] [calls] [latency] [queue] [pipeline]\n",
+            fputs("usage: gpuev-bench [--json] [--runs 1..9] [null] [calls] [latency] [long] "
+                  "[lists]\n"
+                  "                   [queue] [lanes] [threads] [pipeline]\n",
                   help ? stdout : stderr);
             return help ? 0 : 64;
         }
@@ -52,9 +56,12 @@ int main(int argc, char **argv)
         CU(cuDeviceGetName(device, sizeof device, 0));
     }
     begin_report(json, device);
-    for (int i = 0; i < (gpu ? COUNT(sections) : 1); i++)
-        if (!chosen || (chosen & 1u << i))
-            sections[i].run();
+    for (long run = 1; run <= runs; run++) {
+        begin_run(run == runs);
+        for (int i = 0; i < (gpu ? COUNT(sections) : 1); i++)
+            if (!chosen || (chosen & 1u << i))
+                sections[i].run();
+    }
     end_report(gpu ? NULL : gpuev_state_name(state));
     return 0;
 }

@@ -3,7 +3,6 @@
 #include "bench.h"
 
 static struct stream stream;
-static gpuev_pool *pool;
 static gpuev_queue *queue;
 
 static void drain(int64_t timeout_ns)
@@ -28,7 +27,7 @@ static void do_nothing(void *unused)
     (void)unused;
 }
 
-enum marker { NONE, HOST_FUNCTION, QUEUED, MARKERS };
+enum marker { NONE, CALLED, QUEUED, MARKERS };
 
 /* Microseconds for each kernel, until the last completion has been delivered. */
 static double run_kernels(enum marker marker)
@@ -37,16 +36,12 @@ static double run_kernels(enum marker marker)
     int64_t began_ns = now_ns();
 
     for (int i = 0; i < KERNELS; i++) {
-        gpuev_event *event;
-
         stream_run(&stream, 20 * US);
-        if (marker == HOST_FUNCTION)
+        if (marker == CALLED)
             CU(cuLaunchHostFunc(stream.handle, do_nothing, NULL));
         if (marker != QUEUED)
             continue;
-        OK(gpuev_pool_record(pool, stream.handle, &event));
-        OK(gpuev_queue_add(queue, event, NULL));
-        gpuev_event_free(event);
+        OK(gpuev_queue_add_stream(queue, stream.handle, GPUEV_REQUIRE_GPU, NULL));
         if (i % 16 == 15)
             drain(0);
     }
@@ -126,8 +121,8 @@ static void scaling(void)
 void bench_queue(void)
 {
     stream = stream_new();
-    OK(gpuev_pool_new(&pool, GPUEV_REQUIRE_GPU));
     OK(gpuev_queue_new(&queue));
     markers();
     scaling();
+    gpuev_queue_free(queue);
 }

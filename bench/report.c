@@ -2,8 +2,44 @@
 /* Rows, as a table or as JSON. */
 #include "bench.h"
 
-static bool as_json;
-static int rows, missed;
+enum figure {
+    MEDIAN,
+    MEAN,
+    P99,
+    CPU,
+    RATIO,
+    MEAN_RATIO,
+    CPU_RATIO,
+    MAX_RATIO,
+    MIN_RATIO,
+    MAX_MEAN_RATIO,
+    MAX_CPU_RATIO,
+    MAX_MEDIAN,
+    MAX_CPU,
+    FIGURES
+};
+enum { FIRST_TARGET = MAX_RATIO, MOST_ROWS = 512 };
+
+static const struct {
+    const char *key;
+    int width, decimals;
+    enum figure limits; /* if it is a target */
+} columns[FIGURES] = {{"median", 10, 1, 0},
+                      {"mean", 9, 1, 0},
+                      {"p99", 9, 1, 0},
+                      {"cpu_percent", 6, 1, 0},
+                      {"ratio", 8, 3, 0},
+                      {"mean_ratio", 6, 3, 0},
+                      {"cpu_ratio", 6, 2, 0},
+                      {"max_ratio", 0, 0, RATIO},
+                      {"min_ratio", 0, 0, RATIO},
+                      {"max_mean_ratio", 0, 0, MEAN_RATIO},
+                      {"max_cpu_ratio", 0, 0, CPU_RATIO},
+                      {"max_median", 0, 0, MEDIAN},
+                      {"max_cpu_percent", 0, 0, CPU}};
+
+static bool as_json, printing;
+static int runs, rows, missed;
 
 static int compare(const void *a, const void *b)
 {
@@ -16,6 +52,17 @@ double quantile(double *samples, int count, double fraction)
     return samples[(int)(fraction * (count - 1) + 0.5)];
 }
 
+struct row summary(const char *name, const char *method, const char *unit, double *samples,
+                   int count)
+{
+    struct row row = {name, method, unit, .median = quantile(samples, count, 0.5),
+                      .p99 = quantile(samples, count, 0.99)};
+
+    for (int i = 0; i < count; i++)
+        row.mean += samples[i] / count;
+    return row;
+}
+
 void begin_report(bool json, const char *device)
 {
     as_json = json;
@@ -23,63 +70,92 @@ void begin_report(bool json, const char *device)
         printf("{\"device\": \"%s\", \"driver_version\": %d, \"rows\": [", device,
                gpuev_driver_version());
     else
-        printf("device: %s\n%-30s %-26s %10s %-7s %9s %6s %8s  target\n", device, "case", "method",
-               "median", "unit", "p99", "CPU %", "ratio");
+        printf("device: %s\n%-32s %-26s %-7s %10s %9s %9s %6s %8s %6s %6s  target\n", device,
+               "case", "method", "unit", "median", "mean", "p99", "CPU %", "ratio", "mean", "CPU");
 }
 
-/* Prints a figure, or what stands for none. */
-static void figure(const char *key, int width, int decimals, double value)
+void begin_run(bool last)
+{
+    printing = last;
+    runs++;
+    rows = 0;
+}
+
+static void print_figure(enum figure figure, double value)
 {
     if (as_json && value != 0)
-        printf(", \"%s\": %.5g", key, value);
+        printf(", \"%s\": %.5g", columns[figure].key, value);
     else if (as_json)
-        printf(", \"%s\": null", key);
+        printf(", \"%s\": null", columns[figure].key);
+    else if ((int)figure >= FIRST_TARGET && value != 0)
+        printf("  %s %.3g", columns[figure].key, value);
     else if (value != 0)
-        printf(" %*.*f", width, decimals, value);
-    else
-        printf(" %*s", width, "");
+        printf(" %*.*f", columns[figure].width,
+               figure == RATIO && value < 0.01 ? 5 : columns[figure].decimals, value);
+    else if ((int)figure < FIRST_TARGET)
+        printf(" %*s", columns[figure].width, "");
 }
 
-/* True if there is a limit and the value is above it. */
-static bool exceeds(const char *key, double value, double limit)
+static void print_row(const struct row *row, const double figures[FIGURES])
 {
-    if (as_json)
-        figure(key, 0, 0, limit);
-    else if (limit != 0)
-        printf("  %s %.3g", key, limit);
-    return limit != 0 && value > limit;
-}
-
-void report(struct row row)
-{
-    double ratio = row.baseline != 0 ? row.median / row.baseline : 0;
+    bool misses = false;
 
     if (as_json)
-        printf("%s\n{\"case\": \"%s\", \"method\": \"%s\"", rows ? "," : "", row.name, row.method);
+        printf("%s\n{\"case\": \"%s\", \"method\": \"%s\", \"unit\": \"%s\"", rows ? "," : "",
+               row->name, row->method, row->unit);
     else
-        printf("%-30s %-26s", row.name, row.method);
-    figure("median", 10, 1, row.median);
-    printf(as_json ? ", \"unit\": \"%s\"" : " %-7s", row.unit);
-    figure("p99", 9, 1, row.p99);
-    figure("cpu_percent", 6, 1, row.cpu_percent);
-    figure("ratio", 8, ratio < 0.01 ? 5 : 3, ratio);
+        printf("%-32s %-26s %-7s", row->name, row->method, row->unit);
+    for (enum figure figure = 0; figure < FIGURES; figure++) {
+        double value = figures[figure], limited = figures[columns[figure].limits];
 
-    int misses = exceeds("max_ratio", ratio, row.max_ratio);
-    misses += exceeds("max_median", row.median, row.max_median);
-    misses += exceeds("max_cpu_percent", row.cpu_percent, row.max_cpu_percent);
+        print_figure(figure, value);
+        if ((int)figure >= FIRST_TARGET && value != 0)
+            misses |= figure == MIN_RATIO ? limited < value : limited > value;
+    }
     if (as_json)
         printf(", \"missed\": %s}", misses ? "true" : "false");
     else
         printf("%s\n", misses ? "  MISSED" : "");
-    missed += misses > 0;
-    rows++;
+    missed += misses;
     fflush(stdout);
+}
+
+static double ratio(double value, double baseline)
+{
+    return baseline != 0 ? value / baseline : 0;
+}
+
+void report(struct row row)
+{
+    static double kept[MOST_ROWS][FIGURES][MOST_RUNS];
+    double figures[FIGURES] = {row.median,
+                               row.mean,
+                               row.p99,
+                               row.cpu_percent,
+                               ratio(row.median, row.baseline),
+                               ratio(row.mean, row.mean_baseline),
+                               ratio(row.cpu_percent, row.cpu_baseline),
+                               row.max_ratio,
+                               row.min_ratio,
+                               row.max_mean_ratio,
+                               row.max_cpu_ratio,
+                               row.max_median,
+                               row.max_cpu_percent};
+
+    gpu_require(rows == MOST_ROWS, "keeping another row");
+    for (int i = 0; i < FIGURES; i++) {
+        kept[rows][i][runs - 1] = figures[i];
+        figures[i] = quantile(kept[rows][i], runs, 0.5);
+    }
+    if (printing)
+        print_row(&row, figures);
+    rows++;
 }
 
 void end_report(const char *not_run)
 {
     if (as_json) {
-        printf("\n], \"missed\": %d, \"not_run\": ", missed);
+        printf("\n], \"runs\": %d, \"missed\": %d, \"not_run\": ", runs, missed);
         printf(not_run ? "\"%s\"}\n" : "null}\n", not_run);
         return;
     }

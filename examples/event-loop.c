@@ -28,20 +28,15 @@ int main(void)
         char name[8];
         int ms;
     } jobs[] = {{"slow", 90}, {"medium", 50}, {"quick", 10}};
-    gpuev_pool *pool;
     gpuev_queue *queue;
     uv_poll_t watcher;
 
-    check(gpuev_pool_new(&pool, 0));
     check(gpuev_queue_new(&queue));
     for (int i = 0; i < 3; i++) {
         struct CUstream_st *stream = busy_stream();
-        gpuev_event *event;
 
         busy(stream, jobs[i].ms);
-        check(gpuev_pool_record(pool, stream, &event));
-        check(gpuev_queue_add(queue, event, jobs[i].name));
-        gpuev_event_free(event); /* the queue has its own reference */
+        check(gpuev_queue_add_stream(queue, stream, 0, jobs[i].name));
     }
 
     int error = uv_poll_init(uv_default_loop(), &watcher, gpuev_queue_fd(queue));
@@ -52,6 +47,5 @@ int main(void)
     }
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
     gpuev_queue_free(queue);
-    gpuev_pool_free(pool);
     return uv_loop_close(uv_default_loop()) != 0;
 }

@@ -101,6 +101,7 @@ typedef enum gpuev_state {
 #define GPUEV_REQUIRE_GPU (1u << 8)   /* GPUEV_ERR_NO_GPU instead of the null event */
 #define GPUEV_PASSIVE (1u << 9)       /* never call cuInit, never create a context */
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
+#define GPUEV_FRUGAL (1u << 11)       /* waits and queues spend the least CPU on it; since 0.2.0 */
 
 #define GPUEV_DEVICE_HOST (-1)    /* work on the CPU: always gives the null event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */
@@ -439,8 +440,8 @@ GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
 /**
  * Tell what kind an event is.
  *
- * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS and GPUEV_EXTERNAL that it
- * has, and 0 for a null or failed event.
+ * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL and
+ * GPUEV_FRUGAL that it has, and 0 for a null or failed event.
  */
 GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
 
@@ -503,7 +504,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc
  * The wait covers the record that is current when it begins. If that is replaced before it is
  * seen finished, the call gives GPUEV_ERR_SUPERSEDED.
  *
- * An event learns how long its records take, so reuse one event for one recurring job.
+ * It learns how long each stream's jobs take, sleeps until just before the expected end and spins
+ * across it. For an event with GPUEV_FRUGAL it never spins and its sleeps grow with the wait, so it
+ * is some 100 microseconds or 3 percent late; the timeout stays exact. In a list, the most eager
+ * pending event sets the pace.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns);
 
@@ -539,8 +543,9 @@ GPUEV_CHECKED gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags);
 /**
  * Take an event from a pool and record it.
  *
- * As gpuev_event_new_recorded(), but gpuev_event_free() gives the event back, and a warm pool
- * allocates nothing. A pool inherited through fork gives GPUEV_ERR_FORKED.
+ * As gpuev_event_new_recorded(), but gpuev_event_free() gives the event back, with no driver
+ * call, and a warm pool allocates nothing. It keeps as many events as its peak needed. A pool
+ * inherited through fork gives GPUEV_ERR_FORKED.
  */
 GPUEV_CHECKED gpuev_status gpuev_pool_record(gpuev_pool *pool, struct CUstream_st *stream,
                                              gpuev_event **out);
@@ -548,7 +553,7 @@ GPUEV_CHECKED gpuev_status gpuev_pool_record(gpuev_pool *pool, struct CUstream_s
 /**
  * Free a pool and its idle events.
  *
- * Events that are still in use stay valid. Accepts NULL.
+ * Events that are still in use stay valid, as ordinary events. Accepts NULL.
  */
 GPUEV_API void gpuev_pool_free(gpuev_pool *pool);
 
@@ -607,9 +612,19 @@ GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
 GPUEV_CHECKED gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user);
 
 /**
+ * Have a queue report the work that is on a stream now.
+ *
+ * As gpuev_pool_record() and gpuev_queue_add() in one, on events that the queue recycles. The flags
+ * are as for gpuev_pool_new(). A failure adds nothing. Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_queue_add_stream(gpuev_queue *queue, struct CUstream_st *stream,
+                                                  unsigned flags, void *user);
+
+/**
  * Drop the undelivered entries that carry a user pointer.
  *
- * Returns how many there were. The GPU work goes on. Takes time in proportion to the queue's size.
+ * Returns how many there were. The GPU work goes on. Takes time in proportion to that number,
+ * delays no other entry, and makes no driver call.
  */
 GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
 
@@ -623,6 +638,10 @@ GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
  *
  * A poll that finds nothing makes at most 64 driver queries, however long the queue is, and every
  * entry is looked at within size / 16 + 1 polls.
+ *
+ * It makes no driver call that can stall behind another thread. So an event whose last reference it
+ * drops is destroyed later: when any event is next made or destroyed, or a pool or a queue is
+ * freed.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out,
                                              size_t capacity, size_t *count, int64_t timeout_ns);
@@ -686,6 +705,8 @@ static inline struct CUstream_st *gpuev__own(struct CUstream_st *stream)
 #define gpuev_stream_wait_stream(stream, other)                                                    \
     gpuev_stream_wait_stream(gpuev__own(stream), gpuev__own(other))
 #define gpuev_pool_record(pool, stream, out) gpuev_pool_record(pool, gpuev__own(stream), out)
+#define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
+    gpuev_queue_add_stream(queue, gpuev__own(stream), flags, user)
 #endif
 
 #endif

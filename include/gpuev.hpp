@@ -95,7 +95,8 @@ enum class flags : unsigned {
     interprocess = GPUEV_INTERPROCESS,
     external = GPUEV_EXTERNAL,
     require_gpu = GPUEV_REQUIRE_GPU,
-    passive = GPUEV_PASSIVE
+    passive = GPUEV_PASSIVE,
+    frugal = GPUEV_FRUGAL
 };
 
 constexpr flags operator|(flags a, flags b) noexcept
@@ -374,6 +375,11 @@ public:
     void add(event_ref event, void *user)
     {
         detail::check(gpuev_queue_add(get(), event.get(), user));
+    }
+
+    void add_stream(stream_ref stream, void *user, flags kind = flags::none)
+    {
+        detail::check((gpuev_queue_add_stream)(get(), stream.get(), unsigned(kind), user));
     }
 
     std::size_t forget(void *user) noexcept { return gpuev_queue_forget(get(), user); }

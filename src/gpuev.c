@@ -11,6 +11,8 @@
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "base/names.c"
+#include "base/index.c"
+#include "base/agenda.c"
 #include "base/error.c"
 #include "base/trace.c"
 
@@ -45,6 +47,7 @@
 
 #include "event/word.c"
 #include "event/life.c"
+#include "event/place.c"
 #include "event/follow.c"
 #include "event/record.c"
 #include "event/query.c"
@@ -54,6 +57,8 @@
 #include "event/make.c"
 
 #include "wait/sleep.c"
+#include "wait/forecast.c"
+#include "wait/history.c"
 #include "wait/pacing.c"
 #include "wait/watch.c"
 #include "wait/wait.c"

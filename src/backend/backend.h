@@ -84,6 +84,7 @@ struct gpuev__backend {
     gpuev__outcome (*stream_context)(gpuev__stream stream, unsigned flags,
                                      struct gpuev__context *out);
     gpuev__outcome (*release_device)(int ordinal);
+    bool (*is_lost)(const struct gpuev__context *context);
     /* Fails unless it is clear which default stream the calling thread means. */
     gpuev__outcome (*check_default_stream)(void);
 

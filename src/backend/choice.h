@@ -14,6 +14,14 @@ static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
     return &gpuev__cuda;
 }
 
+enum { GPUEV__BACKENDS = 1 };
+
+static inline const struct gpuev__backend *gpuev__backend_at(size_t index)
+{
+    (void)index;
+    return &gpuev__cuda;
+}
+
 /* Refuses an ordinal that is beyond a ready driver's devices. */
 static inline gpuev_status gpuev__check_ordinal(const struct gpuev__backend *backend, int ordinal)
 {

@@ -41,6 +41,8 @@ struct gpuev__driver {
     struct gpuev__reason reason;   /* for the latest failure */
     uint16_t reasons_given;
 
+    _Atomic(gpuev_event *) leftovers; /* to be destroyed; pushed with release, taken with acquire */
+
     struct gpuev__copies copies;
     struct gpuev__settings settings;
 };

@@ -5,9 +5,11 @@
 
 #include "../backend/choice.h"
 #include "../base/trace.h"
+#include "place.h"
 
 /* The flags that an event keeps, those that a constructor takes, and those that a pool takes. */
-#define GPUEV__KIND_FLAGS (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL)
+#define GPUEV__KIND_FLAGS                                                                          \
+    (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL)
 #define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE)
 #define GPUEV__POOL_FLAGS (GPUEV__NEW_FLAGS & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
 
@@ -23,13 +25,12 @@ enum {
     GPUEV__ID_SHIFT = 4
 };
 
-enum { GPUEV__HISTORY = 5 };
-
 /* A wait's or a queue entry's hold on one record. It must not move while it follows. */
 struct gpuev__follower {
     gpuev_event *event;
     uint64_t id;
-    atomic_int fate; /* a status: GPUEV_PENDING while it is in the event's list */
+    atomic_int fate;       /* a status: GPUEV_PENDING while it is in the event's list */
+    atomic_bool *replaced; /* to set when the record is, or NULL */
     struct gpuev__follower *next, *previous;
 };
 
@@ -38,20 +39,19 @@ struct gpuev_event {
     _Atomic uint64_t word;
     bool owned;       /* the native handle is ours to destroy */
     atomic_uint refs; /* the caller's and the queues'; orders all use before destruction */
+    gpuev__latch followers_latch;
     const struct gpuev__backend *backend; /* NULL only in a failed event */
     struct gpuev__native native;
     struct gpuev__shelf *shelf; /* of the pool that takes it back, or NULL */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
-    gpuev__latch followers_latch;
     _Atomic(struct gpuev__follower *) followers;
 
-    /* Hints for polling, which no answer depends on. */
-    _Atomic uint32_t took_us[GPUEV__HISTORY];
-    atomic_bool awaited;         /* since the last record; if not, the next reads no clock */
-    _Atomic int64_t recorded_ns; /* or 0 if it did not */
-    _Atomic(gpuev__stream) stream;
+    struct gpuev__place place;
+
+    /* Once it has no references: in a pool's pile, or among the leftovers. */
+    gpuev_event *next_idle, *next_pile;
 };
 
 /* The benchmark fixes this at one backend, to see what the choice costs. */
@@ -106,13 +106,18 @@ GPUEV__PRIVATE gpuev_status gpuev__create(gpuev_event **out, const struct gpuev_
                                           const struct gpuev__context *context, unsigned flags,
                                           const gpuev_ipc_handle *import);
 GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
+/* Destroying a handle can stall behind another thread, so this leaves it among the leftovers. */
+GPUEV__PRIVATE void gpuev__destroy_later(gpuev_event *event);
+/* For a caller that has just made or destroyed a handle, and so has paid that price anyway. */
+GPUEV__PRIVATE void gpuev__destroy_leftovers(const struct gpuev__backend *backend);
 /* Notes that others have the handle. */
 GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
 
 /* follow.c: what became of a record that was replaced. */
 
 /* Follows the current record of any event, even the null one, until gpuev__unfollow(). */
-GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event);
+GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event,
+                                  atomic_bool *replaced);
 GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
 /* For the recorder, which has just replaced this word. */
 GPUEV__PRIVATE void gpuev__tell_followers(gpuev_event *event, uint64_t old_word);
@@ -134,10 +139,16 @@ GPUEV__PRIVATE gpuev_status gpuev__check_pool(const gpuev_pool *pool, unsigned *
 GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                                              const struct gpuev__backend *backend,
                                              const struct gpuev__context *context, unsigned flags);
-GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event);
+GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event, bool may_stall);
 
 /* own.c: references. */
 
-GPUEV__PRIVATE void gpuev__release(gpuev_event *event);
+GPUEV__PRIVATE void gpuev__release(gpuev_event *event, bool may_stall);
+
+/* make.c: constructors. */
+
+/* As gpuev_pool_record(), with flags of the caller's that are known to fit a pool. */
+GPUEV__PRIVATE gpuev_status gpuev__record_pooled(gpuev_pool *pool, gpuev__stream stream,
+                                                 unsigned flags, gpuev_event **out);
 
 #endif

@@ -6,13 +6,15 @@
  * A follower joins the list and then reads the word; a recorder changes the word and then reads the
  * list. Both are sequentially consistent, so no follower of the old record is missed.
  */
-void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event)
+void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_bool *replaced)
 {
     uint64_t word = event ? gpuev__word(event) : 0;
     bool done = !event || gpuev__known_done(event, word);
 
-    *follower = (struct gpuev__follower){
-        .event = event, .id = gpuev__id(word), .fate = done ? GPUEV_OK : GPUEV_PENDING};
+    *follower = (struct gpuev__follower){.event = event,
+                                         .id = gpuev__id(word),
+                                         .fate = done ? GPUEV_OK : GPUEV_PENDING,
+                                         .replaced = replaced};
     /* In a child, the list may run through the stacks of threads that it does not have. */
     if (done || !event->backend || gpuev__driver_inherited(event->backend->driver))
         return;
@@ -66,8 +68,11 @@ void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
     for (struct gpuev__follower *follower = gpuev__load_relaxed(&event->followers), *next; follower;
          follower = next) {
         next = follower->next;
-        if (follower->id == gpuev__id(old_word))
-            dismiss(follower, fate);
+        if (follower->id != gpuev__id(old_word))
+            continue;
+        if (follower->replaced)
+            atomic_store(follower->replaced, true);
+        dismiss(follower, fate);
     }
     gpuev__latch_drop(&event->followers_latch);
 }

@@ -35,12 +35,47 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
     return event;
 }
 
+void gpuev__destroy(gpuev_event *event)
+{
+    struct gpuev__shield shield = gpuev__shield_up();
+
+    if (event->owned)
+        event->backend->destroy(&event->native);
+    free(event);
+    gpuev__shield_down(shield);
+}
+
+void gpuev__destroy_later(gpuev_event *event)
+{
+    struct gpuev__driver *driver = event->backend->driver;
+
+    if (!event->owned || gpuev__driver_inherited(driver)) {
+        gpuev__destroy(event); /* with no driver call */
+        return;
+    }
+    event->next_idle = gpuev__load_relaxed(&driver->leftovers);
+    while (!atomic_compare_exchange_weak(&driver->leftovers, &event->next_idle, event))
+        continue;
+}
+
+void gpuev__destroy_leftovers(const struct gpuev__backend *backend)
+{
+    if (!gpuev__load_relaxed(&backend->driver->leftovers))
+        return;
+    for (gpuev_event *event = atomic_exchange(&backend->driver->leftovers, NULL), *next; event;
+         event = next) {
+        next = event->next_idle;
+        gpuev__destroy(event);
+    }
+}
+
 gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backend,
                            const struct gpuev__context *context, unsigned flags,
                            const gpuev_ipc_handle *import)
 {
-    gpuev_event *event = gpuev__allocate(backend, context, flags);
+    gpuev__destroy_leftovers(backend);
 
+    gpuev_event *event = gpuev__allocate(backend, context, flags);
     if (!event)
         return GPUEV__OUT_OF_MEMORY("an event");
 
@@ -50,16 +85,6 @@ gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backe
     else
         free(event);
     return status;
-}
-
-void gpuev__destroy(gpuev_event *event)
-{
-    struct gpuev__shield shield = gpuev__shield_up();
-
-    if (event->owned)
-        event->backend->destroy(&event->native);
-    free(event);
-    gpuev__shield_down(shield);
 }
 
 void gpuev__share(gpuev_event *event)

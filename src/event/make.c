@@ -25,6 +25,9 @@ GPUEV__INLINE bool is_host_work(const struct request *request)
 static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *backend,
                                 const struct request *request)
 {
+    /* Its maker has just paid for a handle, and a program may get all of its events this way. */
+    if (request->owned)
+        gpuev__destroy_leftovers(backend);
     *out = gpuev__allocate(backend, &(struct gpuev__context){.id = GPUEV__NO_ID}, request->flags);
     if (!*out)
         return GPUEV__OUT_OF_MEMORY("an event");
@@ -96,35 +99,31 @@ GPUEV__INLINE gpuev_status make(gpuev_event **out, gpuev_status status,
     return status;
 }
 
-/* Only a pool is fast enough for a copy of the steps of its own to pay. */
-static gpuev_status make_unpooled(gpuev_event **out, gpuev_status status, struct request request)
+/* Only gpuev_pool_record() is fast enough for a copy of the steps of its own to pay. */
+static gpuev_status make_any(gpuev_event **out, gpuev_status status, struct request request)
 {
     return make(out, status, &request);
 }
 
 gpuev_status gpuev_event_new(gpuev_event **out, int device, unsigned flags)
 {
-    return make_unpooled(out, GPUEV_OK,
-                         (struct request){__func__, flags, FOR_DEVICE, .device = device});
+    return make_any(out, GPUEV_OK, (struct request){__func__, flags, FOR_DEVICE, .device = device});
 }
 
 gpuev_status gpuev_event_new_recorded(gpuev_event **out, gpuev__stream stream, unsigned flags)
 {
-    return make_unpooled(out, GPUEV_OK,
-                         (struct request){__func__, flags, FOR_STREAM, .stream = stream});
+    return make_any(out, GPUEV_OK, (struct request){__func__, flags, FOR_STREAM, .stream = stream});
 }
 
 gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native, unsigned flags)
 {
-    return make_unpooled(
-        out, GPUEV_OK,
-        (struct request){__func__, flags, FOR_HANDLE, .handle = native, .owned = true});
+    return make_any(out, GPUEV_OK,
+                    (struct request){__func__, flags, FOR_HANDLE, .handle = native, .owned = true});
 }
 
 gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native, unsigned flags)
 {
-    return make_unpooled(out, GPUEV_OK,
-                         (struct request){__func__, flags, FOR_HANDLE, .handle = native});
+    return make_any(out, GPUEV_OK, (struct request){__func__, flags, FOR_HANDLE, .handle = native});
 }
 
 gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handle, int device,
@@ -137,9 +136,9 @@ gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handl
     else if (device == GPUEV_DEVICE_HOST)
         status = GPUEV__FAIL(GPUEV_ERR_INVALID,
                              "an exported event is a GPU's: import it for a device, not the host");
-    return make_unpooled(out, status,
-                         (struct request){__func__, flags | GPUEV_INTERPROCESS, FOR_DEVICE,
-                                          .device = device, .import = handle});
+    return make_any(out, status,
+                    (struct request){__func__, flags | GPUEV_INTERPROCESS, FOR_DEVICE,
+                                     .device = device, .import = handle});
 }
 
 gpuev_status gpuev_pool_record(gpuev_pool *pool, gpuev__stream stream, gpuev_event **out)
@@ -149,4 +148,11 @@ gpuev_status gpuev_pool_record(gpuev_pool *pool, gpuev__stream stream, gpuev_eve
 
     return make(out, status,
                 &(struct request){__func__, flags, FOR_STREAM, .stream = stream, .pool = pool});
+}
+
+gpuev_status gpuev__record_pooled(gpuev_pool *pool, gpuev__stream stream, unsigned flags,
+                                  gpuev_event **out)
+{
+    return make_any(out, GPUEV_OK,
+                    (struct request){__func__, flags, FOR_STREAM, .stream = stream, .pool = pool});
 }

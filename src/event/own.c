@@ -2,15 +2,19 @@
 /* Who owns an event and its handle: freeing, and letting others have the handle. */
 #include "event.h"
 
-void gpuev__release(gpuev_event *event)
+void gpuev__release(gpuev_event *event, bool may_stall)
 {
     /* The only holder needs no atomic write: nobody else can take a reference. */
     if (atomic_load(&event->refs) != 1 && atomic_fetch_sub(&event->refs, 1) != 1)
         return;
-    if (event->shelf)
-        gpuev__pool_take_back(event);
-    else
+    if (event->shelf) {
+        gpuev__pool_take_back(event, may_stall);
+    } else if (may_stall && event->owned) {
+        gpuev__destroy_leftovers(event->backend);
         gpuev__destroy(event);
+    } else {
+        gpuev__destroy_later(event);
+    }
 }
 
 void gpuev_event_free(gpuev_event *event)
@@ -18,7 +22,7 @@ void gpuev_event_free(gpuev_event *event)
     if (!gpuev__is_real(event))
         return;
     gpuev__trace(GPUEV_TRACE_FREE, GPUEV_OK, event, gpuev__id(gpuev__word(event)), NULL);
-    gpuev__release(event);
+    gpuev__release(event, true);
 }
 
 struct CUevent_st *gpuev_event_native(gpuev_event *event)

@@ -1,31 +1,46 @@
 /* SPDX-License-Identifier: MIT */
-/* Recycling events. */
+/* Recycling events. A pool makes one only when none is idle, so it keeps what its peak needed. */
 #include "event.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum { SHELF_BITS = 4, SHELVES = 1 << SHELF_BITS, SHELF_SIZE = 128 };
+enum { SHELVES = 16 };
 
-/* Threads are spread over shelves so that they rarely share a lock. */
+/*
+ * Threads are spread over shelves so that they rarely share a latch. A shelf has a pile of idle
+ * events for each context and kind, the most recently used pile first.
+ */
 struct gpuev__shelf {
     gpuev_pool *pool;
+    _Atomic(gpuev_event *) piles; /* changes under the latch; outside it, a hint */
     gpuev__latch latch;
     bool closed;
-    atomic_size_t count;           /* changes under the latch; outside it, a hint */
-    gpuev_event *idle[SHELF_SIZE]; /* oldest first */
+    char apart[104]; /* from the next shelf's cache line */
 };
 
 struct gpuev_pool {
     unsigned flags;
     unsigned generation;
     atomic_size_t refs; /* the caller's, and one for each event; orders all use before the free */
+    char apart[64];
     struct gpuev__shelf shelves[SHELVES];
 };
 
-static void release_pool(gpuev_pool *pool)
+/* What the events of one pile have in common. */
+struct kind {
+    const struct gpuev__backend *backend;
+    unsigned long long context_id;
+    unsigned flags;
+};
+
+static struct kind kind_of(const gpuev_event *event)
 {
-    if (atomic_fetch_sub(&pool->refs, 1) == 1) {
+    return (struct kind){event->backend, event->native.context.id, event->native.flags};
+}
+
+static void release_pool(gpuev_pool *pool, size_t refs)
+{
+    if (atomic_fetch_sub(&pool->refs, refs) == refs) {
         struct gpuev__shield shield = gpuev__shield_up();
 
         free(pool);
@@ -33,96 +48,136 @@ static void release_pool(gpuev_pool *pool)
     }
 }
 
-static void discard(gpuev_pool *pool, gpuev_event *event)
+/* The caller holds the latch for these two. */
+GPUEV__INLINE gpuev_event *remove_pile(struct gpuev__shelf *shelf, struct kind kind)
 {
-    gpuev__destroy(event);
-    release_pool(pool);
+    gpuev_event *pile = gpuev__load_relaxed(&shelf->piles), *before = NULL;
+
+    for (; pile; before = pile, pile = pile->next_pile)
+        if (pile->native.context.id == kind.context_id && pile->native.flags == kind.flags &&
+            pile->backend == kind.backend)
+            break;
+    if (pile && before)
+        before->next_pile = pile->next_pile;
+    else if (pile)
+        gpuev__store_relaxed(&shelf->piles, pile->next_pile);
+    return pile;
 }
 
-static gpuev_event *remove_idle(struct gpuev__shelf *shelf, size_t index)
+GPUEV__INLINE void add_pile(struct gpuev__shelf *shelf, gpuev_event *pile)
 {
-    gpuev_event *event = shelf->idle[index];
-    size_t count = gpuev__load_relaxed(&shelf->count) - 1;
-
-    if (index < count)
-        memmove(&shelf->idle[index], &shelf->idle[index + 1],
-                (count - index) * sizeof(gpuev_event *));
-    gpuev__store_relaxed(&shelf->count, count);
-    return event;
+    pile->next_pile = gpuev__load_relaxed(&shelf->piles);
+    gpuev__store_relaxed(&shelf->piles, pile);
 }
 
-void gpuev__pool_take_back(gpuev_event *event)
+void gpuev__pool_take_back(gpuev_event *event, bool may_stall)
 {
     struct gpuev__shelf *shelf = event->shelf;
     gpuev_pool *pool = shelf->pool;
-    gpuev_event *surplus = event;
 
-    if (pool->generation == gpuev__generation() && !gpuev__load_relaxed(&event->native.shared) &&
-        !(gpuev__word(event) & GPUEV__FAILED)) {
-        gpuev__latch_take(&shelf->latch);
-        if (!shelf->closed) {
-            /* The oldest goes, so that a dead context's events cannot clog the shelf. */
-            surplus =
-                gpuev__load_relaxed(&shelf->count) == SHELF_SIZE ? remove_idle(shelf, 0) : NULL;
-
-            size_t count = gpuev__load_relaxed(&shelf->count);
-            shelf->idle[count] = event;
-            gpuev__store_relaxed(&shelf->count, count + 1);
-        }
-        gpuev__latch_drop(&shelf->latch);
+    if (pool->generation != gpuev__generation()) {
+        gpuev__destroy(event);
+        release_pool(pool, 1);
+        return;
     }
-    if (surplus)
-        discard(pool, surplus);
+
+    /* Without an id, a handle from before a reset could not be told from a live one. */
+    bool reusable = event->native.context.id != GPUEV__NO_ID &&
+                    !gpuev__load_relaxed(&event->native.shared) &&
+                    !(gpuev__word(event) & GPUEV__FAILED);
+    gpuev__latch_take(&shelf->latch);
+    bool open = !shelf->closed;
+    if (open && reusable) {
+        event->next_idle = remove_pile(shelf, kind_of(event));
+        add_pile(shelf, event);
+    } else if (open) {
+        gpuev__destroy_later(event); /* under the latch, so that the pool's free finds it */
+    }
+    gpuev__latch_drop(&shelf->latch);
+
+    if (!open)
+        (may_stall ? gpuev__destroy : gpuev__destroy_later)(event);
+    if (!open || !reusable)
+        release_pool(pool, 1);
 }
 
-static gpuev_event *take_idle(struct gpuev__shelf *shelf, unsigned long long context_id)
+GPUEV__INLINE gpuev_event *take_idle(struct gpuev__shelf *shelf, struct kind kind)
 {
-    gpuev_event *event = NULL;
-
-    if (gpuev__load_relaxed(&shelf->count) == 0)
+    if (!gpuev__load_relaxed(&shelf->piles))
         return NULL;
     gpuev__latch_take(&shelf->latch);
-    for (size_t i = gpuev__load_relaxed(&shelf->count); i > 0 && !event; i--)
-        if (shelf->idle[i - 1]->native.context.id == context_id)
-            event = remove_idle(shelf, i - 1);
+
+    gpuev_event *event = remove_pile(shelf, kind);
+    if (event && event->next_idle)
+        add_pile(shelf, event->next_idle);
     gpuev__latch_drop(&shelf->latch);
     return event;
 }
 
-/* Threads get the shelves in turn. */
-static size_t own_shelf(void)
+/* Gives how many there were. */
+static size_t destroy_pile(gpuev_event *pile)
 {
-    static atomic_uint threads_seen;
-    static _Thread_local unsigned number;
+    size_t count = 0;
 
-    if (number == 0)
-        number = atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) + 1;
-    return number % SHELVES;
+    for (gpuev_event *next; pile; pile = next, count++) {
+        next = pile->next_idle;
+        gpuev__destroy(pile);
+    }
+    return count;
+}
+
+/* A dead context's pile is never used again, so it sinks to the end. */
+static void drop_dead_pile(struct gpuev__shelf *shelf)
+{
+    gpuev__latch_take(&shelf->latch);
+    const gpuev_event *last = gpuev__load_relaxed(&shelf->piles);
+    while (last && last->next_pile)
+        last = last->next_pile;
+    struct kind kind = last ? kind_of(last) : (struct kind){0};
+    struct gpuev__context context = last ? last->native.context : (struct gpuev__context){0};
+    gpuev__latch_drop(&shelf->latch);
+
+    if (!kind.backend || !kind.backend->is_lost(&context))
+        return;
+    gpuev__latch_take(&shelf->latch);
+    gpuev_event *pile = remove_pile(shelf, kind);
+    gpuev__latch_drop(&shelf->latch);
+    atomic_fetch_sub(&shelf->pool->refs, destroy_pile(pile));
+}
+
+GPUEV__OUT_OF_LINE static gpuev_status take_or_make(gpuev_pool *pool, gpuev_event **out,
+                                                    const struct gpuev__context *context,
+                                                    struct kind kind)
+{
+    for (size_t i = 0; i < SHELVES && !*out; i++) {
+        *out = take_idle(&pool->shelves[i], kind);
+        if (!*out && gpuev__load_relaxed(&pool->shelves[i].piles))
+            drop_dead_pile(&pool->shelves[i]);
+    }
+    if (*out)
+        return GPUEV_OK;
+
+    gpuev_status status = gpuev__create(out, kind.backend, context, kind.flags, NULL);
+    if (status == GPUEV_OK)
+        atomic_fetch_add(&pool->refs, 1);
+    return status;
 }
 
 gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                               const struct gpuev__backend *backend,
                               const struct gpuev__context *context, unsigned flags)
 {
-    /* Without an id, a handle from before a reset could not be told from a live one. */
-    if (context->id == GPUEV__NO_ID)
-        return gpuev__create(out, backend, context, flags, NULL);
+    struct kind kind = {backend, context->id, flags & GPUEV__KIND_FLAGS};
+    struct gpuev__shelf *own = &pool->shelves[gpuev__thread_number() % SHELVES];
 
-    size_t own = own_shelf();
-    for (size_t i = 0; i < SHELVES && !*out; i++)
-        *out = take_idle(&pool->shelves[(own + i) % SHELVES], context->id);
-    if (*out) {
-        gpuev__store_relaxed(&(*out)->refs, 1);
-        (*out)->native.context.guessed = context->guessed;
-    } else {
-        gpuev_status status = gpuev__create(out, backend, context, flags, NULL);
+    *out = take_idle(own, kind);
 
-        if (status != GPUEV_OK)
-            return status;
-        atomic_fetch_add(&pool->refs, 1);
-    }
-    /* Whichever thread frees it, it returns to where this one will look first. */
-    (*out)->shelf = &pool->shelves[own];
+    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, context, kind);
+    if (!*out)
+        return status;
+    gpuev__store_relaxed(&(*out)->refs, 1);
+    (*out)->native.context.guessed = context->guessed;
+    (*out)->shelf = own; /* whichever thread frees it, it returns to where this one looks first */
     return GPUEV_OK;
 }
 
@@ -161,22 +216,23 @@ gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags)
 
 void gpuev_pool_free(gpuev_pool *pool)
 {
+    size_t refs = 1;
+
     if (!pool)
         return;
-    for (size_t i = 0; i < SHELVES; i++) {
-        struct gpuev__shelf *shelf = &pool->shelves[i];
-
+    for (struct gpuev__shelf *shelf = pool->shelves; shelf < pool->shelves + SHELVES; shelf++) {
         /* A shelf that a fork caught half changed is better leaked than walked. */
         if (gpuev__latch_inherited(&shelf->latch))
             continue;
         gpuev__latch_take(&shelf->latch);
         shelf->closed = true;
         gpuev__latch_drop(&shelf->latch);
-
-        size_t count = gpuev__load_relaxed(&shelf->count);
-        for (size_t j = 0; j < count; j++)
-            gpuev__destroy(shelf->idle[j]);
-        atomic_fetch_sub(&pool->refs, count);
+        for (gpuev_event *pile = gpuev__load_relaxed(&shelf->piles), *next; pile; pile = next) {
+            next = pile->next_pile;
+            refs += destroy_pile(pile);
+        }
     }
-    release_pool(pool);
+    for (size_t i = 0; i < GPUEV__BACKENDS; i++)
+        gpuev__destroy_leftovers(gpuev__backend_at(i));
+    release_pool(pool, refs);
 }

@@ -53,10 +53,7 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
                              (uint64_t)(uint32_t)outcome.code << 32 | (uint32_t)-outcome.status);
         word = id << GPUEV__ID_SHIFT | GPUEV__FAILED;
     }
-    gpuev__store_relaxed(&event->stream, stream);
-    gpuev__store_relaxed(&event->recorded_ns,
-                         gpuev__load_relaxed(&event->awaited) ? gpuev__now_ns() : 0);
-    gpuev__store_relaxed(&event->awaited, false);
+    gpuev__note_place(&event->place, stream, &event->native.context);
     /* The last access: a thread that waits for this record may now free the event. */
     atomic_store_explicit(&event->word, word, memory_order_release);
     gpuev__trace(GPUEV_TRACE_RECORD, outcome.status, event, id, stream);

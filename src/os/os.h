@@ -65,7 +65,7 @@ GPUEV__PRIVATE unsigned gpuev__find_generation(void);
 #ifdef GPUEV__LINUX
 /* Holds one whole page, of any size that Linux uses, which the kernel clears in a child. */
 enum { GPUEV__LARGEST_PAGE = 65536 };
-GPUEV__PRIVATE atomic_uint gpuev__wiped_area[2 * GPUEV__LARGEST_PAGE / sizeof(atomic_uint)];
+GPUEV__PRIVATE atomic_uint gpuev__wiped_area[GPUEV__LARGEST_PAGE / sizeof(atomic_uint) * 2];
 
 static inline atomic_uint *gpuev__wiped_page(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The completion queue: a backlog of entries, and a timer that says when to poll it. */
+/* The completion queue: a backlog of entries, and an alarm that says when to poll it. */
 #include "backlog.h"
 
 #include <stdlib.h>
@@ -7,11 +7,14 @@
 struct gpuev_queue {
     struct gpuev__alarm alarm;
     unsigned generation;
+    gpuev_pool *pool;   /* for the records that the queue makes itself */
     atomic_size_t size; /* changes under the lock; orders nothing */
     gpuev__mutex lock;
-    int64_t due_ns; /* when the descriptor becomes readable, or GPUEV__NEVER */
+    int64_t due_ns; /* when the alarm rings: RINGING, a time, or GPUEV__NEVER */
     struct gpuev__backlog backlog;
 };
+
+enum { RINGING = 0 };
 
 static gpuev_status check_queue(const char *call, const gpuev_queue *queue)
 {
@@ -23,37 +26,42 @@ static gpuev_status check_queue(const char *call, const gpuev_queue *queue)
     return GPUEV_OK;
 }
 
-static gpuev_status set_timer(gpuev_queue *queue, int64_t due_ns)
+/*
+ * Brings the size and the alarm up to date. After a poll the alarm is set afresh even for the same
+ * time, which gives an edge-triggered loop its next edge.
+ */
+static gpuev_status reschedule(gpuev_queue *queue, bool polled)
 {
-    bool idle = due_ns == GPUEV__NEVER && queue->due_ns == GPUEV__NEVER;
-    gpuev_status status = idle ? GPUEV_OK : gpuev__alarm_set(&queue->alarm, due_ns);
+    const struct gpuev__backlog *backlog = &queue->backlog;
+    int64_t due_ns =
+        backlog->finished_count > 0 ? RINGING : gpuev__agenda_due_ns(&backlog->polls_due);
 
+    gpuev__store_relaxed(&queue->size, backlog->pending_count + backlog->finished_count);
+    if (due_ns == queue->due_ns && (!polled || due_ns == GPUEV__NEVER))
+        return GPUEV_OK;
+    /* Without a poll, an alarm that is early stays as it is: setting it would silence it. */
+    if (!polled && due_ns > queue->due_ns && due_ns != GPUEV__NEVER)
+        return GPUEV_OK;
+
+    gpuev_status status = due_ns == RINGING ? gpuev__alarm_ring(&queue->alarm)
+                                            : gpuev__alarm_set(&queue->alarm, due_ns);
     if (status == GPUEV_OK)
         queue->due_ns = due_ns;
     return status;
 }
 
-static gpuev_status make_readable(gpuev_queue *queue, int64_t now_ns)
+/* Never under the lock. No event is destroyed here, since that can stall behind another thread. */
+static void free_entries(struct gpuev__link *entries)
 {
-    gpuev_status status = gpuev__alarm_ring(&queue->alarm);
+    for (struct gpuev__link *link = entries->next; link != entries;) {
+        struct gpuev__entry *entry = GPUEV__ENTRY_OF(link, turn);
 
-    if (status == GPUEV_OK)
-        queue->due_ns = now_ns;
-    return status;
-}
-
-/* Brings the size and the timer up to date after entries have left. */
-static gpuev_status reschedule(gpuev_queue *queue)
-{
-    const struct gpuev__backlog *backlog = &queue->backlog;
-    int64_t now_ns = gpuev__now_ns();
-
-    gpuev__store_relaxed(&queue->size, backlog->pending_count + backlog->finished_count);
-    if (backlog->finished_count > 0)
-        return make_readable(queue, now_ns);
-    return set_timer(queue, backlog->pending_count > 0
-                                ? now_ns + gpuev__backlog_pace(backlog, now_ns)
-                                : GPUEV__NEVER);
+        link = link->next;
+        gpuev__unfollow(&entry->watch.record);
+        if (entry->watch.record.event)
+            gpuev__release(entry->watch.record.event, false);
+        free(entry);
+    }
 }
 
 gpuev_status gpuev_queue_new(gpuev_queue **out)
@@ -65,9 +73,14 @@ gpuev_status gpuev_queue_new(gpuev_queue **out)
     gpuev_queue *queue = calloc(1, sizeof *queue);
     if (!queue)
         return GPUEV__OUT_OF_MEMORY("a queue");
-    if (gpuev__alarm_open(&queue->alarm) != GPUEV_OK) {
+
+    gpuev_status status = gpuev_pool_new(&queue->pool, 0);
+    if (status == GPUEV_OK)
+        status = gpuev__alarm_open(&queue->alarm);
+    if (status != GPUEV_OK) {
+        gpuev_pool_free(queue->pool);
         free(queue);
-        return GPUEV_ERR_SYSTEM;
+        return status;
     }
     queue->generation = gpuev__generation();
     queue->due_ns = GPUEV__NEVER;
@@ -103,6 +116,7 @@ size_t gpuev_queue_size(const gpuev_queue *queue)
 gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
 {
     gpuev_status status = check_queue(__func__, queue);
+    struct gpuev__link refused;
 
     if (status == GPUEV_OK)
         status = gpuev__check_made(event);
@@ -112,63 +126,79 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
     struct gpuev__entry *entry = malloc(sizeof *entry);
     if (!entry)
         return GPUEV__OUT_OF_MEMORY("a queue entry");
-
-    int64_t now_ns = gpuev__now_ns();
-    *entry = (struct gpuev__entry){.added_ns = now_ns, .user = user};
     if (event)
         atomic_fetch_add_explicit(&event->refs, 1, memory_order_relaxed);
-    gpuev__watch_begin(&entry->watch, event);
+    gpuev__watch_begin(&entry->watch, event, NULL);
+    gpuev__list_init(&refused);
 
+    int64_t now_ns = gpuev__now_ns();
     gpuev__mutex_lock(&queue->lock);
-    if (entry->watch.status == GPUEV_PENDING) {
-        int64_t due_ns = now_ns + gpuev__watch_pace(&entry->watch, now_ns, now_ns);
-
-        if (due_ns < queue->due_ns && queue->backlog.finished_count == 0)
-            status = set_timer(queue, due_ns);
-    } else if (queue->backlog.finished_count == 0) {
-        status = make_readable(queue, now_ns);
-    }
-    if (status == GPUEV_OK) {
-        gpuev__backlog_add(&queue->backlog, entry);
-        gpuev__store_relaxed(&queue->size, gpuev__load_relaxed(&queue->size) + 1);
+    if (!gpuev__backlog_add(&queue->backlog, entry, user, now_ns)) {
+        status = GPUEV__OUT_OF_MEMORY("a queue's tables");
+        gpuev__list_append(&refused, &entry->turn);
+    } else if ((status = reschedule(queue, false)) != GPUEV_OK) {
+        gpuev__backlog_remove(&queue->backlog, entry, &refused);
+        atomic_fetch_sub_explicit(&queue->size, 1, memory_order_relaxed);
     }
     gpuev__mutex_unlock(&queue->lock);
-    if (status != GPUEV_OK)
-        gpuev__entry_free(entry);
+    free_entries(&refused);
+    return status;
+}
+
+gpuev_status gpuev_queue_add_stream(gpuev_queue *queue, gpuev__stream stream, unsigned flags,
+                                    void *user)
+{
+    gpuev_status status = check_queue(__func__, queue);
+    gpuev_event *event = NULL;
+
+    if (status == GPUEV_OK)
+        status = gpuev__check_flags(__func__, flags, GPUEV__POOL_FLAGS);
+    if (status == GPUEV_OK)
+        status = gpuev__record_pooled(queue->pool, stream, flags, &event);
+    if (status == GPUEV_OK)
+        status = gpuev_queue_add(queue, event, user);
+    gpuev_event_free(event);
     return status;
 }
 
 size_t gpuev_queue_forget(gpuev_queue *queue, void *user)
 {
+    struct gpuev__link dropped;
+
     if (check_queue(__func__, queue) != GPUEV_OK)
         return 0;
+    gpuev__list_init(&dropped);
     gpuev__mutex_lock(&queue->lock);
 
-    size_t dropped = gpuev__backlog_drop(&queue->backlog, &user);
-    if (dropped > 0)
-        reschedule(queue);
+    size_t count = gpuev__backlog_forget(&queue->backlog, user, &dropped);
+    reschedule(queue, false);
     gpuev__mutex_unlock(&queue->lock);
-    return dropped;
+    free_entries(&dropped);
+    return count;
 }
 
-static size_t poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capacity, int64_t now_ns,
-                         gpuev_status *status)
+/* Gives the status of the alarm. */
+static gpuev_status poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capacity,
+                               size_t *count, int64_t now_ns)
 {
-    size_t count = 0;
+    struct gpuev__backlog *backlog = &queue->backlog;
+    struct gpuev__link delivered;
 
+    gpuev__list_init(&delivered);
     gpuev__mutex_lock(&queue->lock);
-    gpuev__backlog_poll(&queue->backlog, capacity, gpuev__min(queue->due_ns, now_ns));
-    for (; count < capacity; count++) {
-        struct gpuev__entry *entry = gpuev__backlog_take(&queue->backlog);
+    gpuev__backlog_poll(backlog, capacity, now_ns);
+    for (; *count < capacity && backlog->finished_count > 0; ++*count) {
+        struct gpuev__entry *entry = GPUEV__ENTRY_OF(backlog->finished.next, turn);
 
-        if (!entry)
-            break;
-        out[count] = (gpuev_completion){entry->user, entry->watch.status, entry->watch.driver_code};
-        gpuev__entry_free(entry);
+        out[*count] = (gpuev_completion){(void *)(uintptr_t)entry->by_user.key, entry->watch.status,
+                                         entry->watch.driver_code};
+        gpuev__backlog_remove(backlog, entry, &delivered);
     }
-    *status = reschedule(queue);
+
+    gpuev_status status = reschedule(queue, true);
     gpuev__mutex_unlock(&queue->lock);
-    return count;
+    free_entries(&delivered);
+    return status;
 }
 
 gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t capacity,
@@ -189,9 +219,9 @@ gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t
 
     int64_t now_ns = gpuev__now_ns(), deadline_ns = gpuev__deadline(now_ns, timeout_ns);
     struct gpuev__sleeper sleeper = {0};
-    /* Sleeping on the descriptor, as an event loop would, lets another thread's add wake us. */
-    while ((*count = poll_queue(queue, out, capacity, now_ns, &status)) == 0 &&
-           status == GPUEV_OK && now_ns < deadline_ns) {
+    /* Sleeping on the alarm, as an event loop would, lets another thread's add wake us. */
+    while ((status = poll_queue(queue, out, capacity, count, now_ns)) == GPUEV_OK && *count == 0 &&
+           now_ns < deadline_ns) {
         gpuev__alarm_await(&queue->alarm, &sleeper, deadline_ns);
         now_ns = gpuev__now_ns();
     }
@@ -203,16 +233,21 @@ gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t
 
 void gpuev_queue_free(gpuev_queue *queue)
 {
+    struct gpuev__link dropped;
+
     if (!queue)
         return;
 
     struct gpuev__shield shield = gpuev__shield_up();
+    gpuev__list_init(&dropped);
     /* Only a child can find the lock held. The entries are then better leaked than walked. */
     if (gpuev__mutex_try_lock(&queue->lock)) {
-        gpuev__backlog_drop(&queue->backlog, NULL);
+        gpuev__backlog_end(&queue->backlog, &dropped);
         gpuev__mutex_unlock(&queue->lock);
         gpuev__mutex_destroy(&queue->lock);
     }
+    free_entries(&dropped);
+    gpuev_pool_free(queue->pool); /* which destroys what the entries left, too */
     /* A child may have closed the descriptor as a daemon does, and opened a file in its place. */
     if (queue->generation == gpuev__generation())
         gpuev__alarm_close(&queue->alarm);

@@ -37,7 +37,7 @@ GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
         return sync.status;
     if (!gpuev__tracing())
         return gpuev__answer(event, gpuev__settled_word(event), true).status;
-    gpuev__follow(&sync.follower, event);
+    gpuev__follow(&sync.follower, event, NULL);
     gpuev__run_then(sync_and_trace, end_sync, &sync);
     return sync.status;
 }

@@ -1,35 +1,31 @@
 /* SPDX-License-Identifier: MIT */
 #include "watch.h"
 
+#include "pacing.h"
 #include "sleep.h"
 
-void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event)
-{
-    *watch = (struct gpuev__watch){.status = GPUEV_PENDING};
-    gpuev__follow(&watch->record, event);
-    if (gpuev__load_relaxed(&watch->record.fate) == GPUEV_OK)
-        watch->status = GPUEV_OK;
-    if (gpuev__is_real(event) && !gpuev__load_relaxed(&event->awaited))
-        gpuev__store_relaxed(&event->awaited, true);
-}
+/* A poll that is later than this says more about the caller than about the job. */
+#define TIMELY_NS (300 * GPUEV__US)
 
-/*
- * Uses the time at which the poll was due, not the later one at which it ran. Otherwise each late
- * wake-up would lengthen the history and so delay the next wake-up further.
- */
-static void learn_duration(gpuev_event *event, int64_t due_ns)
+void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_bool *replaced)
 {
-    int64_t recorded_ns = gpuev__load_relaxed(&event->recorded_ns);
-
-    if (recorded_ns == 0 || due_ns < recorded_ns)
+    gpuev__follow(&watch->record, event, replaced);
+    watch->status = gpuev__load_relaxed(&watch->record.fate) == GPUEV_OK ? GPUEV_OK : GPUEV_PENDING;
+    watch->driver_code = 0;
+    watch->paced_ns = 0;
+    if (watch->status == GPUEV_OK)
         return;
-    for (int i = GPUEV__HISTORY - 1; i > 0; i--)
-        gpuev__store_relaxed(&event->took_us[i], gpuev__load_relaxed(&event->took_us[i - 1]));
-    gpuev__store_relaxed(&event->took_us[0],
-                         (uint32_t)gpuev__min((due_ns - recorded_ns) / 1000 + 1, UINT32_MAX));
+
+    /* A shared event's latest record may be someone else's, on any stream and at any time. */
+    uint64_t stream_key = gpuev__load_relaxed(&event->place.stream_key);
+    watch->has_history = stream_key != 0 && !gpuev__load_relaxed(&event->native.shared);
+    watch->lane = watch->has_history ? stream_key : (uintptr_t)event;
+    watch->sequence = gpuev__load_relaxed(&event->place.sequence);
+    watch->recorded_ns = watch->has_history ? gpuev__load_relaxed(&event->place.recorded_ns) : 0;
+    watch->frugal = event->native.flags & GPUEV_FRUGAL;
 }
 
-gpuev_status gpuev__watch_poll(struct gpuev__watch *watch, int64_t due_ns)
+gpuev_status gpuev__watch_poll(struct gpuev__watch *watch, int64_t now_ns)
 {
     if (watch->status != GPUEV_PENDING)
         return watch->status;
@@ -37,32 +33,42 @@ gpuev_status gpuev__watch_poll(struct gpuev__watch *watch, int64_t due_ns)
     gpuev__outcome outcome = gpuev__poll(&watch->record);
     watch->status = outcome.status;
     watch->driver_code = outcome.code;
-    if (watch->status == GPUEV_PENDING)
-        watch->seen_pending = true;
-    else if (watch->status == GPUEV_OK && watch->seen_pending)
-        learn_duration(watch->record.event, due_ns);
+    if (outcome.status == GPUEV_PENDING)
+        watch->pending_ns = now_ns;
+    else if (outcome.status == GPUEV_OK && watch->paced_ns != 0 && watch->has_history)
+        gpuev__learn(watch->lane, watch->recorded_ns, &watch->outlook, watch->pending_ns,
+                     gpuev__min(now_ns, gpuev__max(watch->due_ns, watch->pending_ns) + TIMELY_NS));
     return watch->status;
 }
 
-int64_t gpuev__watch_pace(const struct gpuev__watch *watch, int64_t began_ns, int64_t now_ns)
+static void begin_pacing(struct gpuev__watch *watch, int64_t now_ns)
 {
-    gpuev_event *event = watch->record.event;
-    int64_t recorded_ns = gpuev__load_relaxed(&event->recorded_ns);
-    uint32_t took_us[GPUEV__HISTORY] = {0};
-
+    watch->paced_ns = watch->pending_ns = now_ns;
+    watch->outlook = (struct gpuev__job_outlook){.start_ns = now_ns};
+    if (!watch->has_history)
+        return;
     /* If the record did not note its time, the start of the first wait for it stands in. */
-    if (recorded_ns == 0) {
-        recorded_ns = began_ns;
-        gpuev__store_relaxed(&event->recorded_ns, recorded_ns);
+    if (watch->recorded_ns == 0) {
+        watch->recorded_ns = now_ns;
+        gpuev__store_relaxed(&watch->record.event->place.recorded_ns, now_ns);
     }
-    /* A shared event's latest record may be someone else's, made at a time that we never saw. */
-    if (gpuev__load_relaxed(&event->native.shared))
-        recorded_ns = began_ns;
-    else
-        for (int i = 0; i < GPUEV__HISTORY; i++)
-            took_us[i] = gpuev__load_relaxed(&event->took_us[i]);
-    return gpuev__pace(gpuev__forecast(took_us), gpuev__max(now_ns - recorded_ns, 0),
-                       now_ns - began_ns, gpuev__lateness_ns());
+    gpuev__want_stamps(watch->lane);
+    watch->outlook = gpuev__look_ahead(watch->lane, watch->recorded_ns);
+}
+
+int64_t gpuev__watch_pace(struct gpuev__watch *watch, bool frugal, int64_t now_ns)
+{
+    if (watch->paced_ns == 0)
+        begin_pacing(watch, now_ns);
+
+    int64_t sleep_ns = gpuev__pace(
+        &watch->outlook.forecast,
+        (struct gpuev__moment){gpuev__max(now_ns - watch->outlook.start_ns, 0),
+                               now_ns - watch->paced_ns, gpuev__lateness_ns(), frugal,
+                               watch->has_history && !watch->outlook.on_trial &&
+                                   gpuev__has_work_behind(watch->lane, watch->sequence)});
+    watch->due_ns = now_ns + sleep_ns;
+    return sleep_ns;
 }
 
 gpuev_status gpuev__timed_out(int64_t timeout_ns)

@@ -24,6 +24,7 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 {
     struct CUctx_st *context;
 
+    fake_stall(NULL);
     TRY(fake_current(&context));
     if (!free_events) {
         free_events = fake_map(EVENT_CHUNK * sizeof *free_events);
@@ -43,6 +44,7 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 
 static result destroy(struct CUevent_st *event)
 {
+    fake_stall(NULL);
     TRY(check_handle(event));
     if (event->ipc)
         fake_unshare(event);
@@ -75,6 +77,7 @@ static result record(struct CUevent_st *event, gpuev__cu_stream stream, bool ext
 {
     TRY(check_handle(event));
     TRY(fake_stream(stream, &stream));
+    fake_stall(stream);
     if (stream->context->family != event->context->family)
         return 400;
     if (fake_legacy_conflict(stream, true))

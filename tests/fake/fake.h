@@ -79,6 +79,7 @@ struct CUstream_st {
     bool blocking;
     struct op *first, *last;
     uint64_t queued;
+    int kernels, waiters; /* that are queued; threads in a call that waits for them */
     _Atomic uint64_t finished;
     int64_t clock_ns;
     struct CUgraph_st *capture;
@@ -127,6 +128,7 @@ result fake_new_stream(gpuev__cu_stream *out, struct CUctx_st *context, bool blo
 result fake_submit(struct CUstream_st *stream, struct op op);
 bool fake_reached(struct mark mark);
 void fake_advance(void);
+void fake_stall(const struct CUstream_st *record_on); /* NULL for a create or a destroy */
 void fake_leave_capture(const struct CUgraph_st *graph);
 bool fake_legacy_conflict(const struct CUstream_st *stream, bool invalidate);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { STREAMS = 1024, OP_CHUNK = 4096 };
+enum { STREAMS = 1024, OP_CHUNK = 4096, MOST_KERNELS = 4096 };
 
 static struct CUstream_st streams[STREAMS];
 static size_t streams_used;
@@ -105,6 +105,7 @@ result fake_submit(struct CUstream_st *stream, struct op op)
     *(stream->first ? &stream->last->next : &stream->first) = queued;
     stream->last = queued;
     stream->queued++;
+    stream->kernels += op.kind == KERNEL;
     return 0;
 }
 
@@ -161,6 +162,7 @@ void fake_advance(void)
 
                 stream->first = op->next;
                 stream->finished++;
+                stream->kernels -= op->kind == KERNEL;
                 op->next = free_ops;
                 free_ops = op;
                 moved = true;
@@ -192,9 +194,50 @@ static result synchronize(gpuev__cu_stream handle)
     return 0;
 }
 
+/* Threads that wait in the driver and make others stall: in all, and those that stall records. */
+static int stallers, total_stallers;
+
+void fake_stall(const struct CUstream_st *record_on)
+{
+    while (record_on ? total_stallers > 0 || record_on->waiters > 0 : stallers > 0)
+        fake_pause();
+}
+
+static void wait_for_kernels(struct CUstream_st *stream, int down_to, bool stalling)
+{
+    stallers += stalling;
+    stream->waiters += stalling;
+    while (stream->kernels > down_to && !is_dead(stream) && !stream->context->family->fault)
+        fake_pause();
+    stream->waiters -= stalling;
+    stallers -= stalling;
+}
+
+static result wait_for_context(bool stalling)
+{
+    struct CUctx_st *context;
+
+    TRY(fake_current(&context));
+    total_stallers += stalling;
+    for (size_t i = 0; i < streams_used; i++)
+        if (streams[i].context == context)
+            wait_for_kernels(&streams[i], 0, stalling);
+    total_stallers -= stalling;
+    return 0;
+}
+
+static result copy_to_pageable(void *to, void *from, size_t size, gpuev__cu_stream handle)
+{
+    TRY(fake_stream(handle, &handle));
+    wait_for_kernels(handle, 0, true);
+    memcpy(to, from, size);
+    return 0;
+}
+
 static result launch(gpuev__cu_stream handle, void **arguments)
 {
     TRY(fake_stream(handle, &handle));
+    wait_for_kernels(handle, MOST_KERNELS, true);
     return fake_submit(handle, (struct op){.kind = KERNEL,
                                            .gate = *(uint32_t **)arguments[0],
                                            .last = *(uint32_t **)arguments[1],
@@ -215,7 +258,12 @@ API(cuMemcpyAsync,
     (unsigned long long to, unsigned long long from, size_t size, gpuev__cu_stream handle),
     copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, size, handle))
 API(cuModuleLoadData, (struct CUmod_st * *out, const void *image), *out = (struct CUmod_st *)image,
-    0)
+    wait_for_context(true))
+API(cuMemFree_v2, (unsigned long long memory), memory ? wait_for_context(true) : 1)
+API(cuMemFreeHost, (void *memory), memory ? wait_for_context(true) : 1)
+API(cuCtxSynchronize, (void), wait_for_context(false))
+API(cuMemcpyDtoHAsync_v2, (void *to, unsigned long long from, size_t size, gpuev__cu_stream handle),
+    copy_to_pageable(to, (void *)(uintptr_t)from, size, handle))
 API(cuModuleGetFunction, (struct CUfunc_st * *out, struct CUmod_st *module, const char *name),
     *out = (struct CUfunc_st *)module, strcmp(name, "work") ? 500 : 0)
 API(cuLaunchKernel,

@@ -256,7 +256,7 @@ TEST_CASES(ON_NO_DRIVER, forks_during_constant_locking_never_hang, 2)
     if (variant) {
         open_fake(FAKE_DRIVER);
         make_objects();
-        stream = stream_new();
+        CU(cuStreamCreate(&stream.handle, 1));
         OK(gpuev_pool_record(pool, stream.handle, &event));
     } else {
         setenv("GPUEV_MODE", "off", 1);

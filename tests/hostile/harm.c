@@ -9,7 +9,7 @@
 
 /* ---- The primary context ---- */
 
-TEST(passive_guest_does_not_keep_the_hosts_context_alive)
+TEST_CASES(ON_BOTH, passive_guest_does_not_keep_the_hosts_context_alive, 2)
 {
     gpuev__cu_context context;
     gpuev_event *event;
@@ -17,7 +17,8 @@ TEST(passive_guest_does_not_keep_the_hosts_context_alive)
     CU(cuInit(0));
     CU(cuDevicePrimaryCtxRetain(&context, 0));
     OK(gpuev_event_new_recorded(&event, NULL, GPUEV_PASSIVE));
-    OK(gpuev_device_release(0)); /* it has none to drop */
+    if (variant)
+        OK(gpuev_device_release(0)); /* it has none to drop */
     HOLDS(primary_is_active(0));
     CU(cuDevicePrimaryCtxRelease_v2(0));
     HOLDS(!primary_is_active(0));

@@ -29,6 +29,10 @@ struct CUdevResourceDesc_st;
     X(cuLaunchHostFunc, true, (gpuev__cu_stream, void (*)(void *), void *))                        \
     X(cuMemHostAlloc, true, (void **, size_t, unsigned))                                           \
     X(cuMemAlloc_v2, true, (unsigned long long *, size_t))                                         \
+    X(cuMemFree_v2, true, (unsigned long long))                                                    \
+    X(cuMemFreeHost, true, (void *))                                                               \
+    X(cuCtxSynchronize, true, (void))                                                              \
+    X(cuMemcpyDtoHAsync_v2, true, (void *, unsigned long long, size_t, gpuev__cu_stream))          \
     X(cuMemcpyAsync, true, (unsigned long long, unsigned long long, size_t, gpuev__cu_stream))     \
     X(cuStreamBeginCapture_v2, true, (gpuev__cu_stream, unsigned))                                 \
     X(cuStreamEndCapture, true, (gpuev__cu_stream, struct CUgraph_st **))                          \

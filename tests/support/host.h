@@ -4,6 +4,7 @@
 #define HOST_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 

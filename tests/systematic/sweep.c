@@ -65,6 +65,8 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
     }
     for (int i = fell_back; i < (pool ? 5 : 4); i++)
         never_ready(events[i], queue);
+    if (queue)
+        note(gpuev_queue_add_stream(queue, work.handle, GPUEV_FRUGAL, NULL));
     note(gpuev_stream_wait(other.handle, events[0]));
     note(gpuev_stream_wait_stream(other.handle, work.handle));
     note(gpuev_event_export(events[2], &handle));
@@ -203,5 +205,5 @@ TEST_CASES(ON_NO_DRIVER, any_optional_call_may_be_missing_or_unsupported, 2 * CO
     run(0, 0, 0);
     EQUAL(errors > 0, optional[variant / 2].needed);
     if (optional[variant / 2].call == CALL_cuCtxGetId)
-        EQUAL(fake->calls(CALL_cuEventCreate), 7); /* the pool did not recycle */
+        EQUAL(fake->calls(CALL_cuEventCreate), 8); /* the pool did not recycle */
 }

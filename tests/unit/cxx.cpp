@@ -157,6 +157,8 @@ TEST(ranges_pools_and_queues_work_together)
     stream_release(&slow);
     gpuev::wait_all(events);
     HOLDS(queue.drain(&done, 1, gpuev::forever) == 1 && done.user == &slow);
+    queue.add_stream(quick.handle, &quick, flags::frugal);
+    HOLDS(queue.drain(&done, 1, gpuev::forever) == 1 && done.user == &quick);
 }
 
 // Uses its event as it is destroyed, and expects that to give this status.

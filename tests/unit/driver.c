@@ -170,6 +170,7 @@ FAKE_TEST(names_and_values_are_fixed)
     EQUAL(GPUEV_REQUIRE_GPU, 256);
     EQUAL(GPUEV_PASSIVE, 512);
     EQUAL(GPUEV_RETRY, 1024);
+    EQUAL(GPUEV_FRUGAL, 2048);
 }
 
 static void see_no_error(int index)

@@ -1,106 +1,213 @@
 /* SPDX-License-Identifier: MIT */
-/* The pacing policy, on a simulated clock. */
+/* History, forecast and pacing together, on a simulated clock and a simulated stream. */
 #include "../support/harness.h"
+#include "../support/patterns.h"
 
+#include "../../src/wait/history.h"
 #include "../../src/wait/pacing.h"
 
-#define LATE_NS (20 * US)
+/* A sleep overshoots by 8 to 16 us, and costs 10 us of CPU time. A launch takes 5 us. */
+#define LATE_NS (16 * US)
+#define SLEEP_COST_NS (10 * US)
+#define LAUNCH_NS (5 * US)
 
-struct outcome {
-    int64_t delay_ns, spun_ns, sleeps;
-};
+static int64_t clock_now_ns = SECONDS, cpu_ns;
+static unsigned dice;
+static uint64_t stream_key = 4096;
+static bool frugal;
 
-static struct outcome simulate(const uint32_t history[GPUEV__HISTORY], int64_t work_ns)
+/* Gives how late the wait ended. */
+static int64_t simulate_wait(int64_t recorded_ns, int64_t end_ns, bool work_behind)
 {
-    struct outcome outcome = {0};
-    int64_t age_ns = 0;
+    struct gpuev__job_outlook outlook = gpuev__look_ahead(stream_key, recorded_ns);
+    int64_t began_ns = clock_now_ns, pending_ns = clock_now_ns;
 
-    while (age_ns < work_ns) {
-        int64_t sleep_ns = gpuev__pace(gpuev__forecast(history), age_ns, age_ns, LATE_NS);
+    while (clock_now_ns < end_ns) {
+        int64_t sleep_ns =
+            gpuev__pace(&outlook.forecast,
+                        (struct gpuev__moment){gpuev__max(clock_now_ns - outlook.start_ns, 0),
+                                               clock_now_ns - began_ns, LATE_NS, frugal,
+                                               work_behind && !outlook.on_trial});
 
-        HOLDS(sleep_ns >= 0 && sleep_ns <= MS);
-        age_ns += sleep_ns ? sleep_ns + LATE_NS : US;
-        outcome.spun_ns += sleep_ns ? 0 : US;
-        outcome.sleeps += sleep_ns > 0;
+        HOLDS(sleep_ns >= (frugal ? 30 * US : 0));
+        pending_ns = clock_now_ns;
+        clock_now_ns += sleep_ns ? sleep_ns + LATE_NS - next_random(&dice) % (LATE_NS / 2) : US;
+        cpu_ns += sleep_ns ? SLEEP_COST_NS : US;
     }
-    outcome.delay_ns = age_ns - work_ns;
-    return outcome;
+    if (began_ns < end_ns)
+        gpuev__learn(stream_key, recorded_ns, &outlook, pending_ns, clock_now_ns);
+    return clock_now_ns - end_ns;
 }
 
-static const uint32_t no_history[GPUEV__HISTORY];
-static const uint32_t steady_20ms[] = {20000, 19700, 20300, 19900, 20100};
+static int64_t simulate_job(int64_t work_ns)
+{
+    clock_now_ns += LAUNCH_NS;
+    return simulate_wait(clock_now_ns, clock_now_ns + work_ns, false);
+}
+
+struct figures {
+    int64_t median_ns, mean_ns;
+    double cpu_percent;
+};
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static struct figures simulate(const struct pattern *pattern)
+{
+    enum { WARM_UP = 280, JOBS = 800 };
+    int64_t recorded_ns[JOBS], end_ns[JOBS], late_ns[JOBS], began_ns = 0, sum_ns = 0;
+
+    for (int job = 0, launched = 0; job < JOBS; job++) {
+        bool launching = !pattern->bursts || launched == job;
+
+        if (job == WARM_UP) {
+            began_ns = clock_now_ns;
+            cpu_ns = sum_ns = 0;
+        }
+        for (; launching && launched < job + pattern->in_flight && launched < JOBS; launched++) {
+            recorded_ns[launched] = clock_now_ns += LAUNCH_NS;
+            end_ns[launched] = gpuev__max(clock_now_ns, launched ? end_ns[launched - 1] : 0) +
+                               job_length_ns(pattern, launched, JOBS);
+        }
+        sum_ns += late_ns[job] = simulate_wait(recorded_ns[job], end_ns[job], launched > job + 1);
+    }
+    qsort(late_ns + WARM_UP, JOBS - WARM_UP, sizeof *late_ns, compare_times);
+
+    struct figures figures = {late_ns[(JOBS + WARM_UP) / 2], sum_ns / (JOBS - WARM_UP),
+                              100.0 * (double)cpu_ns / (double)(clock_now_ns - began_ns)};
+    if (setting("TEST_VERBOSE", 0))
+        fprintf(stderr, "%-26s %d: median %4d us, mean %4d us, CPU %.1f%%\n", pattern->name, frugal,
+                (int)(figures.median_ns / US), (int)(figures.mean_ns / US), figures.cpu_percent);
+    return figures;
+}
+
+/* Each follows irregular work on the same stream, which it must leave behind. */
+TEST_CASES(ON_FAKE, predictable_work_is_met_by_a_short_spin, PREDICTABLE_PATTERNS)
+{
+    simulate(&(struct pattern){"before", STEADY, 3 * MS, 500, 4, false});
+
+    struct figures figures = simulate(&patterns[variant]);
+    HOLDS(figures.median_ns <= US && figures.mean_ns <= 4 * US && figures.cpu_percent <= 17);
+}
+
+TEST_CASES(ON_FAKE, frugal_wait_sleeps_a_few_times_for_each_job, PREDICTABLE_PATTERNS + 1)
+{
+    frugal = true;
+
+    struct figures figures = simulate(&patterns[variant]);
+    HOLDS(figures.median_ns <= 110 * US && figures.mean_ns <= 130 * US && figures.cpu_percent <= 6);
+}
+
+FAKE_TEST(long_and_irregular_work_costs_little)
+{
+    struct figures steady = simulate(&patterns[STEADY_20_MS]);
+    struct figures irregular = simulate(&patterns[IRREGULAR_1_MS]);
+
+    HOLDS(steady.median_ns <= US && steady.cpu_percent <= 2);
+    HOLDS(irregular.median_ns <= 30 * US && irregular.cpu_percent <= 16);
+    irregular = simulate(&patterns[IRREGULAR_20_MS]);
+    HOLDS(irregular.median_ns <= 70 * US && irregular.cpu_percent <= 6);
+
+    frugal = true;
+    for (int i = STEADY_20_MS; i <= IRREGULAR_20_MS; i++) {
+        struct figures figures = simulate(&patterns[i]);
+
+        HOLDS(figures.median_ns <= 600 * US && figures.cpu_percent <= 1);
+    }
+}
+
+TEST_CASES(ON_FAKE, there_is_no_hurry_with_more_work_behind, 2)
+{
+    int64_t work_ns = variant ? 5 * MS : MS;
+    struct figures figures = simulate(&(struct pattern){"queued", STEADY, work_ns, 500, 4, false});
+
+    HOLDS(figures.mean_ns <= work_ns / 4 && figures.cpu_percent <= (variant ? 2 : 5));
+}
+
+TEST_CASES(ON_FAKE, very_long_work_needs_no_history, 2)
+{
+    frugal = variant;
+    for (int64_t work_ns = 4 * SECONDS; work_ns < 6 * SECONDS; work_ns += 170 * MS, stream_key++) {
+        cpu_ns = 0;
+        HOLDS(simulate_job(work_ns) <= work_ns / (frugal ? 34 : 500));
+        HOLDS(cpu_ns <= work_ns / (frugal ? 1000 : 100));
+    }
+    HOLDS(simulate_job(2000 * SECONDS) <= 60 * SECONDS);
+}
 
 FAKE_TEST(short_work_is_spun_for)
 {
-    EQUAL(simulate(no_history, 15 * US).sleeps, 0);
-    EQUAL(simulate((uint32_t[]){14, 15, 15, 16, 15}, 15 * US).sleeps, 0);
+    for (int i = 0; i < 40; i++)
+        HOLDS(simulate_job(15 * US) < US);
 }
 
-FAKE_TEST(unknown_work_gets_growing_sleeps)
+FAKE_TEST(job_far_shorter_than_history_says_is_noticed_within_its_length_or_1_ms)
 {
-    HOLDS(simulate(no_history, MS).delay_ns < 100 * US);
-    HOLDS(simulate(no_history, MS).sleeps < 35);
-    HOLDS(simulate(no_history, 20 * MS).delay_ns < 125 * US);
-    HOLDS(simulate(no_history, 5 * SECONDS).sleeps < 5600);
-    HOLDS(simulate(no_history, 5 * SECONDS).spun_ns <= 30 * US);
-    EQUAL(gpuev__pace(gpuev__forecast(no_history), INT64_MAX, INT64_MAX, 0), MS);
-}
-
-FAKE_TEST(end_of_steady_work_is_spun_across)
-{
-    for (int64_t work_ns = 19600 * US; work_ns <= 20400 * US; work_ns += 100 * US) {
-        struct outcome outcome = simulate(steady_20ms, work_ns);
-
-        HOLDS(outcome.delay_ns <= US && outcome.sleeps < 25 && outcome.spun_ns < MS);
+    for (int64_t work_ns = 10 * US; work_ns < 100 * MS; work_ns += work_ns / 7) {
+        for (int i = 0; i < GPUEV__HISTORY; i++)
+            simulate_job(100 * MS);
+        HOLDS(simulate_job(work_ns) <= gpuev__max(work_ns, MS));
     }
 }
 
-FAKE_TEST(one_outlier_does_not_spoil_a_forecast)
+TEST_CASES(ON_FAKE, recurring_short_job_is_noticed_soon, 3)
 {
-    HOLDS(simulate((uint32_t[]){1000, 9000, 1010, 990, 1000}, MS).delay_ns <= US);
+    static const int periods[] = {4, 10, 50};
+
+    for (int job = 1; job < 500; job++) {
+        bool is_short = job % periods[variant] == 0;
+        int64_t late_ns = simulate_job(is_short ? 50 * US : 5 * MS);
+
+        HOLDS(!is_short || late_ns <= (job > 200 && variant < 2 ? 30 * US : 70 * US));
+    }
 }
 
-FAKE_TEST(wrong_forecast_costs_little)
+TEST_CASES(ON_FAKE, estimate_follows_work_that_gets_shorter, 2)
 {
-    HOLDS(simulate(steady_20ms, MS).delay_ns < 750 * US);
-    HOLDS(simulate(steady_20ms, 10 * US).delay_ns < 300 * US);
-    HOLDS(simulate(steady_20ms, SECONDS).spun_ns < 2 * MS);
+    frugal = variant;
+    for (int i = 0; i < 50; i++)
+        simulate_job(8 * MS);
+    for (int i = 0; i < 60; i++)
+        HOLDS(simulate_job(3 * MS) <= 200 * US || i < 20);
 }
 
-FAKE_TEST(irregular_or_very_long_work_is_hardly_spun_for)
+FAKE_TEST(history_survives_any_number_of_passing_streams)
 {
-    static const uint32_t irregular[] = {12000, 28000, 19000, 15000, 24000};
-    static const uint32_t seconds[] = {5000000, 4950000, 5050000, 5010000, 4990000};
-
-    EQUAL(simulate(irregular, 20 * MS).spun_ns, 0);
-    HOLDS(simulate(irregular, 20 * MS).sleeps < simulate(no_history, 20 * MS).sleeps);
-    EQUAL(simulate(seconds, 5 * SECONDS).spun_ns, 0);
+    for (int job = 0; job < 2 * GPUEV__HISTORY; job++) {
+        for (stream_key = 8192 + 16000 * (uint64_t)job; stream_key % 16000 != 8176;
+             stream_key += 16)
+            simulate_job(10 * US);
+        stream_key = 4096;
+        HOLDS(simulate_job(MS) <= US || job < GPUEV__HISTORY);
+        for (int i = 0; job == 0 && i < 4; i++)
+            simulate_job(MS);
+    }
 }
 
-static struct stream stream;
+/* ---- The library itself, on the fake driver: the count of queries shows what it expects ---- */
 
-static void release_at_third_query(enum fake_call call, bool after)
+TEST_CASES(ON_FAKE, new_events_inherit_their_streams_history, 2)
 {
-    if (call == CALL_cuEventQuery && after && fake->calls(call) == 3)
-        stream_release(&stream);
-}
+    struct stream stream = start();
+    long queries = 0;
 
-FAKE_TEST(only_a_wait_that_saw_the_work_end_teaches_the_event)
-{
-    stream = start();
+    for (int job = 0; job < 8; job++) {
+        stream_run(&stream, 30 * MS);
 
-    gpuev_event *event = held(&stream, 0);
-    fake->set_hook(release_at_third_query);
-    OK(gpuev_event_wait(event, PATIENCE));
-    HOLDS(event->took_us[0] > 0);
-
-    OK(gpuev_event_record(event, stream.handle));
-    HOLDS(event->recorded_ns > 0);
-    OK(gpuev_event_wait(event, PATIENCE));
-    EQUAL(event->took_us[1], 0);
-
-    for (int i = 0; i < 2; i++)
-        OK(gpuev_event_record(event, stream.handle));
-    EQUAL(event->recorded_ns, 0); /* nobody waited for the one before */
-    gpuev_event_free(event);
+        gpuev_event *event = recorded(&stream, GPUEV_FRUGAL);
+        EQUAL(gpuev_event_flags(event), GPUEV_FRUGAL);
+        queries = fake->calls(CALL_cuEventQuery);
+        if (variant)
+            OK(gpuev_wait_all((gpuev_event *[]){NULL, event}, 2, PATIENCE));
+        else
+            OK(gpuev_event_wait(event, PATIENCE));
+        queries = fake->calls(CALL_cuEventQuery) - queries;
+        HOLDS(queries <= 70);
+        gpuev_event_free(event);
+    }
+    HOLDS(queries <= 25);
 }

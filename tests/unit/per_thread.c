@@ -15,6 +15,7 @@ TEST(null_means_the_per_thread_stream)
 {
     gpuev_event *event;
     gpuev_pool *pool;
+    gpuev_queue *queue;
     int count = 0;
 
     gpu_start(0);
@@ -28,5 +29,8 @@ TEST(null_means_the_per_thread_stream)
     OK(gpuev_pool_record(pool, NULL, &event));
     gpuev_event_free(event);
     gpuev_pool_free(pool);
-    EQUAL(count, 6);
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add_stream(queue, NULL, 0, NULL));
+    gpuev_queue_free(queue);
+    EQUAL(count, 7);
 }

@@ -96,23 +96,32 @@ TEST(many_threads_share_one_pool)
     EQUAL(heap_blocks(), 0);
 }
 
-FAKE_TEST(full_pool_evicts_a_dead_contexts_handles)
-{
-    static gpuev_event *events[5000];
-    struct stream stream = start();
+static gpuev_event *events[5000];
 
-    OK(gpuev_pool_new(&pool, 0));
+static void take_and_free_many(int index)
+{
+    (void)index;
     for (int i = 0; i < COUNT(events); i++)
-        events[i] = take(&stream);
+        events[i] = take(&worker_streams[0]);
     for (int i = 0; i < COUNT(events); i++)
         gpuev_event_free(events[i]);
-    EQUAL(fake->live_events(), 128);
+}
+
+FAKE_TEST(pool_keeps_what_its_peak_needed_while_the_context_lives)
+{
+    struct stream stream = worker_streams[0] = start();
+
+    OK(gpuev_pool_new(&pool, 0));
+    for (int i = 0; i < 3; i++)
+        in_threads(1, take_and_free_many);
+    EQUAL(fake->live_events(), COUNT(events));
 
     CU(cuDevicePrimaryCtxReset_v2(0));
     stream = start();
     for (int i = 0; i < 10; i++)
         gpuev_event_free(take(&stream));
     EQUAL(fake->calls(CALL_cuEventCreate), COUNT(events) + 1);
+    EQUAL(heap_blocks(), 2);
     gpuev_pool_free(pool);
     EQUAL(heap_blocks() + fake->live_events(), 0);
 }

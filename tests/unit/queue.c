@@ -49,6 +49,34 @@ TEST(event_loop_gets_each_entry_once)
     EQUAL(heap_blocks(), 0);
 }
 
+TEST(queue_records_on_events_of_its_own_and_recycles_them)
+{
+    struct stream stream = start();
+    long allocations = 0;
+
+    OK(gpuev_queue_new(&queue));
+    for (int round = 0; round < 3; round++) {
+        allocations = heap_allocations();
+        stream_hold(&stream);
+        OK(gpuev_queue_add_stream(queue, stream.handle, GPUEV_FRUGAL, &stream));
+        OK(gpuev_queue_add_stream(queue, stream.handle, GPUEV_PASSIVE, &stream));
+        OK(gpuev_queue_add_stream(queue, GPUEV_STREAM_HOST, 0, NULL));
+        HOLDS(!drain_one(queue).user);
+        expect_nothing(2 * MS);
+        stream_release(&stream);
+        for (int i = 0; i < 2; i++)
+            HOLDS(drain_one(queue).user == &stream && stream_last(&stream) == stream.launched);
+    }
+    EQUAL(heap_allocations() - allocations, 3); /* the entries alone */
+
+    GIVES(gpuev_queue_add_stream(queue, NULL, GPUEV_EXTERNAL, NULL), GPUEV_ERR_INVALID);
+    SAYS("gpuev_queue_add_stream");
+    GIVES(gpuev_queue_add_stream(NULL, NULL, 0, NULL), GPUEV_ERR_INVALID);
+    EQUAL(gpuev_queue_size(queue), 0);
+    gpuev_queue_free(queue);
+    EQUAL(heap_blocks(), 0);
+}
+
 TEST(entry_covers_the_record_it_was_added_for)
 {
     struct stream slow = start(), idle = stream_new();
@@ -143,10 +171,11 @@ TEST_CASES(ON_FAKE, polls_are_bounded_yet_reach_every_entry, 2)
     int stream_count = variant ? COUNT(streams) : 1;
 
     /* The oldest record is added last, so the order of adding gives no hint of it. */
-    gpuev_event *oldest = held(&streams[0], 0);
-    OK(gpuev_queue_new(&queue));
     for (int i = 1; i < stream_count; i++)
         streams[i] = stream_new();
+
+    gpuev_event *oldest = held(&streams[0], 0);
+    OK(gpuev_queue_new(&queue));
     for (int i = 1; i < ENTRIES; i++)
         add_and_free(held(&streams[i % stream_count], 0), NULL);
     add_and_free(oldest, &queue);

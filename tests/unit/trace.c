@@ -71,11 +71,11 @@ static void replace_as_it_begins(const gpuev_trace *notice, void *user)
 
 TEST(sync_that_covers_a_replacement_does_not_call_the_old_record_finished)
 {
-    struct stream slow = start();
+    idle = start();
+
+    struct stream slow = stream_new();
     gpuev_event *event = held(&slow, 0);
     uint64_t id = gpuev_event_record_id(event);
-
-    idle = stream_new();
     gpuev_trace_set(replace_as_it_begins, notices);
     OK(gpuev_event_sync(event));
     HOLDS(heard == 2 && notices[1].record_id == id && stream_last(&slow) == 0);

@@ -10,6 +10,14 @@ static unsigned cu_mapping_needs(const struct gpuev__native *native)
     return native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_SPARE_CAPTURES : 0u;
 }
 
+static bool cu_is_lost(const struct gpuev__context *context)
+{
+    gpuev__cu_code code;
+
+    GPUEV__CU_GUARDED(code, context, 0, 0);
+    return code == GPUEV__CU_REPLACED || code == GPUEV__CU_DEAD_CONTEXT;
+}
+
 static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_handle *import)
 {
     unsigned flags = (native->flags & GPUEV_TIMING ? 0u : GPUEV__CU_EVENT_UNTIMED) |
@@ -198,6 +206,7 @@ const struct gpuev__backend gpuev__cuda = {
     .device_context = gpuev__cu_device_context,
     .stream_context = gpuev__cu_stream_context,
     .release_device = gpuev__cu_release_device,
+    .is_lost = cu_is_lost,
     .check_default_stream = gpuev__cu_check_default_stream,
     .create = cu_create,
     .destroy = cu_destroy,

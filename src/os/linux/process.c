@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* Static, so that an unloaded plugin takes the page along. Only one word of it is ever touched. */
-atomic_uint gpuev__wiped_area[2 * GPUEV__LARGEST_PAGE / sizeof(atomic_uint)];
+atomic_uint gpuev__wiped_area[GPUEV__LARGEST_PAGE / sizeof(atomic_uint) * 2];
 
 /* Linux 4.14 brought MADV_WIPEONFORK. Older headers lack the name. */
 enum { WIPE_ON_FORK = 18 };

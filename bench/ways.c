@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+#include "bench.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+const char *const way_names[WAYS] = {"spinning sync",          "blocking sync",
+                                     "host function, eventfd", "oracle: sleep, then spin",
+                                     "wait, kept event",       "wait, new event",
+                                     "wait, pooled event",     "frugal, kept event",
+                                     "frugal, new event",      "frugal, pooled event",
+                                     "gpuev_queue, epoll"};
+
+static gpuev_pool *pools[2];
+
+static bool is_frugal(enum way way)
+{
+    return way >= FRUGAL_KEPT && way <= FRUGAL_POOLED;
+}
+
+static unsigned flags_of(enum way way)
+{
+    return GPUEV_REQUIRE_GPU | (is_frugal(way) ? GPUEV_FRUGAL : 0);
+}
+
+void waiter_open(struct waiter *waiter, enum way way)
+{
+    *waiter =
+        (struct waiter){way, .loop_fd = epoll_create1(0), .signal_fd = eventfd(0, EFD_SEMAPHORE)};
+    CU(cuStreamCreate(&waiter->handle, 1));
+    if (!pools[is_frugal(way)])
+        OK(gpuev_pool_new(&pools[is_frugal(way)], flags_of(way)));
+    for (int i = 0; i < MOST_IN_FLIGHT; i++) {
+        CU(cuEventCreate(&waiter->natives[i],
+                         GPUEV__CU_EVENT_UNTIMED | (way == BLOCK ? GPUEV__CU_EVENT_BLOCKING : 0u)));
+        if (way == KEPT || way == FRUGAL_KEPT)
+            OK(gpuev_event_new(&waiter->events[i], 0, flags_of(way)));
+    }
+    OK(gpuev_queue_new(&waiter->queue));
+    if (epoll_ctl(waiter->loop_fd, EPOLL_CTL_ADD,
+                  way == QUEUE ? gpuev_queue_fd(waiter->queue) : waiter->signal_fd,
+                  &(struct epoll_event){.events = EPOLLIN}) != 0) {
+        perror("gpuev-bench: epoll");
+        exit(2);
+    }
+}
+
+static void signal_done(void *waiter)
+{
+    eventfd_write(((struct waiter *)waiter)->signal_fd, 1);
+}
+
+void waiter_mark(struct waiter *waiter)
+{
+    unsigned slot = waiter->marked++ % MOST_IN_FLIGHT;
+    enum way way = waiter->way;
+
+    if (way == HOST_FUNCTION)
+        CU(cuLaunchHostFunc(waiter->handle, signal_done, waiter));
+    else if (way <= ORACLE)
+        CU(cuEventRecord(waiter->natives[slot], waiter->handle));
+    else if (way == KEPT || way == FRUGAL_KEPT)
+        OK(gpuev_event_record(waiter->events[slot], waiter->handle));
+    else if (way == QUEUE)
+        OK(gpuev_queue_add_stream(waiter->queue, waiter->handle, flags_of(way), NULL));
+    else {
+        /* The event before it is freed here, where a program's next step would do so. */
+        gpuev_event_free(waiter->events[slot]);
+        OK(way == NEW || way == FRUGAL_NEW
+               ? gpuev_event_new_recorded(&waiter->events[slot], waiter->handle, flags_of(way))
+               : gpuev_pool_record(pools[is_frugal(way)], waiter->handle, &waiter->events[slot]));
+    }
+}
+
+void waiter_await(struct waiter *waiter, int64_t end_ns)
+{
+    unsigned slot = waiter->awaited++ % MOST_IN_FLIGHT;
+    struct epoll_event ready;
+    gpuev_completion done = {0};
+    size_t count = 0;
+    eventfd_t value;
+
+    if (waiter->way == ORACLE) {
+        int64_t left_ns = end_ns - now_ns();
+
+        sleep_ns(left_ns > MS / 2 ? left_ns - MS * 3 / 10 : left_ns / 4);
+    }
+    if (waiter->way == HOST_FUNCTION) {
+        epoll_wait(waiter->loop_fd, &ready, 1, -1);
+        eventfd_read(waiter->signal_fd, &value);
+    } else if (waiter->way <= ORACLE) {
+        CU(cuEventSynchronize(waiter->natives[slot]));
+    } else if (waiter->way == QUEUE) {
+        do
+            epoll_wait(waiter->loop_fd, &ready, 1, -1);
+        while (gpuev_queue_drain(waiter->queue, &done, 1, &count, 0) == GPUEV_PENDING);
+        OK(count ? done.status : GPUEV_ERR_INVALID);
+    } else {
+        OK(gpuev_event_wait(waiter->events[slot], GPUEV_FOREVER));
+    }
+}
+
+/* The stream is kept, so that no later one gets its handle and its history. */
+void waiter_close(struct waiter *waiter)
+{
+    for (int i = 0; i < MOST_IN_FLIGHT; i++) {
+        CU(cuEventDestroy_v2(waiter->natives[i]));
+        gpuev_event_free(waiter->events[i]);
+    }
+    gpuev_queue_free(waiter->queue);
+    close(waiter->loop_fd);
+    close(waiter->signal_fd);
+}
