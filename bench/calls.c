@@ -149,16 +149,19 @@ static double time_round(const struct contender *contender)
 
 static void compare(const char *name, const struct contender *contenders, int count)
 {
-    double ns[4][ROUNDS];
+    double ns[4][ROUNDS], ratios[4][ROUNDS];
 
     /* The order rotates, so that none always follows the same other. */
     for (int round = 0; round < ROUNDS; round++)
         for (int i = round; i < round + count; i++)
             ns[i % count][round] = time_round(&contenders[i % count]);
+    /* A shared host's speed jumps about, so each round is compared with its own first loop. */
+    for (int i = 0; i < count * ROUNDS; i++)
+        ratios[i / ROUNDS][i % ROUNDS] = ns[i / ROUNDS][i % ROUNDS] / ns[0][i % ROUNDS];
     for (int i = 0; i < count; i++) {
         struct row row = summary(name, contenders[i].name, "ns", ns[i], ROUNDS);
 
-        row.baseline = i ? quantile(ns[0], ROUNDS, 0.5) : 0;
+        row.baseline = i ? row.median / quantile(ratios[i], ROUNDS, 0.5) : 0;
         row.max_ratio = contenders[i].max_ratio;
         report(row);
     }

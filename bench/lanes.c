@@ -49,14 +49,16 @@ static void *block_own_stream(void *unused)
 /* The crowd's streams only wait for the slow one, so that they take no hardware queue. */
 static void block_streams(enum company company)
 {
+    gpuev__cu_stream crowd[CROWD];
+    int count = company == MANY_STREAMS ? CROWD : 0;
+
+    for (int i = 0; i < count; i++)
+        CU(cuStreamCreate(&crowd[i], 1));
     stream_hold(&slow);
     add(company, slow.handle, &slow);
-    for (int i = 0; company == MANY_STREAMS && i < CROWD; i++) {
-        gpuev__cu_stream stream;
-
-        CU(cuStreamCreate(&stream, 1));
-        OK(gpuev_stream_wait_stream(stream, slow.handle));
-        add(company, stream, &slow);
+    for (int i = 0; i < count; i++) {
+        OK(gpuev_stream_wait_stream(crowd[i], slow.handle));
+        add(company, crowd[i], &slow);
     }
 }
 

@@ -274,7 +274,7 @@ void bench_long(void)
     begin_observing();
     compare_ways(STEADY_20_MS, EVERY_WAY, 6, 24);
     compare_ways(ROUGH_20_MS, 1u << SPIN | 1u << ORACLE | 1u << NEW, 8, 24);
-    compare_ways(IRREGULAR_20_MS, EVERY_WAY & ~(1u << ORACLE), 12, 24);
+    compare_ways(IRREGULAR_20_MS, EVERY_WAY & ~(1u << ORACLE), 18, 30);
     for (enum way way = KEPT; way <= POOLED; way++)
         surprise(way);
 

@@ -85,7 +85,7 @@ static bool find_kinds(const uint32_t *sorted, unsigned count, struct gpuev__for
         if (end - first >= 2 && add_window(forecast, sorted[first], sorted[end - 1]))
             explained += end - first;
     }
-    if (explained >= 6 && explained >= count * 3 / 4)
+    if (explained >= 3 * forecast->window_count + 3 && explained >= count * 7 / 8)
         return true;
     forecast->window_count = 0;
     return false;
@@ -106,8 +106,10 @@ struct gpuev__forecast gpuev__forecast(const uint32_t *took_us, unsigned count)
         /* Failing that, the work may have turned steady only of late. */
         if (!find_kinds(sorted, count, &forecast) &&
             !(count > PEERS && repeats(1, took_us, PEERS) &&
-              follow_cycle(1, took_us, PEERS, &forecast)))
+              follow_cycle(1, took_us, PEERS, &forecast))) {
             forecast.quiet_us = count < GPUEV__HISTORY / 2 ? sorted[0] / 3 * 2 : sorted[1] / 8 * 7;
+            forecast.typical_us = sorted[count / 2];
+        }
     }
 
     /* Only a job that overruns pays for a longer last window. */

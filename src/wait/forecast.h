@@ -14,7 +14,7 @@ struct gpuev__forecast {
         uint32_t from_us, to_us;
     } windows[GPUEV__WINDOWS_AHEAD];
     uint32_t window_count;
-    uint32_t quiet_us; /* an irregular job is unlikely to end before this */
+    uint32_t quiet_us, typical_us; /* of an irregular job: the least to expect, and the median */
 };
 
 /* From the service times of recent jobs, the newest first. */

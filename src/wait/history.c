@@ -96,7 +96,8 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns,
 
         history->end_ns = outlook->start_ns + took_us * GPUEV__US;
         /* The middles of evenly spaced polls would pass for kinds of job, so they are scattered. */
-        if (outlook->forecast.quiet_us > 0 && done_us - pending_us > gpuev__tolerance_us(done_us))
+        if (outlook->work_behind && outlook->forecast.typical_us > 0 &&
+            done_us - pending_us > gpuev__tolerance_us(done_us))
             took_us =
                 pending_us +
                 (uint32_t)((done_us - pending_us) * (uint64_t)gpuev__hash(history->jobs, 8) >> 8);

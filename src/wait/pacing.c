@@ -9,9 +9,9 @@ enum {
     LAST_SLEEP_NS = 170000,
     EAGER_STEP_NS = 28000, /* see eager_step() */
     EAGER_AGES_PER_STEP = 340,
-    FRUGAL_FIRST_STEP_NS = 60000, /* see frugal_pace() */
-    FRUGAL_STEP_NS = 170000,
-    UNHURRIED_STEP_NS = 250000
+    FRUGAL_FIRST_STEP_NS = 64000, /* see frugal_pace() */
+    FRUGAL_STEP_NS = 200000,
+    FRUGAL_UNWATCHED_NS = 3000000
 };
 
 /*
@@ -27,49 +27,79 @@ static int64_t eager_step(int64_t age_ns)
            (age_ns - age) / 1000;
 }
 
-/*
- * One sleep of those that lead up to a job's expected end, left_ns from now. History may be wrong,
- * so none is longer than the job's age or 1 ms, and a long job gets an early look. A long sleep in
- * a virtual machine can end 100 us late, so the last one is short.
- */
-static int64_t sleep_towards(int64_t left_ns, int64_t age_ns)
+/* History may be wrong, so no sleep that relies on it is longer than this. */
+static int64_t longest_unwatched(struct gpuev__moment now)
 {
-    if (age_ns < FIRST_LOOK_NS / 2 && left_ns > 2 * GPUEV__MS)
-        return FIRST_LOOK_NS - age_ns;
-    if (left_ns < LAST_SLEEP_NS * 3 / 2)
-        return left_ns;
-    return gpuev__min(left_ns - LAST_SLEEP_NS, gpuev__max(age_ns / 8 * 7, UNWATCHED_NS));
+    if (now.frugal)
+        return gpuev__max(gpuev__min(now.age_ns, 100 * GPUEV__SECOND) * 3, FRUGAL_UNWATCHED_NS);
+    return gpuev__max(now.age_ns / 8 * 7, UNWATCHED_NS);
 }
 
-static int64_t eager_pace(const struct gpuev__window *window, int64_t target_ns,
-                          struct gpuev__moment now)
+/*
+ * One sleep of those that lead up to a job's expected end, left_ns from now. A long job gets an
+ * early look. A long sleep in a virtual machine can end 100 us late, so the last one is short.
+ */
+static int64_t sleep_towards(int64_t left_ns, struct gpuev__moment now)
 {
-    int64_t left_ns = target_ns - now.lateness_ns - now.age_ns;
+    if (now.age_ns < FIRST_LOOK_NS / 2 && left_ns > 2 * GPUEV__MS)
+        return FIRST_LOOK_NS - now.age_ns;
+    if (left_ns < LAST_SLEEP_NS * 3 / 2)
+        return left_ns;
+    return gpuev__min(left_ns - LAST_SLEEP_NS, longest_unwatched(now));
+}
+
+static int64_t eager_pace(const struct gpuev__forecast *forecast,
+                          const struct gpuev__window *window, struct gpuev__moment now)
+{
+    int64_t left_ns =
+        (window ? window->from_us : forecast->quiet_us) * GPUEV__US - now.lateness_ns - now.age_ns;
 
     if (left_ns >= SHORTEST_SLEEP_NS)
-        return sleep_towards(left_ns, now.age_ns);
+        return sleep_towards(left_ns, now);
     return window || now.waited_ns < FIRST_SPIN_NS ? 0 : eager_step(now.age_ns);
+}
+
+/* Even steps, from the time when an irregular job may first have ended. */
+static int64_t step_after_quiet(const struct gpuev__forecast *forecast, int64_t step_ns,
+                                struct gpuev__moment now)
+{
+    int64_t quiet_left_ns = gpuev__max(forecast->quiet_us * GPUEV__US - now.age_ns, 0);
+
+    return gpuev__min(quiet_left_ns + gpuev__max(step_ns, now.age_ns / 36), longest_unwatched(now));
 }
 
 /*
  * The first poll comes just before the expected end, so that the next one brackets it. With no
- * expectation, the steps make a wait about 3% late.
+ * expectation, the steps make a wait up to 3% late.
  */
-static int64_t frugal_pace(const struct gpuev__window *window, int64_t target_ns,
-                           struct gpuev__moment now)
+static int64_t frugal_pace(const struct gpuev__forecast *forecast,
+                           const struct gpuev__window *window, struct gpuev__moment now)
 {
-    int64_t left_ns = target_ns - now.lateness_ns - now.age_ns;
-    int64_t share_ns = now.age_ns / (now.age_ns < 100 * GPUEV__MS ? 20 : 36);
+    if (window) {
+        int64_t left_ns = window->from_us * GPUEV__US - now.lateness_ns - now.age_ns;
 
-    if (left_ns >= FRUGAL_FIRST_STEP_NS)
-        return gpuev__min(left_ns,
-                          gpuev__max(gpuev__min(now.age_ns, GPUEV__SECOND) * 3, 2 * GPUEV__MS) +
-                              share_ns);
-    if (window)
-        return gpuev__max(FRUGAL_FIRST_STEP_NS, (window->to_us - window->from_us) * GPUEV__US / 2);
-    return gpuev__max(gpuev__min(now.age_ns, FRUGAL_STEP_NS - FRUGAL_FIRST_STEP_NS) +
-                          FRUGAL_FIRST_STEP_NS,
-                      share_ns);
+        if (left_ns >= FRUGAL_FIRST_STEP_NS / 2)
+            return gpuev__min(left_ns, longest_unwatched(now));
+        return gpuev__max(left_ns, 0) + FRUGAL_FIRST_STEP_NS +
+               (window->to_us - window->from_us) * GPUEV__US / 2;
+    }
+
+    int64_t typical_ns = forecast->typical_us * GPUEV__US;
+    int64_t least_ns = gpuev__min(gpuev__max(now.age_ns, typical_ns) / 2 + FRUGAL_FIRST_STEP_NS / 2,
+                                  FRUGAL_STEP_NS);
+    int64_t share_ns = (typical_ns > 0 ? typical_ns : gpuev__min(now.age_ns, 50 * GPUEV__MS)) / 20;
+    return step_after_quiet(forecast, gpuev__max(least_ns, share_ns), now);
+}
+
+/* The GPU stays busy however late we are, and close polling would be dear. */
+static int64_t unhurried_pace(const struct gpuev__forecast *forecast, struct gpuev__moment now)
+{
+    if (!now.on_trial)
+        return step_after_quiet(forecast,
+                                forecast->typical_us * GPUEV__US * 3 / 10 + SHORTEST_SLEEP_NS, now);
+    return gpuev__tolerance_us((uint32_t)gpuev__min(now.age_ns / GPUEV__US, UINT32_MAX)) *
+               GPUEV__US / 2 +
+           gpuev__min(gpuev__max(forecast->quiet_us * GPUEV__US / 2 - now.age_ns, 0), UNWATCHED_NS);
 }
 
 int64_t gpuev__pace(const struct gpuev__forecast *forecast, struct gpuev__moment now)
@@ -83,19 +113,10 @@ int64_t gpuev__pace(const struct gpuev__forecast *forecast, struct gpuev__moment
         if (past_ns < 0)
             window = &forecast->windows[i];
         /* A job that overruns its kind a little should not wait until the next kind is due. */
-        else if (past_ns < grace_ns && i + 1 < forecast->window_count)
-            return gpuev__max(grace_ns, now.frugal ? FRUGAL_FIRST_STEP_NS : 0);
+        else if (past_ns < grace_ns && i + 1 < forecast->window_count && !now.frugal)
+            return grace_ns;
     }
-
-    int64_t target_ns = (window ? window->from_us : forecast->quiet_us) * GPUEV__US;
-    /* The GPU stays busy however late we are, and close polling would be dear. */
-    if (now.work_behind && forecast->quiet_us > 0) {
-        int64_t step_ns = gpuev__max(gpuev__min(target_ns, UNHURRIED_STEP_NS),
-                                     gpuev__min(now.age_ns, 2 * target_ns) / 4);
-
-        return gpuev__max(gpuev__max(step_ns, now.age_ns / 36),
-                          gpuev__min(target_ns - now.age_ns + step_ns,
-                                     gpuev__max(now.age_ns / 8 * 7, UNWATCHED_NS)));
-    }
-    return (now.frugal ? frugal_pace : eager_pace)(window, target_ns, now);
+    if (now.work_behind && forecast->typical_us > 0)
+        return unhurried_pace(forecast, now);
+    return (now.frugal ? frugal_pace : eager_pace)(forecast, window, now);
 }

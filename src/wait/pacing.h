@@ -11,6 +11,7 @@ struct gpuev__moment {
     int64_t lateness_ns; /* by how much sleeps overshoot */
     bool frugal;
     bool work_behind; /* the GPU has more to do after this job */
+    bool on_trial;    /* its length is wanted closely, even so */
 };
 
 /* How long to sleep before the next poll; 0 means spin. */

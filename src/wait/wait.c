@@ -17,7 +17,7 @@ enum {
     SHORT_LIST = 16,
     /* For a long list: how many times as long as the polling a sleep is, or the whole list's rest.
      */
-    SLEEP_PER_POLLING = 12,
+    SLEEP_PER_POLLING = 20,
     REST_PER_WHOLE_POLL = 64,
     /* No event of a long list can be seen finished in less than this, so sleeps need be no finer.
      */

@@ -60,13 +60,14 @@ int64_t gpuev__watch_pace(struct gpuev__watch *watch, bool frugal, int64_t now_n
 {
     if (watch->paced_ns == 0)
         begin_pacing(watch, now_ns);
+    watch->outlook.work_behind =
+        watch->has_history && gpuev__has_work_behind(watch->lane, watch->sequence);
 
-    int64_t sleep_ns = gpuev__pace(
-        &watch->outlook.forecast,
-        (struct gpuev__moment){gpuev__max(now_ns - watch->outlook.start_ns, 0),
-                               now_ns - watch->paced_ns, gpuev__lateness_ns(), frugal,
-                               watch->has_history && !watch->outlook.on_trial &&
-                                   gpuev__has_work_behind(watch->lane, watch->sequence)});
+    int64_t sleep_ns =
+        gpuev__pace(&watch->outlook.forecast,
+                    (struct gpuev__moment){gpuev__max(now_ns - watch->outlook.start_ns, 0),
+                                           now_ns - watch->paced_ns, gpuev__lateness_ns(), frugal,
+                                           watch->outlook.work_behind, watch->outlook.on_trial});
     watch->due_ns = now_ns + sleep_ns;
     return sleep_ns;
 }

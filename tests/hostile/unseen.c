@@ -37,24 +37,31 @@ static void expect_no_answer_for_default_streams(gpuev_status status)
     gpuev_pool_free(pool);
 }
 
-TEST_CASES(ON_BOTH, work_in_a_second_copy_of_the_driver_is_not_taken_for_none, 2)
+TEST(work_in_a_second_copy_of_the_driver_is_not_taken_for_none)
 {
-    gpuev_event *event = NULL;
-
-    if (variant) {
-        gpu_start(0);
-        OK(gpuev_event_new_recorded(&event, NULL, 0));
-    }
     enter_scratch();
 
     struct stream stream = work_in(copy_library(gpuev_driver_path(), "any-name.so", NULL));
-    expect_no_answer_for_default_streams(variant ? GPUEV_ERR_CONTEXT : GPUEV_ERR_NO_GPU);
-    if (variant) {
-        GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CONTEXT);
-        GIVES(gpuev_event_record(event, NULL), GPUEV_ERR_CONTEXT);
-        SAYS("second copy");
-    }
+    expect_no_answer_for_default_streams(GPUEV_ERR_NO_GPU);
+
+    /* A real driver may refuse to start beside the other copy. Either way there is no answer. */
+    bool started = gpuev_available(0);
+    expect_no_answer_for_default_streams(started ? GPUEV_ERR_CONTEXT : GPUEV_ERR_NO_GPU);
     stream_finish(&stream);
+}
+
+FAKE_TEST(event_of_the_first_copy_refuses_default_streams_too)
+{
+    gpuev_event *event;
+
+    gpu_start(0);
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    enter_scratch();
+    work_in(copy_library(FAKE_DRIVER, "any-name.so", NULL));
+    expect_no_answer_for_default_streams(GPUEV_ERR_CONTEXT);
+    GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CONTEXT);
+    GIVES(gpuev_event_record(event, NULL), GPUEV_ERR_CONTEXT);
+    SAYS("second copy");
     gpuev_event_free(event);
 }
 

@@ -22,14 +22,15 @@ static int64_t simulate_wait(int64_t recorded_ns, int64_t end_ns, bool work_behi
     struct gpuev__job_outlook outlook = gpuev__look_ahead(stream_key, recorded_ns);
     int64_t began_ns = clock_now_ns, pending_ns = clock_now_ns;
 
+    outlook.work_behind = work_behind;
     while (clock_now_ns < end_ns) {
         int64_t sleep_ns =
             gpuev__pace(&outlook.forecast,
                         (struct gpuev__moment){gpuev__max(clock_now_ns - outlook.start_ns, 0),
                                                clock_now_ns - began_ns, LATE_NS, frugal,
-                                               work_behind && !outlook.on_trial});
+                                               work_behind, outlook.on_trial});
 
-        HOLDS(sleep_ns >= (frugal ? 30 * US : 0));
+        HOLDS(sleep_ns >= (frugal ? 10 * US : 0));
         pending_ns = clock_now_ns;
         clock_now_ns += sleep_ns ? sleep_ns + LATE_NS - next_random(&dice) % (LATE_NS / 2) : US;
         cpu_ns += sleep_ns ? SLEEP_COST_NS : US;
@@ -99,7 +100,8 @@ TEST_CASES(ON_FAKE, frugal_wait_sleeps_a_few_times_for_each_job, PREDICTABLE_PAT
     frugal = true;
 
     struct figures figures = simulate(&patterns[variant]);
-    HOLDS(figures.median_ns <= 110 * US && figures.mean_ns <= 130 * US && figures.cpu_percent <= 6);
+    HOLDS(figures.median_ns <= 130 * US && figures.mean_ns <= 160 * US &&
+          figures.cpu_percent <= 4.5);
 }
 
 FAKE_TEST(long_and_irregular_work_costs_little)
@@ -125,7 +127,7 @@ TEST_CASES(ON_FAKE, there_is_no_hurry_with_more_work_behind, 2)
     int64_t work_ns = variant ? 5 * MS : MS;
     struct figures figures = simulate(&(struct pattern){"queued", STEADY, work_ns, 500, 4, false});
 
-    HOLDS(figures.mean_ns <= work_ns / 4 && figures.cpu_percent <= (variant ? 2 : 5));
+    HOLDS(figures.mean_ns <= work_ns / 4 && figures.cpu_percent <= (variant ? 1.4 : 4.2));
 }
 
 TEST_CASES(ON_FAKE, very_long_work_needs_no_history, 2)
