@@ -56,22 +56,39 @@ static bool repeats(unsigned cycle, const uint32_t *took_us, unsigned count)
         return false;
     for (unsigned i = cycle; i < count; i++)
         unlike += !alike(took_us[i], took_us[i - cycle]);
-    return unlike <= (count - cycle) / 8;
+    /* A job that nobody saw end shifts the cycle, so the last job must have been on time. */
+    return unlike <= (count - cycle) / 8 && (cycle == 1 || alike(took_us[0], took_us[cycle]));
 }
 
-/* Expects the job to be like those a whole number of cycles ago. */
+/* Expects the job to be like those a whole number of cycles ago, if most of them agree. */
 static bool follow_cycle(unsigned cycle, const uint32_t *took_us, unsigned count,
                          struct gpuev__forecast *forecast)
 {
     uint32_t peers[PEERS] = {0};
     unsigned first = 0, end = sort_every(cycle, took_us, count, PEERS, peers);
+    unsigned least = end - (count > PEERS ? end / 4 : end / 8);
     uint32_t median_us = peers[end / 2];
 
     while (!alike(peers[first], median_us))
         first++;
     while (!alike(peers[end - 1], median_us))
         end--;
-    return add_window(forecast, peers[first], peers[end - 1]);
+    return end - first >= least && add_window(forecast, peers[first], peers[end - 1]);
+}
+
+/* Expects the job to be like the median one, if half of all are. Noise spoils the rest. */
+static bool follow_majority(const uint32_t *sorted, unsigned count,
+                            struct gpuev__forecast *forecast)
+{
+    uint32_t median_us = sorted[count / 2], reach_us = gpuev__tolerance_us(median_us) * 2 / 3;
+    unsigned first = count / 2, last = first;
+
+    while (first > 0 && median_us - sorted[first - 1] <= reach_us)
+        first--;
+    while (last + 1 < count && sorted[last + 1] - median_us <= reach_us)
+        last++;
+    return last - first >= PEERS && last - first >= count / 2 &&
+           add_window(forecast, sorted[first], sorted[last]);
 }
 
 /* Expects the job to be of one of a few kinds, if they account for most of the history. */
@@ -85,7 +102,7 @@ static bool find_kinds(const uint32_t *sorted, unsigned count, struct gpuev__for
         if (end - first >= 2 && add_window(forecast, sorted[first], sorted[end - 1]))
             explained += end - first;
     }
-    if (explained >= 3 * forecast->window_count + 3 && explained >= count * 7 / 8)
+    if (explained >= 3 * forecast->window_count + 3 && explained >= count * 3 / 4)
         return true;
     forecast->window_count = 0;
     return false;
@@ -105,8 +122,8 @@ struct gpuev__forecast gpuev__forecast(const uint32_t *took_us, unsigned count)
         sort_every(1, took_us, count, GPUEV__HISTORY, sorted);
         /* Failing that, the work may have turned steady only of late. */
         if (!find_kinds(sorted, count, &forecast) &&
-            !(count > PEERS && repeats(1, took_us, PEERS) &&
-              follow_cycle(1, took_us, PEERS, &forecast))) {
+            !(count >= PEERS && follow_cycle(1, took_us, PEERS, &forecast)) &&
+            !follow_majority(sorted, count, &forecast)) {
             forecast.quiet_us = count < GPUEV__HISTORY / 2 ? sorted[0] / 3 * 2 : sorted[1] / 8 * 7;
             forecast.typical_us = sorted[count / 2];
         }
@@ -134,9 +151,12 @@ uint32_t gpuev__likely_length_us(const struct gpuev__forecast *forecast, uint32_
         const struct gpuev__window *window = &forecast->windows[i];
         uint32_t expected_us = window->from_us + (window->to_us - window->from_us) / 4;
 
-        if (window->from_us <= done_us + gpuev__tolerance_us(done_us) && pending_us < window->to_us)
-            return (uint32_t)gpuev__max(pending_us,
-                                        gpuev__min(expected_us, done_us - span_us / 16));
+        uint32_t slack_us = gpuev__tolerance_us(done_us);
+
+        if (window->from_us <= done_us + slack_us && pending_us < window->to_us)
+            return (uint32_t)gpuev__max(
+                pending_us,
+                gpuev__min(expected_us, done_us - gpuev__min(span_us / 16, slack_us / 4)));
     }
     return pending_us + span_us / 2;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "history.h"
 
-enum { SET_BITS = 6, WAYS = 4, TRIAL_JOBS = 10, JOBS_BETWEEN_TRIALS = 256 };
+enum { SET_BITS = 6, WAYS = 4, TRIAL_JOBS = 12, JOBS_BETWEEN_TRIALS = 400 };
 
 #define LONGEST_JOB_NS (1000 * GPUEV__SECOND)
 
@@ -12,6 +12,8 @@ static struct history_set {
         uint64_t stream_key;
         int64_t recorded_ns, end_ns; /* of the last job */
         unsigned jobs;
+        unsigned regular_run;    /* how many in a row had a forecast */
+        unsigned irregular_jobs; /* since the last such run that was no fluke */
         unsigned vague; /* a bit for each job that ended during a long sleep, the newest lowest */
         uint32_t took_us[GPUEV__HISTORY]; /* a ring */
     } ways[WAYS];
@@ -61,7 +63,7 @@ struct gpuev__job_outlook gpuev__look_ahead(uint64_t stream_key, int64_t recorde
             took_us[count] = history->took_us[(history->jobs - 1 - count) % GPUEV__HISTORY];
         if (history->recorded_ns < recorded_ns)
             outlook.start_ns = gpuev__max(recorded_ns, history->end_ns);
-        outlook.on_trial = history->jobs % JOBS_BETWEEN_TRIALS < TRIAL_JOBS;
+        outlook.on_trial = history->irregular_jobs % JOBS_BETWEEN_TRIALS < TRIAL_JOBS;
     }
     gpuev__latch_drop(&set->latch);
     outlook.forecast = gpuev__forecast(took_us, count);
@@ -91,6 +93,7 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns,
         unsigned lately_vague = history->vague & 0x3fu;
         bool at_most_one = (lately_vague & (lately_vague - 1)) == 0;
         bool vague = done_us - pending_us > 3 * gpuev__tolerance_us(done_us);
+        bool regular = outlook->forecast.window_count > 0;
         uint32_t took_us =
             gpuev__likely_length_us(&outlook->forecast, pending_us, done_us, at_most_one || !vague);
 
@@ -103,6 +106,9 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns,
                 (uint32_t)((done_us - pending_us) * (uint64_t)gpuev__hash(history->jobs, 8) >> 8);
         history->took_us[history->jobs++ % GPUEV__HISTORY] = took_us;
         history->vague = history->vague << 1 | vague;
+        history->regular_run = regular ? history->regular_run + 1 : 0;
+        history->irregular_jobs =
+            history->regular_run >= TRIAL_JOBS ? 0 : history->irregular_jobs + !regular;
         history->recorded_ns = recorded_ns;
     }
     gpuev__latch_drop(&set->latch);

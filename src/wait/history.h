@@ -13,8 +13,8 @@
 struct gpuev__job_outlook {
     int64_t start_ns;
     struct gpuev__forecast forecast;
-    bool work_behind; /* for the caller to set: then an irregular job is polled only coarsely */
     bool on_trial;    /* it is to be timed closely, to see whether the stream has become regular */
+    bool work_behind; /* for the caller to set: then an irregular job is polled only coarsely */
 };
 
 GPUEV__PRIVATE struct gpuev__job_outlook gpuev__look_ahead(uint64_t stream_key,

@@ -8,14 +8,14 @@ enum {
     UNWATCHED_NS = 800000,
     LAST_SLEEP_NS = 170000,
     EAGER_STEP_NS = 28000, /* see eager_step() */
-    EAGER_AGES_PER_STEP = 340,
+    EAGER_AGES_PER_STEP = 270,
     FRUGAL_FIRST_STEP_NS = 64000, /* see frugal_pace() */
     FRUGAL_STEP_NS = 200000,
     FRUGAL_UNWATCHED_NS = 3000000
 };
 
 /*
- * About 30 us at an age of 1 ms, 100 us at 20 ms, and 1 ms at 140 ms. The square is there so that
+ * About 30 us at an age of 1 ms, 110 us at 20 ms, and 1 ms at 130 ms. The square is there so that
  * a long wait spends few wake-ups on getting that far. After that it is a thousandth of the age.
  */
 static int64_t eager_step(int64_t age_ns)

@@ -7,7 +7,7 @@
 
 enum shape { STEADY, CYCLE, THREE_KINDS, GROWING, RARELY_SHORT };
 
-struct pattern {
+struct pattern { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     const char *name;
     enum shape shape;
     int64_t work_ns;

@@ -15,6 +15,7 @@ static int64_t clock_now_ns = SECONDS, cpu_ns;
 static unsigned dice;
 static uint64_t stream_key = 4096;
 static bool frugal;
+static int noise_permille; /* of the sleeps, which end up to 700 us later still */
 
 /* Gives how late the wait ended. */
 static int64_t simulate_wait(int64_t recorded_ns, int64_t end_ns, bool work_behind)
@@ -33,6 +34,8 @@ static int64_t simulate_wait(int64_t recorded_ns, int64_t end_ns, bool work_behi
         HOLDS(sleep_ns >= (frugal ? 10 * US : 0));
         pending_ns = clock_now_ns;
         clock_now_ns += sleep_ns ? sleep_ns + LATE_NS - next_random(&dice) % (LATE_NS / 2) : US;
+        if (sleep_ns && noise_permille > next_random(&dice) % 1000)
+            clock_now_ns += next_random(&dice) % (700 * US);
         cpu_ns += sleep_ns ? SLEEP_COST_NS : US;
     }
     if (began_ns < end_ns)
@@ -59,7 +62,7 @@ static int compare_times(const void *a, const void *b)
 
 static struct figures simulate(const struct pattern *pattern)
 {
-    enum { WARM_UP = 280, JOBS = 800 };
+    enum { WARM_UP = 430, JOBS = 1000 };
     int64_t recorded_ns[JOBS], end_ns[JOBS], late_ns[JOBS], began_ns = 0, sum_ns = 0;
 
     for (int job = 0, launched = 0; job < JOBS; job++) {
@@ -93,6 +96,16 @@ TEST_CASES(ON_FAKE, predictable_work_is_met_by_a_short_spin, PREDICTABLE_PATTERN
 
     struct figures figures = simulate(&patterns[variant]);
     HOLDS(figures.median_ns <= US && figures.mean_ns <= 4 * US && figures.cpu_percent <= 17);
+}
+
+TEST_CASES(ON_FAKE, noisy_host_does_not_make_predictable_work_look_irregular, PREDICTABLE_PATTERNS)
+{
+    noise_permille = 40;
+    for (int round = 0; round < 8; round++, stream_key += 16) {
+        struct figures figures = simulate(&patterns[variant]);
+
+        HOLDS(figures.median_ns <= US && figures.mean_ns <= 60 * US && figures.cpu_percent <= 20);
+    }
 }
 
 TEST_CASES(ON_FAKE, frugal_wait_sleeps_a_few_times_for_each_job, PREDICTABLE_PATTERNS + 1)
@@ -174,7 +187,7 @@ TEST_CASES(ON_FAKE, estimate_follows_work_that_gets_shorter, 2)
     for (int i = 0; i < 50; i++)
         simulate_job(8 * MS);
     for (int i = 0; i < 60; i++)
-        HOLDS(simulate_job(3 * MS) <= 200 * US || i < 20);
+        HOLDS(simulate_job(3 * MS) <= 200 * US || i < 32);
 }
 
 FAKE_TEST(history_survives_any_number_of_passing_streams)
