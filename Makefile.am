@@ -7,7 +7,7 @@ CLEANFILES =
 
 # ---- The library and its tool ----
 
-include_HEADERS = include/gpuev.h include/gpuev.hpp
+include_HEADERS = include/gpuev.h include/gpuev_hip.h include/gpuev.hpp
 
 # src/gpuev.c includes the other sources.
 lib_LTLIBRARIES = libgpuev.la
@@ -97,7 +97,8 @@ module = -module -shared -rpath /nowhere
 check_LTLIBRARIES =
 
 if ON_LINUX
-check_PROGRAMS += examples/watchdog examples/timeline examples/plugin/host
+check_PROGRAMS += examples/any-gpu examples/watchdog examples/timeline examples/plugin/host
+examples_any_gpu_LDFLAGS = $(in_place)
 examples_watchdog_LDFLAGS = $(in_place)
 examples_timeline_LDFLAGS = $(in_place)
 examples_plugin_host_LDFLAGS = $(in_place)
@@ -170,14 +171,16 @@ tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"
 	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
 tests_libtested_la_LDFLAGS = -static
 
-# The tests that need neither a fork nor a file.
-tests_suite_SOURCES = $(harness) tests/support/heap.c \
+# The tests of events, which are written once for every system and vendor.
+event_tests = $(harness) tests/support/heap.c \
 	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
-	tests/unit/stream.c tests/unit/capture.c tests/unit/pacing.c tests/unit/wait.c \
-	tests/unit/pool.c tests/unit/alarm.c tests/unit/queue.c tests/unit/trace.c \
-	tests/unit/lanes.c tests/unit/per_thread.c tests/support/patterns.h \
-	tests/hostile/reset.c tests/hostile/stalls.c \
-	tests/systematic/races.c tests/systematic/model.c tests/systematic/soak.c
+	tests/unit/stream.c tests/unit/capture.c tests/unit/wait.c tests/unit/pool.c \
+	tests/unit/queue.c tests/unit/trace.c tests/systematic/soak.c
+
+# With these, all that need neither a fork nor a file.
+tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
+	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/hostile/reset.c \
+	tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
 
@@ -242,6 +245,24 @@ check_PROGRAMS += tests/suite-cxx
 endif
 endif
 
+# Without a runtime to test on, only the bundle builds this.
+EXTRA_PROGRAMS = tests/suite-hip
+tests_suite_hip_SOURCES = $(event_tests) tests/system/linux.c tests/hip/kernel.h \
+	tests/hip/adapter.h tests/hip/adapter.c tests/hip/own.c
+tests_suite_hip_CPPFLAGS = $(test_cppflags) -DTEST_HIP
+tests_suite_hip_LDADD = $(tests_suite_LDADD)
+tests_suite_hip_LDFLAGS = $(in_place)
+CLEANFILES += tests/suite-hip
+if HAVE_HIP
+check_PROGRAMS += tests/suite-hip
+check_LTLIBRARIES += tests/hip/sim.la
+tests_hip_sim_la_SOURCES = tests/hip/sim/sim.h tests/hip/sim/drm/drm.h tests/hip/sim/driver.c \
+	tests/hip/sim/events.c tests/hip/sim/queues.c
+tests_hip_sim_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/tests/hip/sim
+tests_hip_sim_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -U_FORTIFY_SOURCE
+tests_hip_sim_la_LDFLAGS = $(module) -avoid-version
+endif
+
 if HAVE_CUDA
 check_LTLIBRARIES += tests/libproof.la
 tests_libproof_la_SOURCES = tests/cuda_h.c
@@ -249,13 +270,13 @@ tests_libproof_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem $(CUDA_DIR)/include
 endif
 
 TESTS += tests/scripts/fake.sh tests/scripts/gpu.sh tests/scripts/info.sh \
-	tests/scripts/examples.sh tests/scripts/library.sh
+	tests/scripts/examples.sh tests/scripts/library.sh tests/scripts/hip.sh
 endif
 
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)' CUDA_DIR='$(CUDA_DIR)' SUITES='$(suites)' \
-	EXEEXT='$(EXEEXT)';
-EXTRA_DIST += tests/scripts tests/relay
+	EXEEXT='$(EXEEXT)' HIP_RUNTIMES='$(HIP_RUNTIMES)';
+EXTRA_DIST += tests/scripts tests/relay tests/hip/hip_h.cpp tests/hip/sim/topology.sh
 
 test_programs = $(check_PROGRAMS) $(check_LTLIBRARIES) $(check_DATA)
 test-programs: all $(test_programs)
@@ -272,15 +293,17 @@ check-long: test-programs
 # In a copy of the sources, so that it works whether or not this build is in the source folder.
 coverage: distdir
 	rm -rf coverage-build && mv $(distdir) coverage-build
-	cd coverage-build && ./configure -q --without-cuda \
+	hip='$(HIP_RUNTIMES)'; cd coverage-build && ./configure -q --without-cuda --with-hip="$${hip:-no}" \
 		CFLAGS='-O0 --coverage -fprofile-update=atomic' LDFLAGS=--coverage && \
-		$(MAKE) test-programs && tests/suite fake && gcovr --filter src/ --fail-under-line 95
+		$(MAKE) test-programs && tests/suite fake && $(MAKE) check TESTS=tests/scripts/hip.sh && \
+		gcovr --filter src/ --fail-under-line 95
 
 # All that a GPU host needs, including any shared library that it may lack.
-gpu-bundle: test-programs
+gpu-bundle: test-programs tests/suite-hip
 	rm -rf gpu-bundle && $(MKDIR_P) gpu-bundle/lib
 	$(LIBTOOL) --quiet --mode=install cp $(bin_PROGRAMS) $(check_PROGRAMS) $(check_DATA) \
 		"$(abs_builddir)/gpu-bundle"
+	cp tests/suite-hip gpu-bundle
 	cp -L .libs/libgpuev.so.0 bench/.libs/libseamless.so.0 gpu-bundle/lib
 	cp examples/plugin/.libs/plugin.so $(srcdir)/examples/await_torch.py gpu-bundle
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle

@@ -76,6 +76,23 @@ AC_SUBST([CUDA_DIR])
 AM_CONDITIONAL([HAVE_CUDA], [test -n "$CUDA_DIR"])
 AM_CONDITIONAL([HAVE_NVCC], [test -n "$NVCC"])
 
+AC_ARG_WITH([hip],
+  [AS_HELP_STRING([--with-hip=PREFIX:PREFIX],
+     [test on these HIP runtimes, over a simulated device @<:@/opt/rocm, if it has one@:>@])],
+  [], [with_hip=auto])
+AS_CASE([$with_hip],
+  [no], [],
+  [auto], [ls /opt/rocm/lib/libamdhip64.so.[[67]] >/dev/null 2>&1 && HIP_RUNTIMES=/opt/rocm],
+  [yes], [HIP_RUNTIMES=/opt/rocm],
+  [HIP_RUNTIMES=$with_hip])
+AS_IF([test -n "$HIP_RUNTIMES"],
+      [AX_CHECK_COMPILE_FLAG([-I$srcdir/tests/hip/sim], [], [HIP_RUNTIMES=], [],
+         [AC_LANG_PROGRAM([@%:@include <linux/kfd_ioctl.h>], [return !AMDKFD_IOC_AVAILABLE_MEMORY;])])])
+AS_IF([test -z "$HIP_RUNTIMES" && test "$with_hip" != no && test "$with_hip" != auto],
+      [AC_MSG_ERROR([--with-hip needs the kernel headers of Linux 6.0 or later])])
+AC_SUBST([HIP_RUNTIMES])
+AM_CONDITIONAL([HAVE_HIP], [test -n "$HIP_RUNTIMES"])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, libuv $have_uv, CUDA ${CUDA_DIR:-no}])
+AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, libuv $have_uv, CUDA ${CUDA_DIR:-no}, HIP ${HIP_RUNTIMES:-no}])

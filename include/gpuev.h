@@ -5,6 +5,9 @@
  * The NVIDIA driver is opened at first use. Where there is no usable GPU, constructors give the
  * null event, a NULL pointer that is always ready, and the same calls go on working.
  *
+ * With GPUEV_HIP, a call is about AMD's HIP runtime instead, and its streams and handles are HIP's;
+ * gpuev_hip.h spares the casts. That has been tested on a simulated device only.
+ *
  * Any call may run in any thread, beside any other call on the same object, except that a free
  * or a detach is the last use of an object, and a record into a graph capture overlaps no other
  * call on its event. Unknown flags, flags that do not fit a call and NULL output pointers give
@@ -103,6 +106,8 @@ typedef enum gpuev_state {
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
 #define GPUEV_FRUGAL (1u << 11)       /* waits and queues spend the least CPU on it; since 0.2.0 */
 
+#define GPUEV_HIP (1u << 13) /* the call is about AMD's HIP runtime, not CUDA; since 0.2.0 */
+
 #define GPUEV_DEVICE_HOST (-1)    /* work on the CPU: always gives the null event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */
 
@@ -129,8 +134,9 @@ typedef enum gpuev_state {
  *
  * Loads the driver and initialises it, which can take some hundred milliseconds, once. It
  * creates no context. With GPUEV_PASSIVE it only loads, and gives GPUEV_STATE_READY if someone
- * else has initialised the driver. A failure is remembered until a probe with GPUEV_RETRY. Any
- * other flag gives GPUEV_STATE_MISCONFIGURED, for that call alone.
+ * else has initialised the driver. A failure is remembered until a probe with GPUEV_RETRY. With
+ * GPUEV_HIP it asks about AMD's runtime, which has a state of its own and cannot be started a
+ * second time. Any other flag gives GPUEV_STATE_MISCONFIGURED, for that call alone.
  *
  * Any state but GPUEV_STATE_READY sets gpuev_last_error() and gpuev_last_driver_code().
  */
@@ -185,6 +191,14 @@ GPUEV_API const char *gpuev_state_name(gpuev_state state);
 GPUEV_API size_t gpuev_describe(char *buf, size_t size);
 
 /**
+ * Explain either vendor's state.
+ *
+ * As gpuev_describe(). The flags of this and every other call that ends in "_for" are 0 for CUDA or
+ * GPUEV_HIP; any other is an error. Since 0.2.0.
+ */
+GPUEV_API size_t gpuev_describe_for(unsigned flags, char *buf, size_t size);
+
+/**
  * Give the cause of the driver's state.
  *
  * Probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe(), as
@@ -219,7 +233,7 @@ GPUEV_API const char *gpuev_feature_name(unsigned feature);
  * Name a device.
  *
  * Writes at most size bytes of the name, of which 256 always suffice. The device is an ordinal. It
- * probes, passively with GPUEV_PASSIVE, and creates no context. With no usable GPU it gives
+ * probes, taking GPUEV_PASSIVE and GPUEV_HIP, and creates no context. With no usable GPU it gives
  * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size);
@@ -252,11 +266,26 @@ GPUEV_CHECKED gpuev_status gpuev_device_release(int device);
 GPUEV_API const char *gpuev_driver_path(void);
 
 /**
+ * Name the file that was loaded for either vendor.
+ *
+ * As gpuev_driver_path(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ */
+GPUEV_API const char *gpuev_driver_path_for(unsigned flags);
+
+/**
  * Give the CUDA version that the driver supports.
  *
  * Gives 13000 for 13.0, or 0 with no driver. Loads the driver, but never initialises it.
  */
 GPUEV_API int gpuev_driver_version(void);
+
+/**
+ * Give either vendor's version.
+ *
+ * As gpuev_driver_version(), with the flags of gpuev_describe_for(). HIP's is such as 60342134 for
+ * 6.3, and is 0 until its state is ready, since asking would initialise it. Since 0.2.0.
+ */
+GPUEV_API int gpuev_driver_version_for(unsigned flags);
 
 typedef void (*gpuev_fn)(void);
 
@@ -269,6 +298,13 @@ typedef void (*gpuev_fn)(void);
  * Loads the driver, but never initialises it.
  */
 GPUEV_API gpuev_fn gpuev_driver_symbol(const char *name);
+
+/**
+ * Look up a function of either vendor.
+ *
+ * As gpuev_driver_symbol(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ */
+GPUEV_API gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name);
 
 #define GPUEV__TEXT(name) #name
 #define GPUEV_DRIVER_FN(name)                                                                      \
@@ -299,7 +335,8 @@ GPUEV_API const char *gpuev_last_error(void);
 /**
  * Give the driver's own code for this thread's last failure.
  *
- * Gives the CUresult behind gpuev_last_error(), or 0 if the driver did not report that failure.
+ * Gives the CUresult or hipError_t behind gpuev_last_error(), or 0 if the driver did not report
+ * that failure.
  */
 GPUEV_API int gpuev_last_driver_code(void);
 
@@ -310,8 +347,9 @@ GPUEV_API int gpuev_last_driver_code(void);
  *
  * The device is an ordinal, for its primary context, or GPUEV_DEVICE_CURRENT or
  * GPUEV_DEVICE_HOST. Takes any flag but GPUEV_RETRY. Initialises the driver and creates the
- * context if needed; with GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT instead. The
- * event is ready until it is recorded. Release it with gpuev_event_free().
+ * context if needed; with GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT instead. HIP has
+ * no interprocess or external events, which give GPUEV_ERR_UNSUPPORTED. The event is ready until it
+ * is recorded. Release it with gpuev_event_free().
  *
  * With no usable GPU it succeeds and gives the null event, unless a GPU is required or gpuev is
  * misconfigured (GPUEV_ERR_NO_GPU), or the GPU belongs to the parent process (GPUEV_ERR_FORKED).
@@ -399,6 +437,16 @@ GPUEV_API void gpuev_event_free(gpuev_event *event);
 GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstream_st *stream);
 
 /**
+ * Record on a stream whose vendor is known.
+ *
+ * As gpuev_event_record(), where the stream must be of the event's vendor, and the null event has
+ * to allow for both. With GPUEV_HIP here, a CUDA event gives GPUEV_ERR_INVALID, and the null event
+ * considers HIP's work alone. With 0 the two calls are the same. Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event,
+                                                  struct CUstream_st *stream);
+
+/**
  * Ask whether the recorded work has finished.
  *
  * Gives GPUEV_OK or GPUEV_PENDING without blocking. A null event and one never recorded are
@@ -414,8 +462,9 @@ GPUEV_CHECKED gpuev_status gpuev_event_query(gpuev_event *event);
 /**
  * Block in the driver until the recorded work has finished.
  *
- * Spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. There is no timeout; see
- * gpuev_event_wait(). A null event returns at once. Fails as gpuev_event_query() does.
+ * Spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. A HIP event is polled instead.
+ * There is no timeout; see gpuev_event_wait(). A null event returns at once. Fails as
+ * gpuev_event_query() does.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
 
@@ -440,8 +489,8 @@ GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
 /**
  * Tell what kind an event is.
  *
- * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL and
- * GPUEV_FRUGAL that it has, and 0 for a null or failed event.
+ * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
+ * GPUEV_FRUGAL and GPUEV_HIP that it has, and 0 for a null or failed event.
  */
 GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
 
@@ -450,7 +499,8 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  *
  * Does not block, except on GPUEV_STREAM_HOST, where it is gpuev_event_wait() for ever. The event
  * may be freed or recorded again right afterwards. A null event does nothing. A default stream
- * with no current context gives GPUEV_ERR_CONTEXT.
+ * with no current context gives GPUEV_ERR_CONTEXT. The stream is taken to be of the event's vendor.
+ * Passing the other's is the caller's error, which gpuev cannot detect and which may crash.
  *
  * A capturing stream can wait for an event that was recorded in the capture, is external, or is
  * known to have finished. Any other gives GPUEV_ERR_CAPTURED and leaves the capture intact.
@@ -466,6 +516,14 @@ GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_e
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
                                                     struct CUstream_st *other);
+
+/**
+ * Make a stream of either vendor wait for another of the same.
+ *
+ * As gpuev_stream_wait_stream(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream_for(unsigned flags, struct CUstream_st *stream,
+                                                        struct CUstream_st *other);
 
 /* ---- Between processes ---- */
 
@@ -551,6 +609,15 @@ GPUEV_CHECKED gpuev_status gpuev_pool_record(gpuev_pool *pool, struct CUstream_s
                                              gpuev_event **out);
 
 /**
+ * Take an event for either vendor's stream from a pool.
+ *
+ * As gpuev_pool_record(), with the flags of gpuev_describe_for() added to the pool's own. So one
+ * pool can serve both vendors. Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *pool,
+                                                 struct CUstream_st *stream, gpuev_event **out);
+
+/**
  * Free a pool and its idle events.
  *
  * Events that are still in use stay valid, as ordinary events. Accepts NULL.
@@ -562,7 +629,7 @@ GPUEV_API void gpuev_pool_free(gpuev_pool *pool);
 typedef struct gpuev_completion {
     void *user;          /* as given to gpuev_queue_add() */
     gpuev_status status; /* GPUEV_OK, or the error that ended the entry */
-    int driver_code;     /* the CUresult behind that error, or 0 */
+    int driver_code;     /* the driver's code behind that error, or 0 */
 } gpuev_completion;
 
 /**
@@ -692,7 +759,8 @@ GPUEV_API void gpuev_trace_set(void (*hook)(const gpuev_trace *notice, void *use
 }
 #endif
 
-/* Where the caller's NULL means the per-thread stream to CUDA, it does to gpuev too. */
+/* Where the caller's NULL means the per-thread stream to CUDA, it does to gpuev too. The
+ * calls that end in "_for" take their streams as they are. */
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(GPUEV__BUILDING)
 static inline struct CUstream_st *gpuev__own(struct CUstream_st *stream)
 {

@@ -16,6 +16,10 @@
 #include <utility>
 #include <vector>
 
+// The tags behind hipStream_t and hipEvent_t.
+struct ihipStream_t;
+struct ihipEvent_t;
+
 // Inline functions that a plugin exported would serve other plugins, from the wrong copy.
 #if defined(GPUEV_EMBED) && (defined(__GNUC__) || defined(__clang__)) && !defined(_WIN32)
 #define GPUEV__HIDING
@@ -96,7 +100,8 @@ enum class flags : unsigned {
     external = GPUEV_EXTERNAL,
     require_gpu = GPUEV_REQUIRE_GPU,
     passive = GPUEV_PASSIVE,
-    frugal = GPUEV_FRUGAL
+    frugal = GPUEV_FRUGAL,
+    hip = GPUEV_HIP
 };
 
 constexpr flags operator|(flags a, flags b) noexcept
@@ -112,8 +117,9 @@ constexpr flags operator&(flags a, flags b) noexcept
 // Write device{1} for an ordinal.
 enum class device : int { host = GPUEV_DEVICE_HOST, current = GPUEV_DEVICE_CURRENT };
 
-// A cudaStream_t or a CUstream converts to this; a literal 0 or nullptr does not. For a default
-// stream, pass GPUEV_STREAM_LEGACY, GPUEV_STREAM_PER_THREAD or cudaStream_t{}.
+// A cudaStream_t, a CUstream or a hipStream_t converts to this, and the last adds flags::hip to its
+// call. A literal 0 or nullptr does not: for a default stream, pass GPUEV_STREAM_LEGACY,
+// GPUEV_STREAM_PER_THREAD, cudaStream_t{} or hipStream_t{}.
 class stream_ref {
 public:
     // A template, so that files compiled for different default streams can share a program.
@@ -126,6 +132,17 @@ public:
         : handle_(PerThread && !handle ? GPUEV_STREAM_PER_THREAD : handle)
     {
     }
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+    template <bool PerThread = true>
+#else
+    template <bool PerThread = false>
+#endif
+    stream_ref(ihipStream_t *handle) noexcept
+        : handle_(PerThread && !handle ? GPUEV_STREAM_PER_THREAD
+                                       : reinterpret_cast<CUstream_st *>(handle)),
+          vendor_(GPUEV_HIP)
+    {
+    }
     stream_ref(int) = delete;
     stream_ref(std::nullptr_t) = delete;
 
@@ -134,21 +151,34 @@ public:
         return handle_;
     }
 
+    unsigned vendor() const noexcept
+    {
+        return vendor_;
+    } // GPUEV_HIP, or 0
+
 private:
     CUstream_st *handle_;
+    unsigned vendor_ = 0;
 };
 
-// Likewise for a cudaEvent_t or a CUevent.
+// Likewise for a cudaEvent_t, a CUevent or a hipEvent_t.
 class native_ref {
 public:
     native_ref(CUevent_st *handle) noexcept : handle_(handle) {}
+    native_ref(ihipEvent_t *handle) noexcept
+        : handle_(reinterpret_cast<CUevent_st *>(handle)), vendor_(GPUEV_HIP)
+    {
+    }
     native_ref(int) = delete;
     native_ref(std::nullptr_t) = delete;
 
     CUevent_st *get() const noexcept { return handle_; }
 
+    unsigned vendor() const noexcept { return vendor_; }
+
 private:
     CUevent_st *handle_;
+    unsigned vendor_ = 0;
 };
 
 // ---- Events ----
@@ -163,13 +193,17 @@ public:
     explicit operator bool() const noexcept { return event_ != nullptr; }
     gpuev_event *get() const noexcept { return event_; }
     CUevent_st *native() const noexcept { return gpuev_event_native(event_); }
+    ihipEvent_t *hip_native() const noexcept { return reinterpret_cast<ihipEvent_t *>(native()); }
     std::uint64_t record_id() const noexcept { return gpuev_event_record_id(event_); }
     gpuev::flags flags() const noexcept { return gpuev::flags{gpuev_event_flags(event_)}; }
 
     bool operator==(const event_base &other) const noexcept { return event_ == other.event_; }
     bool operator!=(const event_base &other) const noexcept { return event_ != other.event_; }
 
-    void record(stream_ref stream) const { check((gpuev_event_record)(event_, stream.get())); }
+    void record(stream_ref stream) const
+    {
+        check(gpuev_event_record_for(stream.vendor(), event_, stream.get()));
+    }
     [[nodiscard]] bool ready() const { return check(gpuev_event_query(event_)); }
     void sync() const { check(gpuev_event_sync(event_)); }
     void wait() const { check(gpuev_event_wait(event_, GPUEV_FOREVER)); }
@@ -227,20 +261,23 @@ public:
     // Covers the work that is on the stream now.
     explicit event(stream_ref stream, gpuev::flags kind = flags::none)
     {
-        detail::check((gpuev_event_new_recorded)(&event_, stream.get(), unsigned(kind)));
+        detail::check(
+            (gpuev_event_new_recorded)(&event_, stream.get(), unsigned(kind) | stream.vendor()));
     }
 
     [[nodiscard]] static event adopt(native_ref native, gpuev::flags kind = flags::none)
     {
         event made;
-        detail::check(gpuev_event_adopt(&made.event_, native.get(), unsigned(kind)));
+        detail::check(
+            gpuev_event_adopt(&made.event_, native.get(), unsigned(kind) | native.vendor()));
         return made;
     }
 
     [[nodiscard]] static event borrow(native_ref native, gpuev::flags kind = flags::none)
     {
         event made;
-        detail::check(gpuev_event_borrow(&made.event_, native.get(), unsigned(kind)));
+        detail::check(
+            gpuev_event_borrow(&made.event_, native.get(), unsigned(kind) | native.vendor()));
         return made;
     }
 
@@ -273,6 +310,8 @@ public:
         return native;
     }
 
+    [[nodiscard]] ihipEvent_t *hip_release() { return reinterpret_cast<ihipEvent_t *>(release()); }
+
 private:
     friend class pool;
 };
@@ -293,7 +332,8 @@ inline void stream_wait(stream_ref stream, event_ref event)
 
 inline void stream_wait(stream_ref stream, stream_ref other)
 {
-    detail::check((gpuev_stream_wait_stream)(stream.get(), other.get()));
+    detail::check(
+        gpuev_stream_wait_stream_for(stream.vendor() | other.vendor(), stream.get(), other.get()));
 }
 
 namespace detail {
@@ -350,7 +390,7 @@ public:
     [[nodiscard]] event record(stream_ref stream)
     {
         event made;
-        detail::check((gpuev_pool_record)(get(), stream.get(), &made.event_));
+        detail::check(gpuev_pool_record_for(stream.vendor(), get(), stream.get(), &made.event_));
         return made;
     }
 
@@ -379,7 +419,8 @@ public:
 
     void add_stream(stream_ref stream, void *user, flags kind = flags::none)
     {
-        detail::check((gpuev_queue_add_stream)(get(), stream.get(), unsigned(kind), user));
+        detail::check(
+            (gpuev_queue_add_stream)(get(), stream.get(), unsigned(kind) | stream.vendor(), user));
     }
 
     std::size_t forget(void *user) noexcept { return gpuev_queue_forget(get(), user); }

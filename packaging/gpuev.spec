@@ -69,6 +69,7 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 %files devel
 %doc README.md docs
 %{_includedir}/gpuev.h
+%{_includedir}/gpuev_hip.h
 %{_includedir}/gpuev.hpp
 %{_libdir}/libgpuev.so
 %{_libdir}/pkgconfig/gpuev.pc

@@ -42,6 +42,10 @@
 #include "backend/cuda/primary.c"
 #include "backend/cuda/context.c"
 #include "backend/cuda/operations.c"
+#include "backend/hip/guard.c"
+#include "backend/hip/codes.c"
+#include "backend/hip/vendor.c"
+#include "backend/hip/operations.c"
 #include "backend/fallback.c"
 #include "backend/inquire.c"
 

@@ -23,11 +23,14 @@ static void examine_device(struct device *device, int ordinal, unsigned flags)
         device->lacks = gpuev_driver_features(flags) & ~features;
 }
 
-static void test_device(struct device *device, int ordinal)
+static void test_device(struct device *device, int ordinal, unsigned vendor)
 {
     gpuev_event *event;
 
-    if (gpuev_event_new(&event, ordinal, GPUEV_REQUIRE_GPU) != GPUEV_OK ||
+    /* HIP's default stream is the current device's, and a thread always has one. */
+    if (vendor == GPUEV_HIP)
+        ((unsigned (*)(int))gpuev_driver_symbol_for(vendor, "hipSetDevice"))(ordinal);
+    if (gpuev_event_new(&event, ordinal, vendor | GPUEV_REQUIRE_GPU) != GPUEV_OK ||
         gpuev_event_record(event, NULL) != GPUEV_OK ||
         gpuev_event_wait(event, INT64_C(10000000000)) != GPUEV_OK)
         snprintf(device->problem, sizeof device->problem, "%s", gpuev_last_error());
@@ -44,8 +47,9 @@ bool gather(struct report *report, unsigned probe_flags, bool selftest, double t
     *report = (struct report){.state = gpuev_probe(probe_flags | (safe ? GPUEV_RETRY : 0)),
                               .tested = selftest};
     report->driver_code = report->state == GPUEV_STATE_READY ? 0 : gpuev_last_driver_code();
-    report->path = gpuev_driver_path();
-    report->version = gpuev_driver_version();
+    report->vendor = probe_flags & GPUEV_HIP;
+    report->path = gpuev_driver_path_for(report->vendor);
+    report->version = gpuev_driver_version_for(report->vendor);
     report->device_count = gpuev_device_count(probe_flags);
     report->missing = missing_from(gpuev_driver_features(probe_flags));
     gpuev_driver_cause(probe_flags, report->cause, sizeof report->cause);
@@ -55,9 +59,18 @@ bool gather(struct report *report, unsigned probe_flags, bool selftest, double t
     for (int i = 0; report->devices && i < report->device_count; i++) {
         examine_device(&report->devices[i], i, probe_flags);
         if (selftest)
-            test_device(&report->devices[i], i);
+            test_device(&report->devices[i], i, report->vendor);
         if (*report->devices[i].problem)
             report->test_failed = true;
     }
     return report->devices != NULL;
+}
+
+void gather_aside(struct aside *aside, unsigned probe_flags, double timeout_s)
+{
+    *aside = (struct aside){.state = gpuev_probe_isolated(probe_flags, (int64_t)(timeout_s * 1e9))};
+    if (aside->state != GPUEV_STATE_READY && aside->state != GPUEV_STATE_UNINITIALIZED) {
+        gpuev_driver_cause(probe_flags, aside->cause, sizeof aside->cause);
+        gpuev_driver_remedy(probe_flags, aside->remedy, sizeof aside->remedy);
+    }
 }

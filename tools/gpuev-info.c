@@ -7,8 +7,9 @@
 #include <stdlib.h>
 
 static const char usage[] =
-    "usage: gpuev-info [--json] [--quiet] [--passive] [--selftest] [--timeout SECONDS]\n"
+    "usage: gpuev-info [--hip] [--json] [--quiet] [--passive] [--selftest] [--timeout SECONDS]\n"
     "Says whether programs that use gpuev get a GPU here, and if not, why.\n\n"
+    "  --hip       report on AMD's HIP runtime in full, in place of NVIDIA's driver\n"
     "  --json      print one JSON object\n"
     "  --quiet     print nothing: the exit status is the answer\n"
     "  --passive   load the driver, but do not initialise it\n"
@@ -55,12 +56,16 @@ static bool read_timeout(const char *text, double *seconds)
 
 int main(int argc, char **argv)
 {
-    int json = 0, quiet = 0, passive = 0, selftest = 0, option;
-    const struct option options[] = {
-        {"json", no_argument, &json, 1},           {"quiet", no_argument, &quiet, 1},
-        {"passive", no_argument, &passive, 1},     {"selftest", no_argument, &selftest, 1},
-        {"timeout", required_argument, NULL, 't'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},       {NULL, 0, NULL, 0}};
+    int hip = 0, json = 0, quiet = 0, passive = 0, selftest = 0, option;
+    const struct option options[] = {{"hip", no_argument, &hip, 1},
+                                     {"json", no_argument, &json, 1},
+                                     {"quiet", no_argument, &quiet, 1},
+                                     {"passive", no_argument, &passive, 1},
+                                     {"selftest", no_argument, &selftest, 1},
+                                     {"timeout", required_argument, NULL, 't'},
+                                     {"help", no_argument, NULL, 'h'},
+                                     {"version", no_argument, NULL, 'v'},
+                                     {NULL, 0, NULL, 0}};
     struct report report;
     double timeout_s = 30;
 
@@ -78,12 +83,18 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
 
+    unsigned flags = (passive ? GPUEV_PASSIVE : 0) | (hip ? GPUEV_HIP : 0);
+    struct aside aside;
+    if (!hip && !quiet)
+        gather_aside(&aside, flags | GPUEV_HIP, timeout_s);
+
     /* The extra second lets the isolated probe give its fuller account first. */
     give_up_after(timeout_s + 1, quiet);
-    if (!gather(&report, passive ? GPUEV_PASSIVE : 0, selftest, timeout_s)) {
+    if (!gather(&report, flags, selftest, timeout_s)) {
         perror("gpuev-info");
         return EXIT_BROKEN;
     }
+    report.hip = hip ? NULL : &aside;
     if (!quiet)
         (json ? print_json : print_text)(&report);
     free(report.devices);

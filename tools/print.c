@@ -60,7 +60,12 @@ void print_text(const struct report *report)
     print_line("cause:", report->cause);
     print_line("remedy:", report->remedy);
     print_line("driver:", report->path);
-    snprintf(text, sizeof text, "CUDA %d.%d", report->version / 1000, report->version % 1000 / 10);
+    if (report->vendor == GPUEV_HIP)
+        snprintf(text, sizeof text, "HIP %d.%d", report->version / 10000000,
+                 report->version / 100000 % 100);
+    else
+        snprintf(text, sizeof text, "CUDA %d.%d", report->version / 1000,
+                 report->version % 1000 / 10);
     print_line("version:", report->version ? text : NULL);
     for (int i = 0; i < report->device_count; i++) {
         const struct device *device = &report->devices[i];
@@ -74,6 +79,12 @@ void print_text(const struct report *report)
     }
     for (unsigned left = report->missing; left;)
         print_line("missing:", take_feature(&left));
+    if (report->hip) {
+        printf("hip:      %s%s", gpuev_state_name(report->hip->state),
+               *report->hip->cause ? ": " : "");
+        print_escaped(report->hip->cause, false);
+        putchar('\n');
+    }
 }
 
 static void print_string(const char *before, const char *text)
@@ -114,5 +125,11 @@ void print_json(const struct report *report)
         printf("}%s", i == report->device_count - 1 ? "\n  " : "");
     }
     print_features("],\n  \"missing_features\": ", report->missing);
+    if (report->hip) {
+        print_string(",\n  \"hip\": {\"state\": ", gpuev_state_name(report->hip->state));
+        print_string(", \"cause\": ", *report->hip->cause ? report->hip->cause : NULL);
+        print_string(", \"remedy\": ", *report->hip->remedy ? report->hip->remedy : NULL);
+        putchar('}');
+    }
     printf("\n}\n");
 }

@@ -4,6 +4,7 @@
 . "$(dirname "$0")/../common.sh"
 need gcovr
 
-configure coverage
+from_conda rocm hip-runtime-amd=6.3.3
+configure coverage --with-hip="$work/rocm"
 quietly make -C coverage coverage
 grep TOTAL "$work/log"

@@ -19,14 +19,15 @@ for compiler in gcc clang; do
     echo '#include <gpuev.hpp>' | $compiler -x c++ -std=c++17 "${warnings[@]}" -fsyntax-only -
 done
 
-# tests/cuda_h.c is nothing but assertions on a header that may not be here.
-tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"')
+# tests/cuda_h.c and tests/hip/hip_h.cpp are assertions on headers that may not be here.
+tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -I"$root/tests/hip/sim")
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" "${tidy_flags[@]}"; }
-files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' | quietly tidy -std=c11
+files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' ':!tests/hip/own.c' | quietly tidy -std=c11
+files tests/hip/own.c | quietly tidy -std=c11 -DTEST_HIP
 files src/os/portable.c src/os/posix.c | quietly tidy -std=c11 -DGPUEV_PORTABLE
 files 'src/os/windows/*.c' '*/windows.c' tests/fake/system.c tests/support/runner.c |
     quietly tidy -std=c11 --target=x86_64-w64-mingw32 -idirafter /usr/include
-files '*.cpp' | quietly tidy -std=c++17
+files '*.cpp' ':!tests/hip/hip_h.cpp' | quietly tidy -std=c++17
 
 awk -v folder=. -v date=2000-01-01 -f "$root/man/man3.awk" "$root/include/gpuev.h"
 mandoc -T lint -W warning ./*.3 "$root"/man/*.[17]

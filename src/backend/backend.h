@@ -20,7 +20,8 @@ struct gpuev__context {
 struct gpuev__native {
     struct CUevent_st *handle;
     struct gpuev__context context;
-    uint16_t flags;       /* gpuev's */
+    _Atomic(gpuev__stream) stream; /* of its last record, if the backend needs to know */
+    uint16_t flags;                /* gpuev's */
     atomic_bool shared;   /* others can record it, so only the driver knows; never cleared */
     atomic_bool in_graph; /* a graph may hold the handle, and would crash without it */
 };
@@ -37,15 +38,21 @@ struct gpuev__functions {
     gpuev_fn in_order[GPUEV__MOST_SYMBOLS];
 };
 
+/* What a start gives if the backend itself finds a fork. It is never reported as a code. */
+enum { GPUEV__FOUND_A_FORK = -2 };
+
 /* How to find a vendor's library, and how to speak of it. */
 struct gpuev__vendor {
-    const char *api;         /* "CUDA", as in "CUDA error 100" */
-    const char *product;     /* "the NVIDIA driver" */
-    const char *stem;        /* how the library's name begins */
-    const char *name;        /* its file's name */
-    const char *last_resort; /* a name to try after all else, or NULL */
-    const char *variable;    /* which names the file */
-    const char *folders;     /* to search after the system's, with colons between */
+    const char *api;           /* "CUDA", as in "CUDA error 100" */
+    const char *product;       /* "the NVIDIA driver" */
+    const char *stem;          /* how the library's name begins */
+    const char *const *names;  /* of its file, the best first, and then NULL */
+    const char *last_resort;   /* a name to try after all else, or NULL */
+    const char *variable;      /* which names the file */
+    const char *root_variable; /* which names a folder whose lib/ is to be searched, or NULL */
+    bool linux_only;
+    const char *oldest;  /* the oldest release that has the required symbols */
+    const char *folders; /* to search after the system's, with colons between */
     const struct gpuev__symbol *symbols;
     size_t symbol_count;
     int fork_code; /* what a start gives, among other times, in a child of the driver's user */
@@ -59,8 +66,8 @@ struct gpuev__vendor {
 
     /* The rest are about the bound library. */
     bool (*is_initialised)(void);
-    /* Initialises it if told to, and gives the driver's code. */
-    int (*start)(bool initialise, int *devices);
+    /* Initialises it if told to, and gives the driver's code. It may learn the version only now. */
+    int (*start)(bool initialise, int *devices, int *version);
     /* The state that a failure to start means. A code of 0 stands for no devices. */
     gpuev_state (*diagnose)(int code, struct gpuev__reason *why);
 };
@@ -76,6 +83,10 @@ struct gpuev__backend {
     const struct gpuev__vendor *vendor;
     struct gpuev__driver *driver;
 
+    /* The kinds of event that it lacks, and why. */
+    unsigned refused_flags;
+    const char *refusal;
+
     unsigned (*features)(void);
     gpuev__outcome (*device_info)(int ordinal, struct gpuev__device_info *out);
 
@@ -83,7 +94,7 @@ struct gpuev__backend {
     gpuev__outcome (*device_context)(int device, unsigned flags, struct gpuev__context *out);
     gpuev__outcome (*stream_context)(gpuev__stream stream, unsigned flags,
                                      struct gpuev__context *out);
-    gpuev__outcome (*release_device)(int ordinal);
+    gpuev__outcome (*release_device)(int ordinal); /* NULL if it holds no references */
     bool (*is_lost)(const struct gpuev__context *context);
     /* Fails unless it is clear which default stream the calling thread means. */
     gpuev__outcome (*check_default_stream)(void);
@@ -95,7 +106,7 @@ struct gpuev__backend {
     /* Sets *captured if the record went into a graph capture. */
     gpuev__outcome (*record)(struct gpuev__native *native, gpuev__stream stream, bool *captured);
     gpuev__outcome (*query)(struct gpuev__native *native);
-    gpuev__outcome (*sync)(struct gpuev__native *native);
+    gpuev__outcome (*sync)(struct gpuev__native *native); /* NULL if it must be polled instead */
     gpuev__outcome (*stream_wait)(struct gpuev__native *native, gpuev__stream stream,
                                   bool captured);
     /* Gives GPUEV_ERR_NOT_RECORDED for whatever is wrong with the pair that we could not check. */

@@ -7,19 +7,31 @@
 
 GPUEV__PRIVATE const struct gpuev__backend gpuev__cuda;
 
-/* The backend that a call's flags name. */
-static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
-{
-    (void)flags;
-    return &gpuev__cuda;
-}
+GPUEV__PRIVATE const struct gpuev__backend gpuev__hip;
 
-enum { GPUEV__BACKENDS = 1 };
+enum { GPUEV__BACKENDS = 2 };
 
 static inline const struct gpuev__backend *gpuev__backend_at(size_t index)
 {
-    (void)index;
-    return &gpuev__cuda;
+    return index == 0 ? &gpuev__cuda : &gpuev__hip;
+}
+
+/* The backend that a call's flags name. */
+static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
+{
+    if (!(flags & GPUEV_HIP))
+        return &gpuev__cuda;
+    if (!gpuev__load_relaxed(&gpuev__hip.driver->named))
+        gpuev__store_relaxed(&gpuev__hip.driver->named, true);
+    return &gpuev__hip;
+}
+
+/* For a call whose flags do nothing but name a backend. */
+static inline gpuev_status gpuev__check_vendor_flags(const char *call, unsigned flags)
+{
+    if (flags & ~GPUEV_HIP)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_HIP", call);
+    return GPUEV_OK;
 }
 
 /* Refuses an ordinal that is beyond a ready driver's devices. */
@@ -33,8 +45,12 @@ static inline gpuev_status gpuev__check_ordinal(const struct gpuev__backend *bac
                        ordinal, devices);
 }
 
-/* Whether GPU work may exist on a stream. Never initialises a driver. */
-GPUEV__PRIVATE bool gpuev__may_hold_work(gpuev__stream stream);
+/*
+ * Whether GPU work may exist on a backend's stream. With NULL for the backend, the stream may be
+ * CUDA's, or HIP's if the program has ever named that. Never initialises a driver.
+ */
+GPUEV__PRIVATE bool gpuev__may_hold_work(const struct gpuev__backend *backend,
+                                         gpuev__stream stream);
 
 /*
  * Probes for a call that is about the stream's work. Stores the backend, or NULL if there is no GPU

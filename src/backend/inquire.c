@@ -7,9 +7,9 @@
 /* False, with the reason and the last error set, if these are no flags for a probe. */
 static bool check_probe_flags(unsigned flags, struct gpuev__reason *why)
 {
-    if (!(flags & ~(GPUEV_PASSIVE | GPUEV_RETRY)))
+    if (!(flags & ~(GPUEV_PASSIVE | GPUEV_RETRY | GPUEV_HIP)))
         return true;
-    gpuev__set_reason(why, "pass only GPUEV_PASSIVE and GPUEV_RETRY",
+    gpuev__set_reason(why, "pass only GPUEV_PASSIVE, GPUEV_RETRY and GPUEV_HIP",
                       "a probe was given the flags 0x%x", flags);
     gpuev__set_error(0, "misconfigured: %s. Remedy: %s.", why->cause, why->remedy);
     return false;
@@ -46,7 +46,15 @@ int gpuev_device_count(unsigned flags)
 
 size_t gpuev_describe(char *buf, size_t size)
 {
-    const struct gpuev__backend *backend = gpuev__backend_for(0);
+    return gpuev_describe_for(0, buf, size);
+}
+
+size_t gpuev_describe_for(unsigned flags, char *buf, size_t size)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+
+    if (gpuev__check_vendor_flags(__func__, flags) != GPUEV_OK)
+        return (size_t)snprintf(buf, buf ? size : 0, "misconfigured: %s.", gpuev_last_error());
 
     return gpuev__describe(backend, gpuev__decide(backend, GPUEV_PASSIVE), buf, buf ? size : 0);
 }
@@ -90,8 +98,9 @@ static gpuev_status find_device_info(const char *call, int device, unsigned flag
     *out = (struct gpuev__device_info){"unnamed", 0};
     if (device < 0)
         return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", call, device);
-    if (flags & ~GPUEV_PASSIVE)
-        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_PASSIVE", call);
+    if (flags & ~(GPUEV_PASSIVE | GPUEV_HIP))
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_PASSIVE and GPUEV_HIP",
+                           call);
 
     gpuev_status status =
         gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, GPUEV_STREAM_HOST, &backend);
@@ -141,32 +150,53 @@ gpuev_status gpuev_device_release(int device)
     return backend && status == GPUEV_OK ? backend->release_device(device).status : status;
 }
 
-static struct gpuev__library loaded_library(const struct gpuev__backend *backend)
+static struct gpuev__library loaded_library(const char *call, unsigned flags)
 {
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+
+    if (gpuev__check_vendor_flags(call, flags) != GPUEV_OK)
+        return (struct gpuev__library){.usable = false};
     gpuev__decide(backend, GPUEV_PASSIVE);
     return gpuev__copy_library(backend->driver);
 }
 
 const char *gpuev_driver_path(void)
 {
-    return loaded_library(gpuev__backend_for(0)).path;
+    return gpuev_driver_path_for(0);
+}
+
+const char *gpuev_driver_path_for(unsigned flags)
+{
+    return loaded_library(__func__, flags).path;
 }
 
 int gpuev_driver_version(void)
 {
-    return loaded_library(gpuev__backend_for(0)).version;
+    return gpuev_driver_version_for(0);
+}
+
+int gpuev_driver_version_for(unsigned flags)
+{
+    return loaded_library(__func__, flags).version;
 }
 
 gpuev_fn gpuev_driver_symbol(const char *name)
 {
+    return gpuev_driver_symbol_for(0, name);
+}
+
+gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name)
+{
     if (!name) {
-        (void)GPUEV__NULL_ARGUMENT(__func__, "name");
+        (void)GPUEV__NULL_ARGUMENT("gpuev_driver_symbol", "name");
         return NULL;
     }
+    if (gpuev__check_vendor_flags(__func__, flags) != GPUEV_OK)
+        return NULL;
 
-    struct gpuev__library library = loaded_library(gpuev__backend_for(0));
+    struct gpuev__library library = loaded_library(__func__, flags);
     if (!library.usable) {
-        gpuev_probe(GPUEV_PASSIVE); /* says why */
+        gpuev_probe(flags | GPUEV_PASSIVE); /* says why */
         return NULL;
     }
 

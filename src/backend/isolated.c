@@ -25,7 +25,7 @@ static void run_trial(const void *input, void *output)
     if (!result->found.library.usable || trial->passive)
         return;
     vendor->bind(&result->found.functions);
-    result->code = vendor->start(true, &result->devices);
+    result->code = vendor->start(true, &result->devices, &result->found.library.version);
     if (result->code != 0 || result->devices <= 0) {
         result->found.state = vendor->diagnose(result->code, &result->found.reason);
         if (result->found.state == GPUEV_STATE_NO_DEVICE)
@@ -46,7 +46,8 @@ static gpuev__verdict conclude(const struct trial *trial, const struct trial_res
         return gpuev__verdict_of(trial->passive ? GPUEV_STATE_UNINITIALIZED : GPUEV_STATE_READY, 0);
     }
     /* Another thread may have started the driver here just before the fork. */
-    if (gpuev__copy_in_use(backend->vendor, &backend->driver->copies, NULL))
+    if (result->code == GPUEV__FOUND_A_FORK ||
+        gpuev__copy_in_use(backend->vendor, &backend->driver->copies, NULL))
         return gpuev__decide(backend, GPUEV_PASSIVE | GPUEV_RETRY);
 
     struct gpuev__library own = gpuev__copy_library(backend->driver);

@@ -7,6 +7,7 @@
 struct search {
     const struct gpuev__vendor *vendor;
     struct gpuev__finding *found;
+    const char *name; /* that is being tried */
 };
 
 enum { PATH_ROOM = 1024 };
@@ -58,8 +59,9 @@ static bool examine(const struct search *search, void *handle)
     if (missing) {
         REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%.300s lacks the required symbol %s", path,
                missing);
-        ADVISE(search, "upgrade %s, or remove this file if it is not part of it",
-               search->vendor->product);
+        ADVISE(search,
+               "upgrade %s, or remove this file if it is not part of it; gpuev needs at least %s",
+               search->vendor->product, search->vendor->oldest);
     }
     return true;
 }
@@ -128,7 +130,7 @@ static bool try_folders(const struct search *search, const char *folders, const 
 {
     char path[PATH_ROOM];
 
-    while (next_path(&folders, search->vendor->name, path))
+    while (next_path(&folders, search->name, path))
         if (try_file(search, path, label))
             return true;
     return false;
@@ -140,6 +142,39 @@ static bool try_system_folders(const char *folders, void *search)
     return try_folders(search, folders, NULL);
 }
 
+static bool try_system(struct search *search)
+{
+    return try_file(search, search->name, search->name) ||
+           gpuev__visit_library_folders(search->name, try_system_folders, search);
+}
+
+GPUEV__OUT_OF_LINE static bool try_root(struct search *search)
+{
+    const char *variable = search->vendor->root_variable;
+    char folder[PATH_ROOM];
+    size_t length = variable ? gpuev__variable(variable, folder, sizeof folder) : 0;
+
+    if (length == 0 || length + sizeof "/lib" > sizeof folder || !gpuev__is_absolute_path(folder))
+        return false;
+    memcpy(folder + length, "/lib", sizeof "/lib");
+    return try_folders(search, folder, search->name);
+}
+
+static bool try_vendors_folders(struct search *search)
+{
+    return try_folders(search, search->vendor->folders, search->name);
+}
+
+static bool try_each_name(struct search *search, bool (*try_place)(struct search *))
+{
+    for (const char *const *name = search->vendor->names; *name; name++) {
+        search->name = *name;
+        if (try_place(search))
+            return true;
+    }
+    return false;
+}
+
 void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor, const char *loaded_path,
                                struct gpuev__reason *reason)
 {
@@ -147,7 +182,7 @@ void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor, const char *l
     size_t length = strlen(reason->remedy);
     char path[PATH_ROOM];
 
-    while (next_path(&folders, vendor->name, path)) {
+    while (next_path(&folders, vendor->names[0], path)) {
         if (gpuev__is_another_file(path, loaded_path)) {
             snprintf(reason->remedy + length, sizeof reason->remedy - length,
                      "; this driver also hides %.100s, as a distribution's hides WSL's, so %s%s",
@@ -162,8 +197,9 @@ static void try_everything(struct search *search, const char *chosen_file)
 {
     const struct gpuev__vendor *vendor = search->vendor;
 
-    REJECT(search, GPUEV_STATE_NO_DRIVER, "", "%s's library, %s, was not found", vendor->product,
-           vendor->name);
+    REJECT(search, GPUEV_STATE_NO_DRIVER, "", "%s's library, %s%s%s, was not found",
+           vendor->product, vendor->names[0], vendor->names[1] ? " or " : "",
+           vendor->names[1] ? vendor->names[1] : "");
     if (gpuev__trusts_environment())
         ADVISE(search,
                "install %s, give the container access to the GPU, or set %s to the library's "
@@ -176,18 +212,20 @@ static void try_everything(struct search *search, const char *chosen_file)
                vendor->product);
     if (try_loaded(search))
         return;
-    if (*chosen_file)
+    if (*chosen_file) {
         try_chosen_file(search, chosen_file);
-    else if (!try_file(search, vendor->name, vendor->name) &&
-             !gpuev__visit_library_folders(vendor->name, try_system_folders, search) &&
-             !try_folders(search, vendor->folders, vendor->name) && vendor->last_resort)
-        try_file(search, vendor->last_resort, vendor->last_resort);
+    } else if (!try_each_name(search, try_system) && !try_each_name(search, try_root) &&
+               !try_each_name(search, try_vendors_folders) && vendor->last_resort) {
+        search->name = vendor->last_resort;
+        (void)(try_file(search, search->name, search->name) || try_root(search) ||
+               (vendor->root_variable && try_vendors_folders(search)));
+    }
 }
 
 void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__settings *settings,
                    struct gpuev__finding *out)
 {
-    struct search search = {vendor, out};
+    struct search search = {vendor, out, NULL};
 
     *out = (struct gpuev__finding){.state = GPUEV_STATE_NO_DRIVER};
     if (settings->off)
@@ -196,6 +234,9 @@ void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__setti
     else if (*settings->problem)
         REJECT(&search, GPUEV_STATE_MISCONFIGURED, "correct the variable, or unset it", "%s",
                settings->problem);
+    else if (vendor->linux_only && !GPUEV__ON_LINUX)
+        REJECT(&search, GPUEV_STATE_NO_DRIVER, "run the program on Linux to use this kind of GPU",
+               "gpuev supports %s on Linux alone", vendor->product);
     else if (!gpuev__cannot_load(&out->reason))
         try_everything(&search, settings->file);
 }

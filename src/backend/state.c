@@ -97,15 +97,19 @@ static gpuev__verdict start_driver(const struct gpuev__backend *backend, bool pa
 {
     struct gpuev__driver *driver = backend->driver;
     gpuev__verdict verdict;
-    int devices = 0;
+    int devices = 0, version = 0;
 
     if (passive && !backend->vendor->is_initialised())
         return gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0);
 
     atomic_fetch_add(&driver->starts_running, 1);
     atomic_store(&driver->owner, gpuev__generation());
-    int code = backend->vendor->start(!passive, &devices);
+    int code = backend->vendor->start(!passive, &devices, &version);
     if (code == 0 && devices > 0) {
+        gpuev__latch_take(&driver->latch);
+        if (driver->library.version == 0)
+            driver->library.version = version;
+        gpuev__latch_drop(&driver->latch);
         atomic_store(&driver->device_count, devices);
         verdict = gpuev__settle(driver, gpuev__verdict_of(GPUEV_STATE_READY, 0), NULL);
     } else {

@@ -13,6 +13,8 @@ typedef uint64_t gpuev__verdict;
 
 static inline gpuev__verdict gpuev__verdict_of(gpuev_state state, int code)
 {
+    if (code == GPUEV__FOUND_A_FORK)
+        code = 0;
     return (uint64_t)(uint32_t)code << 32 | ((uint64_t)state + 1);
 }
 
@@ -29,6 +31,7 @@ static inline int gpuev__code_in(gpuev__verdict verdict)
 /* Static and all zeroes at first, so that an unloaded plugin leaves nothing behind. */
 struct gpuev__driver {
     _Atomic gpuev__verdict verdict; /* changes under the latch; publishes what is bound */
+    atomic_bool named;              /* by some call's flags; orders nothing */
     atomic_int device_count;        /* published by the verdict */
 
     /* What a forked child needs to know of its parent. All sequentially consistent. */
@@ -52,6 +55,19 @@ static inline bool gpuev__driver_inherited(const struct gpuev__driver *driver)
     unsigned owner = gpuev__load_relaxed(&driver->owner);
 
     return owner != 0 && owner != gpuev__generation();
+}
+
+/* For a ready driver: fails if another copy is in use, whose default streams it cannot see. */
+static inline gpuev__outcome gpuev__check_one_copy(const struct gpuev__vendor *vendor,
+                                                   struct gpuev__driver *driver)
+{
+    if (!gpuev__copy_in_use(vendor, &driver->copies, driver->library.handle))
+        return gpuev__just(GPUEV_OK);
+    return GPUEV__REFUSAL(
+        GPUEV_ERR_CONTEXT,
+        "a second copy of %s is in use in this process, and gpuev cannot see its "
+        "default streams: load that copy before gpuev's first use, or name it in %s",
+        vendor->product, vendor->variable);
 }
 
 /* Takes GPUEV_PASSIVE and GPUEV_RETRY as a probe does, and leaves the last error alone. */

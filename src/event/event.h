@@ -9,7 +9,8 @@
 
 /* The flags that an event keeps, those that a constructor takes, and those that a pool takes. */
 #define GPUEV__KIND_FLAGS                                                                          \
-    (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL)
+    (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL |     \
+     GPUEV_HIP)
 #define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE)
 #define GPUEV__POOL_FLAGS (GPUEV__NEW_FLAGS & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
 

@@ -42,6 +42,8 @@ GPUEV__INLINE gpuev_status make_real(gpuev_event **out, const struct gpuev__back
 {
     struct gpuev__context context;
 
+    if (request->flags & backend->refused_flags)
+        return GPUEV__FAIL(GPUEV_ERR_UNSUPPORTED, "%s", backend->refusal);
     if (request->purpose == FOR_HANDLE)
         return wrap_handle(out, backend, request);
     if (request->purpose == FOR_DEVICE &&
@@ -72,7 +74,9 @@ GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *reque
                            request->call, request->device);
 
     gpuev_status status = gpuev__check_flags(request->call, request->flags, GPUEV__NEW_FLAGS);
-    if (status == GPUEV_OK && !is_host_work(request))
+    if (status == GPUEV_OK && is_host_work(request))
+        (void)gpuev__backend_for(request->flags); /* its null event may yet meet such a stream */
+    else if (status == GPUEV_OK)
         status = gpuev__choose_backend(request->flags | demand,
                                        for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);
     if (backend)
@@ -148,6 +152,22 @@ gpuev_status gpuev_pool_record(gpuev_pool *pool, gpuev__stream stream, gpuev_eve
 
     return make(out, status,
                 &(struct request){__func__, flags, FOR_STREAM, .stream = stream, .pool = pool});
+}
+
+gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *pool, gpuev__stream stream,
+                                   gpuev_event **out)
+{
+    unsigned own_flags = 0;
+
+    if (flags == 0)
+        return gpuev_pool_record(pool, stream, out);
+
+    gpuev_status status = gpuev__check_vendor_flags(__func__, flags);
+    if (status == GPUEV_OK)
+        status = gpuev__check_pool(pool, &own_flags);
+    return make_any(
+        out, status,
+        (struct request){__func__, flags | own_flags, FOR_STREAM, .stream = stream, .pool = pool});
 }
 
 gpuev_status gpuev__record_pooled(gpuev_pool *pool, gpuev__stream stream, unsigned flags,

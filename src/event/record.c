@@ -31,7 +31,8 @@ static uint64_t begin_record(gpuev_event *event)
     return id;
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__stream stream)
+GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__stream stream,
+                                                   bool foreign)
 {
     gpuev__outcome outcome = gpuev__just(gpuev__check_made(event));
     bool captured = false;
@@ -43,6 +44,11 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
     if (stream == GPUEV_STREAM_HOST)
         outcome = GPUEV__REFUSAL(GPUEV_ERR_INVALID, "a GPU event cannot be recorded on the host "
                                                     "stream: make the event for GPUEV_DEVICE_HOST");
+    else if (foreign)
+        outcome =
+            GPUEV__REFUSAL(GPUEV_ERR_INVALID,
+                           "the record's flags name a vendor that is not the event's: "
+                           "pass GPUEV_HIP or none, and make a HIP stream's event with GPUEV_HIP");
     else
         outcome = GPUEV__BACKEND_OF(event)->record(&event->native, stream, &captured);
 
@@ -60,9 +66,10 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
     return outcome.status;
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status record_null(gpuev__stream stream)
+GPUEV__OUT_OF_LINE static gpuev_status record_null(const struct gpuev__backend *backend,
+                                                   gpuev__stream stream)
 {
-    if (!gpuev__may_hold_work(stream))
+    if (!gpuev__may_hold_work(backend, stream))
         return GPUEV_OK;
     return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
                        "a null event cannot stand for a stream that may hold GPU work: record "
@@ -73,6 +80,17 @@ GPUEV__OUT_OF_LINE static gpuev_status record_null(gpuev__stream stream)
 gpuev_status gpuev_event_record(gpuev_event *event, gpuev__stream stream)
 {
     if (event)
-        return record_real(event, stream);
-    return stream == GPUEV_STREAM_HOST ? GPUEV_OK : record_null(stream);
+        return record_real(event, stream, false);
+    return stream == GPUEV_STREAM_HOST ? GPUEV_OK : record_null(NULL, stream);
+}
+
+gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event, gpuev__stream stream)
+{
+    gpuev_status status = gpuev__check_vendor_flags(__func__, flags);
+    const struct gpuev__backend *named = flags ? gpuev__backend_for(flags) : NULL;
+
+    /* Bad flags are a failed record like any other, and so they stick. */
+    if (event)
+        return record_real(event, stream, status != GPUEV_OK || (named && named != event->backend));
+    return status == GPUEV_OK ? record_null(named, stream) : status;
 }

@@ -8,6 +8,12 @@
 
 #include "../base/error.h"
 
+#ifdef GPUEV__LINUX
+#define GPUEV__ON_LINUX true
+#else
+#define GPUEV__ON_LINUX false
+#endif
+
 #ifdef GPUEV__WINDOWS
 #define GPUEV__PER_SYSTEM(on_linux, on_windows) on_windows
 typedef struct {
@@ -130,7 +136,7 @@ GPUEV__PRIVATE void *gpuev__library_open(const char *name, char *error, size_t s
 
 /*
  * Opens the next library, from *position on, that is in the process already and whose name is the
- * stem followed by a dot or a dash. Loads nothing. *position starts at 0.
+ * stem followed by a dot, a dash or a version. Loads nothing. *position starts at 0.
  */
 GPUEV__PRIVATE void *gpuev__library_next_loaded(const char *stem, unsigned *position);
 

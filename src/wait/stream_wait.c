@@ -34,19 +34,25 @@ gpuev_status gpuev_stream_wait(gpuev__stream stream, gpuev_event *event)
 
 gpuev_status gpuev_stream_wait_stream(gpuev__stream stream, gpuev__stream other)
 {
-    const struct gpuev__backend *backend;
+    return gpuev_stream_wait_stream_for(0, stream, other);
+}
+
+gpuev_status gpuev_stream_wait_stream_for(unsigned flags, gpuev__stream stream, gpuev__stream other)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+    gpuev_status status = gpuev__check_vendor_flags(__func__, flags);
     gpuev_event *event = NULL;
 
-    if (other == GPUEV_STREAM_HOST)
-        return GPUEV_OK;
-    if (!gpuev__may_hold_work(stream) && !gpuev__may_hold_work(other))
+    if (status != GPUEV_OK || other == GPUEV_STREAM_HOST)
+        return status;
+    if (!gpuev__may_hold_work(backend, stream) && !gpuev__may_hold_work(backend, other))
         return GPUEV_OK;
 
-    gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE | GPUEV_REQUIRE_GPU, other, &backend);
+    status = gpuev__choose_backend(flags | GPUEV_PASSIVE | GPUEV_REQUIRE_GPU, other, &backend);
     if (status == GPUEV_OK && gpuev__is_default_stream(other))
         status = backend->check_default_stream().status;
     if (status == GPUEV_OK)
-        status = gpuev_event_new_recorded(&event, other, GPUEV_PASSIVE);
+        status = gpuev_event_new_recorded(&event, other, flags | GPUEV_PASSIVE);
     if (status == GPUEV_OK)
         status = gpuev_stream_wait(stream, event);
     gpuev_event_free(event);

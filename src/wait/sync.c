@@ -28,6 +28,17 @@ static void end_sync(void *data)
     gpuev__unfollow(&((struct traced_sync *)data)->follower);
 }
 
+/* Like a driver's sync, it goes on to cover a record that replaces the one that it began with. */
+static gpuev_status sync_by_polling(gpuev_event *event)
+{
+    gpuev_status status;
+
+    do
+        status = gpuev_event_wait(event, GPUEV_FOREVER);
+    while (status == GPUEV_ERR_SUPERSEDED);
+    return status;
+}
+
 GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
 {
     struct traced_sync sync;
@@ -35,6 +46,8 @@ GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
     sync.status = gpuev__check_made(event);
     if (sync.status != GPUEV_OK)
         return sync.status;
+    if (!event->backend->sync)
+        return sync_by_polling(event);
     if (!gpuev__tracing())
         return gpuev__answer(event, gpuev__settled_word(event), true).status;
     gpuev__follow(&sync.follower, event, NULL);

@@ -85,7 +85,7 @@ TEST(release_drops_our_one_reference_and_no_other)
 /* ---- Forks ---- */
 
 static pthread_mutex_t logger = PTHREAD_MUTEX_INITIALIZER;
-static sem_t logging, forking;
+static sem_t logging, forking, forked;
 
 static void lock_logger(void)
 {
@@ -112,13 +112,15 @@ static void *log_with_gpuev(void *unused)
     OK(gpuev_queue_new(&made_during_the_fork));
     OK(gpuev_event_new_recorded(&event, NULL, 0));
     pthread_mutex_unlock(&logger);
+    sem_wait(&forked);
     return unused;
 }
 
 /* The call during the fork may be gpuev's very first. */
 TEST_CASES(ON_NO_DRIVER, no_call_waits_for_a_fork, 2)
 {
-    HOLDS(sem_init(&logging, 0, 0) == 0 && sem_init(&forking, 0, 0) == 0);
+    HOLDS(sem_init(&logging, 0, 0) == 0 && sem_init(&forking, 0, 0) == 0 &&
+          sem_init(&forked, 0, 0) == 0);
     EQUAL(pthread_atfork(lock_logger, unlock_logger, unlock_logger), 0);
     setenv("GPUEV_MODE", "off", 1);
     if (variant)
@@ -130,6 +132,7 @@ TEST_CASES(ON_NO_DRIVER, no_call_waits_for_a_fork, 2)
     {
         GIVES(gpuev_queue_add(made_during_the_fork, NULL, NULL), GPUEV_ERR_FORKED);
     }
+    sem_post(&forked);
     join(thread);
     gpuev_queue_free(made_during_the_fork);
 }

@@ -58,9 +58,12 @@ TEST(child_of_someone_elses_cuda_is_told_in_isolation_too)
 
 static void reap_everything(int number)
 {
+    int error = errno;
+
     (void)number;
-    while (waitpid(-1, NULL, WNOHANG) > 0) /* NOLINT(bugprone-signal-handler) */
+    while (waitpid(-1, NULL, WNOHANG) > 0)
         continue;
+    errno = error;
 }
 
 static void must_not_run(int number)

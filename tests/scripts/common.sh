@@ -5,7 +5,7 @@
 passed=0 failed=0 skipped=0
 scratch=$(mktemp -d "$PWD/scratch-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
-unset GPUEV_MODE GPUEV_DRIVER
+unset GPUEV_MODE GPUEV_DRIVER GPUEV_HIP_RUNTIME
 
 # What examples/overlap prints on every host.
 # shellcheck disable=SC2034
@@ -66,13 +66,13 @@ skip() {
     echo "skipped: $1"
 }
 
-# suite PROGRAM MODE: runs a Check program, and adds its counts to ours.
+# suite [VARIABLE=VALUE...] PROGRAM MODE: runs a Check program, and adds its counts to ours.
 suite() {
     run "$@" >"$scratch/output" 2>&1
     got=$?
     sed '$d' "$scratch/output" | tr -d '\r'
     # shellcheck disable=SC2046 # the closing line is meant to split
-    set -- "$1" $(tail -n 1 "$scratch/output")
+    set -- "$*" $(tail -n 1 "$scratch/output")
     if [ "${3-}" = passed, ] && { [ "$4" != 0 ] || [ $got = 0 ] || [ $got = 77 ]; }; then
         passed=$((passed + $2)) failed=$((failed + $4)) skipped=$((skipped + $6))
     else

@@ -9,6 +9,8 @@ expect 1 'Remedy' run GPUEV_MODE=required examples/overlap "$scratch/image.pgm"
 expect 1 "$scratch/no/image.pgm" run examples/overlap "$scratch/no/image.pgm"
 expect 64 'usage' run examples/overlap --gpu
 
+expect 0 ': done, with the result 42' run examples/any-gpu
+expect 0 'an NVIDIA GPU: done' run CUDA_VISIBLE_DEVICES=0 GPUEV_DRIVER="$PWD/tests/fake/.libs/libcuda.so.1" examples/any-gpu
 expect 0 'job 3: done' run examples/watchdog
 expect 0 'process_name' run examples/timeline
 expect 0 'the host work is done' run examples/plugin/host examples/plugin/.libs/plugin.so

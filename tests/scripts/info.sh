@@ -25,6 +25,9 @@ expect 0 'selftest: passed' info -- --selftest
 expect 0 'lacks:    interprocess' info FAKE_CUDA_ONE_SHARES=1 --
 expect 0 '"error": null, "missing_features": []},' info FAKE_CUDA_ONE_SHARES=1 -- --json
 also '"error": null, "missing_features": ["interprocess"]}'
+expect 0 'hip:      bad-driver: GPUEV_HIP_RUNTIME names /none' info GPUEV_HIP_RUNTIME=/none --
+expect 2 'state:    bad-driver' info GPUEV_HIP_RUNTIME=/none -- --hip
+expect 1 '"hip": {"state": "disabled", "cause": "GPUEV_MODE is off"' info GPUEV_MODE=off -- --json
 expect 0 - info -- --quiet
 expect 1 'uninitialized' info -- --passive
 expect 1 'disabled' info GPUEV_MODE=off --

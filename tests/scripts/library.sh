@@ -17,13 +17,15 @@ embedded_exports() { exports examples/plugin/.libs/plugin.so | grep gpuev; }
 other_needs() {
     readelf -d $library | grep NEEDED | grep -Ev '\[(libc|libdl|libpthread|lib[a-z]*san|ld-[^.]*)\.'
 }
-# A good guest has no use for any of these. The isolated probe's child alone resets and leaves.
+# A good guest has no use for any of these. The isolated probe's child alone resets and leaves, and
+# HIP alone has an exit handler.
 leaves_or_resets() {
-    grep -rlE '\b(_exit|signal|fork)\(' "$include/../src" --include='*.[ch]' | grep -v os/linux/isolate.c
+    grep -rlE '\b(_exit|signal|fork|atexit)\(' "$include/../src" --include='*.[ch]' |
+        grep -Ev 'os/linux/isolate.c|backend/hip/guard.c'
 }
 bad_manners() {
     readelf -W --dyn-syms $library | grep -E \
-        'UND (exit|abort|(__cxa_)?atexit|f?printf|f?puts|f?write|sigaction|.*_atfork|pthread_(key_)?create)(@|$)'
+        'UND (exit|abort|f?printf|f?puts|f?write|sigaction|.*_atfork|pthread_(key_)?create)(@|$)'
 }
 
 expect 0 - compare_exports
@@ -34,6 +36,7 @@ expect 1 - bad_manners
 expect 1 - leaves_or_resets
 expect 0 '[libgpuev.so.0]' readelf -d $library
 expect 0 '"priority":"suggested","soname":["libcuda.so.1"]' readelf -p .note.dlopen $library
+also '"soname":["libamdhip64.so.7","libamdhip64.so.6"]'
 
 # compile COMPILER LANGUAGE STANDARD HEADER...
 compile() {
@@ -45,6 +48,7 @@ compile() {
 }
 
 expect 0 - compile "$CC" c c99 gpuev.h
+expect 0 - compile "$CC -DCUDA_API_PER_THREAD_DEFAULT_STREAM -DHIP_API_PER_THREAD_DEFAULT_STREAM" c c11 gpuev_hip.h
 if [ -x tests/suite-cxx ]; then
     expect 0 - compile "$CXX" c++ c++11 gpuev.h
     expect 0 - compile "$CXX -DCUDA_API_PER_THREAD_DEFAULT_STREAM -DGPUEV_EMBED" c++ c++17 gpuev.hpp

@@ -1,12 +1,21 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Runs the tests, the tools and the examples on this host's GPU, and fails if there is none.
+# With the argument "hip", that is an AMD GPU, and ROCm's lib folder must be in the library path.
 # The benchmark is separate: LD_LIBRARY_PATH=lib ./gpuev-bench
 cd "$(dirname "$0")" || exit 1
 . ./common.sh
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 
+if [ "${1-}" = hip ]; then
+    show 0 'selftest: passed' ./gpuev-info --hip --selftest
+    show 0 'an AMD GPU: done' env GPUEV_DRIVER=/absent ./any-gpu
+    suite env TEST_KERNEL="$scratch/kernel" ./suite-hip require-gpu
+    finish
+fi
+
 show 0 'selftest: passed' ./gpuev-info --selftest
+show 0 'an NVIDIA GPU: done' ./any-gpu
 show 0 "$checksum" ./overlap "$scratch/image.pgm"
 also 'state:    ready'
 show 0 "$checksum" env CUDA_VISIBLE_DEVICES= ./overlap "$scratch/image.pgm"

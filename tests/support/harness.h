@@ -5,6 +5,9 @@
 
 #include "../fake/control.h"
 #include "gpu.h"
+#ifdef TEST_HIP
+#include "../hip/adapter.h"
+#endif
 
 #include <check.h>
 #include <pthread.h>
@@ -19,6 +22,13 @@ extern "C" {
 
 #define STUB_DRIVER BUILD_DIR "/tests/fake/stub/.libs/libcuda.so.1"
 #define GUEST_PLUGIN BUILD_DIR "/tests/hostile/.libs/guest.so"
+
+/* Adds the flags that only CUDA takes. */
+#ifdef TEST_HIP
+#define CUDA_ONLY(flags) 0
+#else
+#define CUDA_ONLY(flags) (flags)
+#endif
 
 /* ---- runner.c ---- */
 

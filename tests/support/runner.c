@@ -46,9 +46,17 @@ static void use_fake(void)
     open_fake(FAKE_DRIVER);
 }
 
+#ifdef TEST_HIP
+#define open_real hip_open
+#define obstacle_to hip_obstacle
+#else
+#define open_real() gpu_open(REAL_DRIVER)
+#define obstacle_to(test) NULL
+#endif
+
 static void use_real(void)
 {
-    ck_assert_msg(gpu_open(REAL_DRIVER), REAL_DRIVER " does not load");
+    ck_assert_msg(open_real(), "the real driver does not load");
 }
 
 enum host { HOST_GPU, HOST_NO_DRIVER, HOST_NO_GPU };
@@ -56,9 +64,14 @@ enum host { HOST_GPU, HOST_NO_DRIVER, HOST_NO_GPU };
 /* Without gpuev, whose faults must not make a test skip. */
 static enum host try_driver(void)
 {
-    if (!gpu_open(REAL_DRIVER))
+    if (!open_real())
         return gpu_open("libcuda.so") ? HOST_NO_GPU : HOST_NO_DRIVER;
-    return cu.cuInit && cu.cuInit(0) == 0 ? HOST_GPU : HOST_NO_GPU;
+    if (!cu.cuInit || cu.cuInit(0) != 0)
+        return HOST_NO_GPU;
+#ifdef TEST_HIP
+    hip_compile_kernel();
+#endif
+    return HOST_GPU;
 }
 
 static bool real;
@@ -164,20 +177,26 @@ int main(int argc, char **argv)
 #endif
 
     enum host host = examine_host();
+    int inapplicable = 0;
     for (const struct enrolled *entry = tests; entry < tests + test_count; entry++) {
+        const char *obstacle = obstacle_to(entry->test->name);
+
         if (real && entry->place != ON_BOTH)
             continue;
-        if (real ? host != HOST_GPU && !required
-                 : entry->place == ON_NO_DRIVER && host != HOST_NO_DRIVER)
+        if (obstacle) {
+            printf("skipped: %s: %s\n", entry->test->name, obstacle);
+            inapplicable += entry->cases;
+        } else if (real ? host != HOST_GPU && !required
+                        : entry->place == ON_NO_DRIVER && host != HOST_NO_DRIVER)
             skipped += entry->cases;
         else
             run_test(entry, argv);
     }
     if (skipped && real)
         printf("skipped: %d tests on the real driver: %s\n", skipped,
-               host == HOST_NO_DRIVER ? "this host has no NVIDIA driver" : "cuInit finds no GPU");
+               host == HOST_NO_DRIVER ? "this host does not have it" : "it finds no GPU");
     else if (skipped)
         printf("skipped: %d tests that need a host with no NVIDIA driver\n", skipped);
-    printf("%d passed, %d failed, %d skipped\n", ran - failed, failed, skipped);
+    printf("%d passed, %d failed, %d skipped\n", ran - failed, failed, skipped + inapplicable);
     return failed ? 1 : ran ? 0 : 77;
 }

@@ -12,6 +12,8 @@ FAKE_TEST(state_says_that_the_system_has_no_driver)
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_NO_DRIVER);
     SAYS("this operating system has no GPU driver");
     HOLDS(!gpuev_driver_path() && !gpuev_driver_features(0) && !gpuev_driver_symbol("cuInit"));
+    EQUAL(gpuev_probe_isolated(GPUEV_HIP, 0), GPUEV_STATE_NO_DRIVER);
+    SAYS("HIP runtime on Linux alone");
     OK(gpuev_pool_new(&pool, 0));
     OK(gpuev_pool_record(pool, NULL, &event));
     HOLDS(!event);

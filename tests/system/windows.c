@@ -59,6 +59,24 @@ TEST_CASES(ON_NO_DRIVER, bad_chosen_file_is_explained, 4)
     HOLDS(DeleteFileA(junk));
 }
 
+BARE_TEST(hip_falls_back_until_its_runtime_is_in_the_process)
+{
+    gpuev_event *event;
+
+    OK(gpuev_event_new_recorded(&event, NULL, GPUEV_HIP));
+    SAYS("HIP runtime on Linux alone");
+    HOLDS(!event && CopyFileA(FAKE_DRIVER, "tests\\amdhip64_6.dll", FALSE));
+    HOLDS(LoadLibraryA("tests\\amdhip64_6.dll") != NULL);
+    sleep_ns(20 * MS);
+    GIVES(gpuev_event_new_recorded(&event, NULL, GPUEV_HIP), GPUEV_ERR_NO_GPU);
+}
+
+FAKE_TEST(isolated_probe_is_the_ordinary_one)
+{
+    EQUAL(gpuev_probe_isolated(0, 0), GPUEV_STATE_READY);
+    EQUAL(fake->calls(CALL_cuInit), 1);
+}
+
 FAKE_TEST(driver_in_the_process_comes_first)
 {
     setenv("GPUEV_DRIVER", "C:\\no\\such.dll", 1);

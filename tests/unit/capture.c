@@ -222,8 +222,8 @@ static void do_everything(int index)
     gpuev_pool_free(pool);
     gpuev_queue_free(queue);
 
-    OK(gpuev_event_new(&other, 0, GPUEV_INTERPROCESS));
-    OK(gpuev_event_export(other, &handle));
+    OK(gpuev_event_new(&other, 0, CUDA_ONLY(GPUEV_INTERPROCESS)));
+    GIVES(gpuev_event_export(other, &handle), CUDA_ONLY(true) ? GPUEV_OK : GPUEV_ERR_INVALID);
     gpuev_event_free(other);
     CU(cuThreadExchangeStreamCaptureMode(&mode));
     EQUAL(mode, GLOBAL_MODE);

@@ -171,6 +171,65 @@ FAKE_TEST(names_and_values_are_fixed)
     EQUAL(GPUEV_PASSIVE, 512);
     EQUAL(GPUEV_RETRY, 1024);
     EQUAL(GPUEV_FRUGAL, 2048);
+    EQUAL(GPUEV_HIP, 8192);
+}
+
+FAKE_TEST(each_vendor_has_a_state_of_its_own)
+{
+    gpuev_event *event = new_event(0), *null;
+    gpuev_pool *pool;
+    char text[1024];
+
+    setenv("GPUEV_HIP_RUNTIME", "/no/such/runtime", 1);
+    EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
+    gpuev_describe_for(GPUEV_HIP, text, sizeof text);
+    CONTAINS(text, "GPUEV_HIP_RUNTIME names /no/such/runtime");
+    HOLDS(!gpuev_driver_path_for(GPUEV_HIP) && !gpuev_driver_symbol_for(GPUEV_HIP, "cuInit"));
+    OK(gpuev_event_new_recorded(&null, NULL, GPUEV_HIP));
+    OK(gpuev_event_record_for(GPUEV_HIP, null, NULL));
+    OK(gpuev_stream_wait_stream_for(GPUEV_HIP, NULL, NULL));
+    OK(gpuev_pool_new(&pool, 0));
+    OK(gpuev_pool_record_for(GPUEV_HIP, pool, NULL, &null));
+    HOLDS(!null && gpuev_available(0) && gpuev_driver_version_for(0) == 13000);
+
+    gpuev_describe_for(GPUEV_PASSIVE, text, sizeof text);
+    CONTAINS(text, "takes no flag but GPUEV_HIP");
+    HOLDS(!gpuev_driver_path_for(1) && !gpuev_driver_symbol_for(1, "cuInit"));
+    GIVES(gpuev_stream_wait_stream_for(1, NULL, NULL), GPUEV_ERR_INVALID);
+    GIVES(gpuev_pool_record_for(GPUEV_TIMING, pool, NULL, &null), GPUEV_ERR_INVALID);
+    GIVES(gpuev_event_record_for(1, NULL, NULL), GPUEV_ERR_INVALID);
+    GIVES(gpuev_event_record_for(GPUEV_HIP, event, NULL), GPUEV_ERR_INVALID);
+    expect_failure(event, GPUEV_ERR_INVALID, 0);
+    gpuev_event_free(event);
+    gpuev_pool_free(pool);
+}
+
+static bool is_mapped(const char *part_of_path)
+{
+    FILE *maps = fopen("/proc/self/maps", "r");
+    char line[4200];
+    bool found = false;
+
+    while (fgets(line, sizeof line, maps))
+        found |= strstr(line, part_of_path) != NULL;
+    fclose(maps);
+    return found;
+}
+
+/* The stub stands in for a runtime here: loading it would show. */
+FAKE_TEST(program_that_never_names_hip_never_loads_it)
+{
+    gpuev_event *event;
+
+    setenv("GPUEV_HIP_RUNTIME", STUB_DRIVER, 1);
+    fake->fail_all(CALL_cuInit, 100);
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    OK(gpuev_event_record(event, NULL));
+    OK(gpuev_stream_wait_stream(NULL, NULL));
+    HOLDS(!strstr(gpuev_last_error(), "HIP") && !is_mapped("/stub/"));
+    EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
+    SAYS("lacks the required symbol hipInit");
+    HOLDS(is_mapped("/stub/"));
 }
 
 static void see_no_error(int index)

@@ -29,6 +29,7 @@ TEST(each_obstacle_to_timing_has_its_own_answer)
     gpuev__cu_context other;
     int64_t ns = 42;
 
+    OK(gpuev_event_sync(good));
     GIVES(gpuev_event_elapsed(good, untimed, &ns), GPUEV_ERR_NOT_TIMED);
     GIVES(gpuev_event_elapsed(unrecorded, good, &ns), GPUEV_ERR_NOT_RECORDED);
     HOLDS(gpuev_event_native(unrecorded) != NULL);

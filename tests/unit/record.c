@@ -107,7 +107,7 @@ TEST(each_record_has_a_new_id)
 TEST_CASES(ON_BOTH, failed_record_sticks_until_one_succeeds, 2)
 {
     struct stream stream = start();
-    gpuev_event *event = recorded(&stream, variant ? GPUEV_EXTERNAL : 0);
+    gpuev_event *event = recorded(&stream, variant ? CUDA_ONLY(GPUEV_EXTERNAL) : 0);
     gpuev__cu_context other;
 
     OK(gpuev_event_sync(event));

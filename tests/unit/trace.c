@@ -65,7 +65,7 @@ static struct stream idle;
 static void replace_as_it_begins(const gpuev_trace *notice, void *user)
 {
     listen(notice, user);
-    if (notice->kind == GPUEV_TRACE_WAIT_BEGIN)
+    if (heard == 1)
         OK(gpuev_event_record((gpuev_event *)notice->event, idle.handle));
 }
 
@@ -78,7 +78,9 @@ TEST(sync_that_covers_a_replacement_does_not_call_the_old_record_finished)
     uint64_t id = gpuev_event_record_id(event);
     gpuev_trace_set(replace_as_it_begins, notices);
     OK(gpuev_event_sync(event));
-    HOLDS(heard == 2 && notices[1].record_id == id && stream_last(&slow) == 0);
+    /* On HIP, a sync is a wait for each record that it covers. */
+    EQUAL(heard, (gpuev_event_flags)(event)&GPUEV_HIP ? 4 : 2);
+    HOLDS(notices[1].record_id == id && stream_last(&slow) == 0);
     EQUAL(notices[1].status, GPUEV_ERR_SUPERSEDED);
     stream_finish(&slow);
     gpuev_event_free(event);

@@ -48,20 +48,9 @@ static gpuev__outcome check_guess(const struct gpuev__context *guess)
     return check_other_devices();
 }
 
-static gpuev__outcome check_one_driver(void)
-{
-    if (!gpuev__copy_in_use(&gpuev__nvidia, &gpuev__cu_driver.copies,
-                            gpuev__cu_driver.library.handle))
-        return gpuev__just(GPUEV_OK);
-    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                          "a second copy of the driver is in use in this process, and gpuev cannot "
-                          "see its default streams: load that copy before gpuev's first use, or "
-                          "name it in GPUEV_DRIVER");
-}
-
 gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context)
 {
-    gpuev__outcome outcome = check_one_driver();
+    gpuev__outcome outcome = gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver);
     gpuev__cu_context current = NULL;
 
     if (outcome.status != GPUEV_OK || !context->guessed)
@@ -82,7 +71,7 @@ gpuev__outcome gpuev__cu_check_default_stream(void)
     if (!handle)
         return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT, "a default stream needs a current context: make "
                                                  "one current, or pass an explicit stream");
-    return check_one_driver();
+    return gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver);
 }
 
 /* Or else device 0's. If that is for a default stream, it is not created only to be refused. */

@@ -57,18 +57,22 @@ static bool cu_is_initialised(void)
     return gpuev__cu.cuCtxGetCurrent(&context) == 0;
 }
 
-static int cu_start(bool initialise, int *devices)
+static int cu_start(bool initialise, int *devices, int *version)
 {
+    (void)version;
     gpuev__cu_code code = initialise ? gpuev__cu.cuInit(0) : 0;
 
     return (int)(code == 0 ? gpuev__cu.cuDeviceGetCount(devices) : code);
 }
 
+static const char *const cu_names[] = {GPUEV__PER_SYSTEM("libcuda.so.1", "nvcuda.dll"), NULL};
+
 const struct gpuev__vendor gpuev__nvidia = {
     .api = "CUDA",
     .product = "the NVIDIA driver",
     .stem = GPUEV__PER_SYSTEM("libcuda", "nvcuda"),
-    .name = GPUEV__PER_SYSTEM("libcuda.so.1", "nvcuda.dll"),
+    .names = cu_names,
+    .oldest = "a driver for CUDA 7",
     .last_resort = GPUEV__PER_SYSTEM("libcuda.so", NULL), /* last, since it is often the stub */
     .variable = "GPUEV_DRIVER",
     .folders = GPUEV__PER_SYSTEM(GPUEV_DRIVER_DIRS, ""),

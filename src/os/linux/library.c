@@ -13,7 +13,9 @@
 /* Tells packaging tools of the dependency that the dynamic section does not show. */
 #define DLOPEN_NOTE                                                                                \
     "[{\"feature\":\"cuda\",\"description\":\"Events on NVIDIA GPUs\","                            \
-    "\"priority\":\"suggested\",\"soname\":[\"libcuda.so.1\"]}]"
+    "\"priority\":\"suggested\",\"soname\":[\"libcuda.so.1\"]},"                                   \
+    "{\"feature\":\"hip\",\"description\":\"Events on AMD GPUs\","                                 \
+    "\"priority\":\"suggested\",\"soname\":[\"libamdhip64.so.7\",\"libamdhip64.so.6\"]}]"
 GPUEV__ELF_NOTE(".note.dlopen")
 static const struct {
     uint32_t owner_size, text_size, type;

@@ -82,7 +82,8 @@ static bool has_stem(HMODULE module, const char *stem)
     K32GetModuleBaseNameW(GetCurrentProcess(), module, name, MAX_PATH);
     while (stem[i] && (name[i] == stem[i] || name[i] == stem[i] - 'a' + 'A'))
         i++;
-    return !stem[i] && (name[i] == L'.' || name[i] == L'-');
+    return !stem[i] && (name[i] == L'.' || name[i] == L'-' ||
+                        (name[i] == L'_' && name[i + 1] >= L'0' && name[i + 1] <= L'9'));
 }
 
 void *gpuev__library_next_loaded(const char *stem, unsigned *position)

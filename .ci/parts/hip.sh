@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# AMD's real runtimes over the simulated device; Debian's ROCm 5, and its headers.
+. "$(dirname "$0")/../common.sh"
+
+from_conda rocm-6.0 hip-runtime-amd=6.0.2
+from_conda rocm-6.3 hip-runtime-amd=6.3.3
+configure hip --with-hip="$work/rocm-6.3:$work/rocm-6.0"
+quietly make -C hip test-programs
+make -C hip check TESTS=tests/scripts/hip.sh >"$work/log" 2>&1 || true
+"$root/tests/scripts/summary.sh" hip/tests/scripts/hip.log | sed 's/^/(hip) /'
+
+# Unpacked and not installed, so that the other parts find no runtime.
+quietly apt-get update
+quietly apt-get download libamdhip64-dev libamdhip64-5 libhsa-runtime-dev libhsa-runtime64-1 libhsakmt1
+for package in ./*.deb; do dpkg -x "$package" debian; done
+export LD_LIBRARY_PATH=$work/hip/.libs
+
+echo "our declarations against Debian's headers"
+quietly g++ -std=c++17 -Wall -Werror -I"$root/include" -isystem debian/usr/include \
+    "$root/tests/hip/hip_h.cpp" hip/.libs/libgpuev.so -O2 -o proof
+./proof || die "a HIP type does not choose the HIP backend in C++"
+
+echo 'ROCm 5 falls back, and says why'
+need libnuma1 libdrm-amdgpu1 libelf1 libamd-comgr2
+LD_LIBRARY_PATH+=:$work/debian/usr/lib/x86_64-linux-gnu
+prints 'the CPU: done' hip/examples/any-gpu
+hip/tools/.libs/gpuev-info --hip >said || true
+grep -q 'ROCm 5 is too old' said || die "gpuev-info said: $(cat said)"

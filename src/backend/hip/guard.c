@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+/* The guard around every call into the runtime. */
+#include "hip_backend.h"
+
+#include <stdlib.h>
+
+struct gpuev__hip_functions gpuev__hip_api;
+struct gpuev__driver gpuev__hip_driver;
+
+static atomic_bool exiting; /* orders nothing: a call that races with the exit is not guarded */
+
+static void note_exit(void)
+{
+    gpuev__store_relaxed(&exiting, true);
+}
+
+/*
+ * The runtime crashes once its own exit handlers have run, and gives no sign of that. Ours is
+ * registered after them, so it runs before. Unloading this library runs it too, and drops it.
+ */
+bool gpuev__hip_watch_exit(void)
+{
+    return atexit(note_exit) == 0;
+}
+
+bool gpuev__hip_is_callable(void)
+{
+    return !gpuev__driver_inherited(&gpuev__hip_driver) && !gpuev__load_relaxed(&exiting);
+}
+
+gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard)
+{
+    if (gpuev__driver_inherited(&gpuev__hip_driver))
+        return GPUEV__REFUSAL(GPUEV_ERR_FORKED, "the event belongs to the parent process: use it "
+                                                "there, or exec in the child");
+    if (!gpuev__hip_is_callable())
+        return GPUEV__REFUSAL(GPUEV_ERR_LOST, "the HIP runtime is shutting down: finish GPU work "
+                                              "before the process exits");
+    *guard =
+        (struct gpuev__hip_guard){gpuev__hip_api.hipPeekAtLastError(), GPUEV__HIP_MODE_RELAXED, -1};
+    gpuev__hip_api.hipThreadExchangeStreamCaptureMode(&guard->mode);
+    return gpuev__just(GPUEV_OK);
+}
+
+/* Popping a context would not restore the device. */
+gpuev__hip_code gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device)
+{
+    int current = device;
+    gpuev__hip_code code = gpuev__hip_api.hipGetDevice(&current);
+
+    if (code != 0 || current == device)
+        return code;
+    guard->device = current;
+    return gpuev__hip_api.hipSetDevice(device);
+}
+
+/*
+ * Before ROCm 7, each call overwrites the thread's last error, even with success. Nothing sets it,
+ * so an error that we erased is provoked again: the same one if we can, and otherwise code 1, which
+ * at least keeps it from passing unseen.
+ */
+void gpuev__hip_restore_error(gpuev__hip_code last_error)
+{
+    if (gpuev__hip_api.hipPeekAtLastError() == last_error)
+        return;
+    if (last_error == 0 || last_error == GPUEV__HIP_PENDING)
+        gpuev__hip_api.hipGetLastError();
+    else if (last_error == GPUEV__HIP_BAD_DEVICE)
+        gpuev__hip_api.hipSetDevice(-1);
+    else if (last_error == GPUEV__HIP_BAD_HANDLE)
+        gpuev__hip_api.hipEventQuery(NULL);
+    else
+        gpuev__hip_api.hipGetDevice(NULL);
+}
+
+void gpuev__hip_leave(const struct gpuev__hip_guard *guard)
+{
+    gpuev__hip_capture_mode mode = guard->mode;
+
+    if (guard->device >= 0)
+        gpuev__hip_api.hipSetDevice(guard->device);
+    if (mode != GPUEV__HIP_MODE_RELAXED)
+        gpuev__hip_api.hipThreadExchangeStreamCaptureMode(&mode);
+    gpuev__hip_restore_error(guard->last_error);
+}
