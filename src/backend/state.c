@@ -133,12 +133,10 @@ GPUEV__OUT_OF_LINE static gpuev__verdict advance(const struct gpuev__backend *ba
 {
     struct gpuev__shield shield = gpuev__shield_up();
 
-    if (known == 0)
-        known = load_driver(backend);
-    else if ((flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
+    if (known != 0 && (flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
         known =
             gpuev__settle(backend->driver, gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
-    else if (flags & GPUEV_RETRY)
+    else if (known == 0 || (flags & GPUEV_RETRY))
         known = load_driver(backend);
     if (gpuev__state_in(known) == GPUEV_STATE_UNINITIALIZED)
         known = start_driver(backend, flags & GPUEV_PASSIVE);
