@@ -37,7 +37,7 @@ gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *
     if (status != GPUEV_OK)
         return status;
 
-    if (start->backend != end->backend)
+    if (!start->backend || start->backend != end->backend)
         return GPUEV__FAIL(GPUEV_ERR_CONTEXT,
                            "the events are of different vendors, which share no clock");
 

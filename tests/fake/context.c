@@ -157,6 +157,7 @@ API(cuCtxCreate_v2, (gpuev__cu_context * out, unsigned flags, int device),
 API(cuCtxDestroy_v2, (gpuev__cu_context context), context->active = false,
     depth -= top() == context, 0)
 API(cuCtxGetCurrent, (gpuev__cu_context * out), *out = top(), 0)
+API(cuCtxGetDevice, (int *out), top() ? (*out = top()->family == &contexts[1], 0) : 201)
 API(cuCtxSetCurrent, (gpuev__cu_context context), set_current(context))
 API(cuCtxPushCurrent_v2, (gpuev__cu_context context), push(context))
 API(cuCtxPopCurrent_v2, (gpuev__cu_context * out), pop(out))

@@ -16,6 +16,7 @@ struct CUdevResourceDesc_st;
 
 #define TEST_SYMBOLS(X)                                                                            \
     X(cuCtxSetCurrent, true, (gpuev__cu_context))                                                  \
+    X(cuCtxGetDevice, true, (int *))                                                               \
     X(cuCtxCreate_v2, true, (gpuev__cu_context *, unsigned, int))                                  \
     X(cuCtxDestroy_v2, true, (gpuev__cu_context))                                                  \
     X(cuDevicePrimaryCtxReset_v2, true, (int))                                                     \
