@@ -28,16 +28,4 @@ if [ -x examples/runtime ]; then
 else
     skip "the CUDA C++ example: there is no nvcc"
 fi
-# Python cannot load a library that was built for a sanitizer or for another system.
-export LD_LIBRARY_PATH="$PWD/.libs"
-if [ -z "${TEST_WRAPPER-}" ] &&
-    python3 -c 'import ctypes; ctypes.CDLL("libgpuev.so.0")' 2>/dev/null; then
-    expect 0 'stream: finished True' python3 "$(dirname "$0")/../../examples/await_torch.py"
-    also 'cancelled: True'
-    expect 0 'held: pending' env -u CUDA_VISIBLE_DEVICES LD_LIBRARY_PATH="$PWD/.libs:$PWD/tests/fake/.libs" \
-        python3 -B "$(dirname "$0")/torch_on_device_1.py"
-    also 'released: 1'
-else
-    skip "the Python example: there is no Python that can load this build"
-fi
 finish

@@ -39,14 +39,10 @@ for program in runtime runtime-per-thread; do
         skip "$program was not built"
     fi
 done
-if python3 -c 'import torch' 2>/dev/null; then
-    show 0 'running on the GPU' python3 await_torch.py
-    also 'timeout: gave up'
-    also 'cancelled: True'
-    also 'borrowed event: finished True'
+if command -v python3 >/dev/null; then
     show 0 '6 records, 9 linked waits' sh -c './timeline | python3 timeline.py'
 else
-    skip "the Python example and the timeline's check: there is no PyTorch"
+    skip "the timeline's check: there is no Python"
 fi
 
 suite ./suite require-gpu

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+"""Compiles the library into the extension, which uses the stable ABI of Python 3.9."""
+
+import re
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+setup(
+    version=re.findall(r'GPUEV_VERSION "(.*)"', Path("core/include/gpuev.h").read_text())[0],
+    ext_modules=[
+        Extension(
+            "gpuev._core",
+            ["core/src/gpuev.c", *sorted(map(str, Path("native").glob("*.c")))],
+            include_dirs=["core/include"],
+            define_macros=[("GPUEV_EMBED", None)],
+            extra_compile_args=["-std=c11", "-fvisibility=hidden", "-pthread"],
+            extra_link_args=["-pthread", "-ldl"],
+            py_limited_api=True,
+        )
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp39"}},
+)

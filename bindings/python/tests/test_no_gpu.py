@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+import asyncio
+import os
+import pickle
+import subprocess
+import sys
+
+import gpuev
+import pytest
+
+
+def test_everything_is_ready_and_it_says_why():
+    assert not gpuev.available() and gpuev.device_count() == 0
+    assert "Remedy" in gpuev.describe()
+    assert gpuev.Event().record().ready() and gpuev.wait() and gpuev.wait_all([None, 0])
+    assert gpuev.wait_any([gpuev.Stream(0, device=3)]) == 0
+    assert asyncio.run(gpuev.finished()) is None
+
+
+def test_explicit_stream_is_refused_and_the_failure_sticks():
+    event = gpuev.Event()
+    for attempt in lambda: event.record(0x1000), event.ready, event.wait:
+        with pytest.raises(gpuev.Error) as caught:
+            attempt()
+        assert caught.value.status is gpuev.Status.NO_GPU
+    assert event.record().ready()
+
+
+@pytest.mark.parametrize("work", ["stream", 1.5, object(), -1, True, gpuev.Stream(0, -1)])
+def test_bad_work_is_an_error_and_never_ready(work):
+    event = gpuev.Event()
+    for attempt in gpuev.wait, event.record:
+        with pytest.raises((TypeError, ValueError)):
+            attempt(work)
+    with pytest.raises(gpuev.Error):
+        event.ready()
+
+
+def test_other_bad_input():
+    with pytest.raises(ValueError, match="not a number"):
+        gpuev.wait(timeout=float("nan"))
+    with pytest.raises(ValueError, match="64 bytes, not 5"):
+        gpuev.Event.open(b"short")
+    with pytest.raises(gpuev.Error, match="empty"):
+        gpuev.wait_any([])
+    with pytest.raises(TypeError, match="export"):
+        pickle.dumps(gpuev.Event())
+
+
+def test_error_crosses_processes_whole():
+    error = pickle.loads(pickle.dumps(gpuev.Error("why", -12, 700)))
+    assert (str(error), error.status, error.driver_code) == ("why", gpuev.Status.DRIVER, 700)
+
+
+def test_rocm_pytorch_goes_to_hip():
+    program = """
+import sys, types, gpuev
+sys.modules["torch.version"] = types.SimpleNamespace(hip="6.3")
+Stream = type("Stream", (), dict(__module__="torch.cuda", cuda_stream=4096, device_index=0))
+print(gpuev.describe())
+try: gpuev.wait(Stream())
+except gpuev.Error as error: print(error)"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert len(said) == 2 and all("HIP" in line for line in said)
+
+
+def test_example_runs():
+    example = os.path.join(os.path.dirname(__file__), "../../../examples/await_torch.py")
+    assert "finished on the CPU" in subprocess.check_output([sys.executable, example], text=True)

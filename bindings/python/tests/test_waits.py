@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: MIT
+"""On the fake driver and on a GPU."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import gpuev
+import pytest
+
+
+def run(program, *arguments):
+    return subprocess.check_output(
+        [sys.executable, "-c", "import gpuev, os, sys\n" + program, *arguments],
+        text=True,
+        timeout=60,
+        cwd=os.path.dirname(__file__),
+    )
+
+
+def test_event_follows_the_work(gpu):
+    stream = gpu.stream().hold()
+    event = gpuev.Event().record(stream)
+    began = time.monotonic()
+    assert not event.ready() and not event.wait(0.12) and not event.wait(-1)
+    assert time.monotonic() - began >= 0.12
+    stream.release()
+    assert event.wait(float("inf")) and event.ready() and stream.is_done()
+    assert not event.record(stream.hold().handle).ready()
+
+
+@pytest.mark.parametrize("frugal", [False, True])
+def test_wait_lets_other_threads_run(gpu, frugal):
+    stream = gpu.stream().hold()
+    threading.Timer(0.12, stream.release).start()
+    assert gpuev.wait(stream, frugal=frugal) and stream.is_done()
+
+
+def test_ctrl_c_ends_a_wait(gpu):
+    stream = gpu.stream().hold()
+    threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        gpuev.wait(stream)
+    assert not stream.is_done()
+
+
+def test_record_between_two_slices_is_not_taken_for_the_awaited_one(gpu):
+    event, idle = gpuev.Event().record(gpu.stream().hold()), gpu.stream()
+    signal.signal(signal.SIGUSR1, lambda *_: event.record(idle))
+    threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGUSR1]).start()
+    with pytest.raises(gpuev.Error) as caught:
+        event.wait()
+    assert caught.value.status is gpuev.Status.SUPERSEDED
+
+
+def test_lists(gpu):
+    streams = [gpu.stream().hold() for _ in range(3)]
+    assert gpuev.wait_any(streams, 0.01) is None
+    streams[2].release()
+    assert gpuev.wait_any(iter(streams)) == 2 and not gpuev.wait_all(streams, 0.01)
+    for stream in streams:
+        stream.release()
+    assert gpuev.wait_all(streams) and all(stream.is_done() for stream in streams)
+
+
+def test_stream_is_held_by_an_event(gpu):
+    first, second = gpu.stream(), gpu.stream()
+    event = gpuev.Event().record(first.hold())
+    event.hold(second)
+    assert not gpuev.wait(second, 0.02)
+    with pytest.raises(gpuev.Error, match="different vendors"):
+        event.hold(gpuev.Stream(second.handle, hip=True))
+    first.release()
+    assert gpuev.wait(second) and first.is_done()
+
+
+def test_timing(gpu):
+    stream = gpu.stream()
+    start, end = gpuev.Event(timing=True), gpuev.Event(timing=True)
+    start.record(stream).wait()
+    end.record(stream.hold())
+    with pytest.raises(gpuev.Error, match="not finished"):
+        start.elapsed(end)
+    time.sleep(0.05)
+    stream.release()
+    assert end.wait() and 0.04 < start.elapsed(end) < 30
+
+
+def test_export_and_open(gpu):
+    event, stream = gpuev.Event(interprocess=True), gpu.stream()
+    exported = event.export().hex()
+    program = "print(gpuev.Event.open(bytes.fromhex(sys.argv[1])).wait(0.05))"
+    event.record(stream.hold())
+    assert run(program, exported) == "False\n"
+    stream.release()
+    assert event.wait() and run(program, exported) == "True\n"
+
+
+def test_wrong_device_is_an_error_that_sticks(gpu):
+    event = gpuev.Event().record(gpu.stream())
+    with pytest.raises(gpuev.Error, match="99"):
+        event.record(gpuev.Stream(0, device=99))
+    with pytest.raises(gpuev.Error):
+        event.wait()
+    with pytest.raises(TypeError, match="names no device"):
+        gpuev.wait(gpu.stream(0))
+
+
+def test_default_stream_from_a_thread_with_no_context(gpu):
+    stream, answers = gpu.stream(0).hold(), []
+    thread = threading.Thread(target=lambda: answers.append(gpuev.wait(gpuev.Stream(0, 0), 0.02)))
+    thread.start()
+    thread.join()
+    assert answers == [False] and not stream.is_done()
+
+
+def test_import_loads_no_driver_so_a_forked_worker_gets_the_gpu():
+    program = """
+assert "libcuda" not in open("/proc/self/maps").read()
+if os.fork() == 0: print(gpuev.available(), gpuev.wait(), flush=True); os._exit(0)
+os.wait()"""
+    assert run(program) == "True True\n"
+
+
+def test_child_of_a_gpu_process_gets_errors():
+    program = """
+import conftest
+stream = conftest.Driver().stream().hold()
+event = gpuev.Event().record(stream)
+gpuev.wait(stream, 0)
+if os.fork() == 0:
+    for attempt in event.ready, gpuev.wait:
+        try: attempt()
+        except gpuev.Error as error: print(error.status.name)
+    sys.exit()
+print(os.wait()[1]); stream.release()"""
+    assert run(program).split() == ["FORKED", "FORKED", "0"]
+
+
+def test_exit_with_waits_under_way():
+    program = """
+import asyncio, atexit, conftest, threading, time
+stream = conftest.Driver().stream().hold()
+event = gpuev.Event().record(stream)
+threading.Thread(target=event.wait, daemon=True).start()
+threading.Thread(target=lambda: asyncio.run(gpuev.finished(event)), daemon=True).start()
+atexit.register(lambda: (print(event.ready()), stream.release()))
+time.sleep(0.05)"""
+    assert run(program) == "False\n"
