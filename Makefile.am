@@ -295,7 +295,8 @@ coverage: distdir
 	rm -rf coverage-build && mv $(distdir) coverage-build
 	hip='$(HIP_RUNTIMES)'; cd coverage-build && ./configure -q --without-cuda --with-hip="$${hip:-no}" \
 		CFLAGS='-O0 --coverage -fprofile-update=atomic' LDFLAGS=--coverage && \
-		$(MAKE) test-programs && tests/suite fake && $(MAKE) check TESTS=tests/scripts/hip.sh && \
+		$(MAKE) test-programs && tests/suite fake && tests/suite-portable fake && \
+		$(MAKE) check TESTS=tests/scripts/hip.sh && \
 		gcovr --filter src/ --fail-under-line 95
 
 # All that a GPU host needs, including any shared library that it may lack.
@@ -305,14 +306,20 @@ gpu-bundle: test-programs tests/suite-hip
 		"$(abs_builddir)/gpu-bundle"
 	cp tests/suite-hip gpu-bundle
 	cp -L .libs/libgpuev.so.0 bench/.libs/libseamless.so.0 gpu-bundle/lib
-	cp examples/plugin/.libs/plugin.so $(srcdir)/examples/await_torch.py gpu-bundle
+	cp examples/plugin/.libs/plugin.so gpu-bundle
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run
 	ldd $(check_PROGRAMS) | $(AWK) '/lib(check|subunit|uv)\./ { print $$3 }' | sort -u | \
 		xargs -r cp -L -t gpu-bundle/lib
 
+# Python's package is built by pip, and has an sdist of its own.
+EXTRA_DIST += bindings/java
+CLEANFILES += gpuev.jar
+java:
+	CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' $(srcdir)/bindings/java/build.sh
+
 clean-local:
 	rm -rf coverage-build gpu-bundle man/man3 scratch-*
 	test '$(srcdir)' = . || rm -rf amalgamation
 
-.PHONY: amalgamation bench test-programs check-summary check-long coverage gpu-bundle
+.PHONY: amalgamation bench test-programs check-summary check-long coverage gpu-bundle java

@@ -2,26 +2,33 @@
 # shellcheck shell=bash
 # Formatting, static analysis, warnings, and the manual's markup.
 . "$(dirname "$0")/../common.sh"
-need clang clang-format clang-tidy shellcheck flake8 mypy mandoc gcc-mingw-w64-x86-64-win32
+need clang clang-format clang-tidy shellcheck flake8 mypy mandoc gcc-mingw-w64-x86-64-win32 \
+    libpython3-dev default-jdk-headless
 
 files() { git -C "$root" ls-files -co --exclude-standard "$@" | sed "s|^|$root/|"; }
 warnings=(-Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -O2 -I"$root/include")
+jni=/usr/lib/jvm/default-java/include
+hosts=(-isystem /usr/include/python3.11 -isystem "$jni" -isystem "$jni/linux") # of the bindings
 
 files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' | xargs clang-format --dry-run --Werror
 files '*.sh' bootstrap .ci/run 'packaging/build-*' packaging/amalgamate | xargs shellcheck
 files '*.py' | xargs /usr/bin/flake8 --config "$root/.flake8"
-files 'examples/*.py' 'bench/*.py' | xargs /usr/bin/mypy --strict --ignore-missing-imports
+files 'examples/*.py' 'bench/*.py' 'bindings/python/bench/*.py' 'bindings/python/gpuev/*.py' |
+    MYPYPATH=$root/bindings/python xargs /usr/bin/mypy --strict --ignore-missing-imports
 
 for compiler in gcc clang; do
     files src/gpuev.c 'tools/*.c' 'examples/*.c' |
         xargs -P "$(nproc)" -n 1 $compiler -std=c11 "${warnings[@]}" -c -o /dev/null
     files 'bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
+    # Python's tables of slots hold functions as void pointers.
+    files 'bindings/*.c' ':!*/tests/*' |
+        xargs -n 1 $compiler -std=c11 "${warnings[@]}" -Wno-pedantic "${hosts[@]}" -c -o /dev/null
     echo '#include <gpuev.hpp>' | $compiler -x c++ -std=c++17 "${warnings[@]}" -fsyntax-only -
 done
 
 # tests/cuda_h.c and tests/hip/hip_h.cpp are assertions on headers that may not be here.
 tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -I"$root/tests/hip/sim")
-tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" "${tidy_flags[@]}"; }
+tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" "${tidy_flags[@]}" "${hosts[@]}"; }
 files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' ':!tests/hip/own.c' | quietly tidy -std=c11
 files tests/hip/own.c | quietly tidy -std=c11 -DTEST_HIP
 files src/os/portable.c src/os/posix.c | quietly tidy -std=c11 -DGPUEV_PORTABLE

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: MIT
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import gpuev.CompletionQueue;
+import gpuev.Event;
+import gpuev.Gpuev;
+import gpuev.GpuevException;
+import gpuev.Option;
+import java.util.concurrent.CompletableFuture;
+import org.junit.Test;
+
+public class NoGpuTest {
+    @Test
+    public void everythingIsCompleteAndItSaysWhy() throws Exception {
+        assertFalse(Gpuev.available());
+        assertTrue(Gpuev.describe().contains("Remedy"));
+        assertTrue(Gpuev.describe(Option.HIP).contains("HIP"));
+        try (Event event = new Event(true, true); CompletionQueue queue = new CompletionQueue()) {
+            event.record();
+            event.sync();
+            assertTrue(event.hasCompleted() && event.await(0, SECONDS));
+            CompletableFuture<Void> both = CompletableFuture.allOf(queue.add(event), queue.add(0));
+            assertEquals(2, queue.drain(1, SECONDS));
+            assertTrue(both.isDone());
+        }
+    }
+
+    @Test
+    public void gpuWorkIsRefused() {
+        GpuevException error = assertThrows(GpuevException.class, () -> new Event().record(4096));
+        assertEquals("GPUEV_ERR_NULL_EVENT", error.status());
+        error = assertThrows(GpuevException.class, () -> new Event(Option.REQUIRE_GPU));
+        assertEquals("GPUEV_ERR_NO_GPU", error.status());
+    }
+
+    @Test
+    public void closedNullEventIsNotComplete() {
+        Event event = new Event();
+        event.close();
+        event.close();
+        assertThrows(IllegalStateException.class, event::hasCompleted);
+        assertEquals("gpuev event (closed)", event.toString());
+    }
+}
