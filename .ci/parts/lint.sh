@@ -21,7 +21,7 @@ for compiler in gcc clang; do
         xargs -P "$(nproc)" -n 1 $compiler -std=c11 "${warnings[@]}" -c -o /dev/null
     files 'bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
     # Python's tables of slots hold functions as void pointers.
-    files 'bindings/*.c' ':!*/tests/*' |
+    files 'bindings/python/native/*.c' bindings/java/native.c |
         xargs -n 1 $compiler -std=c11 "${warnings[@]}" -Wno-pedantic "${hosts[@]}" -c -o /dev/null
     echo '#include <gpuev.hpp>' | $compiler -x c++ -std=c++17 "${warnings[@]}" -fsyntax-only -
 done

@@ -31,7 +31,10 @@ def compare(title: str, ways: dict[str, Way]) -> None:
     first = statistics.median(next(iter(rates.values())))
     for name in ways:
         rate, load = statistics.median(rates[name]), statistics.median(loads[name])
-        print(f"  {name:32} {rate:10.0f}/s {1e6 / rate:9.2f} us {rate / first:6.3f}x {load:7.1%}")
+        print(
+            f"  {name:32} {rate:10.0f}/s {1e6 / rate:9.2f} us {rate / first:6.3f}x"
+            f" {load:7.1%} of a core, {1e6 * load / rate:6.1f} us each"
+        )
 
 
 def repeat(call: Callable[[], object], times: int) -> int:
@@ -87,13 +90,20 @@ def decode() -> None:
         event.record(stream)
         event.synchronize()
 
+    def oracle(event: Any) -> None:
+        """It knows roughly how long a step takes, and so shows what any sleep costs."""
+        event.record(stream)
+        time.sleep(0.0007)
+        event.synchronize()
+
     forward()
     with torch.cuda.graph(graph):
         forward()
     waits: dict[str, Callable[[], object]] = {
         "Event.synchronize(), spinning": partial(synchronize, torch.cuda.Event()),
         "Event.synchronize(), blocking": partial(synchronize, torch.cuda.Event(blocking=True)),
-        "gpuev.wait()": partial(gpuev.wait, stream),
+        "sleep 0.7 ms, then spin": partial(oracle, torch.cuda.Event()),
+        "gpuev.wait()":  partial(gpuev.wait, stream),
         "gpuev.wait(), frugal": partial(gpuev.wait, stream, frugal=True),
     }
     with torch.cuda.stream(stream):

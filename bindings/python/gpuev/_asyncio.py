@@ -18,8 +18,8 @@ class _Waiter:
         loop.add_reader(self.queue.fileno(), self.queue.drain, self.deliver)
 
     def deliver(self, key: int, status: int, driver_code: int) -> None:
-        future = self.futures.pop(key)
-        if not future.done():
+        future = self.futures.pop(key, None)
+        if future and not future.done():
             future.set_result((status, driver_code))
 
 

@@ -41,26 +41,27 @@ static PyObject *queue_forget(struct queue *self, PyObject *key)
     return PyErr_Occurred() ? NULL : PyLong_FromSize_t(gpuev_queue_forget(self->queue, user));
 }
 
-/* The loop calls this directly. One entry at a time, so that an exception loses no other. */
+/* The loop calls this directly. An exception, such as Ctrl-C's, is raised after the last entry. */
 static PyObject *queue_drain(struct queue *self, PyObject *deliver)
 {
-    for (int turn = 0; turn < 256; turn++) {
-        gpuev_completion done;
-        size_t count;
-        gpuev_status status = gpuev_queue_drain(self->queue, &done, 1, &count, 0);
+    enum { BATCH = 64 };
+    gpuev_completion done[BATCH];
+    size_t count = 0;
+    gpuev_status status = gpuev_queue_drain(self->queue, done, BATCH, &count, 0);
+    PyObject *type = NULL, *value = NULL, *traceback = NULL;
 
-        if (status != GPUEV_OK)
-            return none_or_raise(status == GPUEV_PENDING ? GPUEV_OK : status);
-
-        PyObject *result = PyObject_CallFunction(deliver, "nii", (Py_ssize_t)done.user,
-                                                 (int)done.status, done.driver_code);
-        if (!result)
-            return NULL;
-        Py_DECREF(result);
-        if (gpuev_queue_size(self->queue) == 0)
-            break;
+    if (status < 0)
+        return raise_last(status);
+    for (size_t i = 0; i < count; i++) {
+        PyObject *result = PyObject_CallFunction(deliver, "nii", (Py_ssize_t)done[i].user,
+                                                 (int)done[i].status, done[i].driver_code);
+        if (!result && !type)
+            PyErr_Fetch(&type, &value, &traceback);
+        PyErr_Clear();
+        Py_XDECREF(result);
     }
-    Py_RETURN_NONE;
+    PyErr_Restore(type, value, traceback);
+    return type ? NULL : Py_BuildValue("");
 }
 
 static void queue_free(struct queue *self)
