@@ -66,7 +66,7 @@ struct tally {
 static void run_jobs(struct waiter *waiter, const struct pattern *pattern, int first, int end,
                      int jobs, struct tally *tally)
 {
-    int64_t launch_ns[RING], end_ns[RING] = {0}, last_end_ns = 0;
+    int64_t launch_ns[RING] = {0}, end_ns[RING] = {0}, last_end_ns = 0;
     uint32_t number = stream.launched;
 
     stream.handle = waiter->handle;

@@ -6,7 +6,8 @@
  * null event, a NULL pointer that is always ready, and the same calls go on working.
  *
  * With GPUEV_HIP, a call is about AMD's HIP runtime instead, and its streams and handles are HIP's;
- * gpuev_hip.h spares the casts. That has been tested on a simulated device only.
+ * gpuev_hip.h spares the casts. That has been tested on AMD's runtime with a simulated device,
+ * never on AMD hardware.
  *
  * Any call may run in any thread, beside any other call on the same object, except that a free
  * or a detach is the last use of an object, and a record into a graph capture overlaps no other

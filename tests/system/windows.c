@@ -21,7 +21,7 @@ BARE_TEST(driver_is_taken_from_the_system_folder)
 {
     char path[MAX_PATH + 16];
 
-    strcpy(path + GetSystemDirectoryA(path, MAX_PATH), "\\nvcuda.dll");
+    memcpy(path + GetSystemDirectoryA(path, MAX_PATH), "\\nvcuda.dll", sizeof "\\nvcuda.dll");
     if (!setting("TEST_SCRATCH_SYSTEM", 0))
         exit(77); /* only a throwaway system folder may be written to */
     HOLDS(CopyFileA(FAKE_DRIVER, path, TRUE));
