@@ -179,8 +179,8 @@ event_tests = $(harness) tests/support/heap.c \
 
 # With these, all that need neither a fork nor a file.
 tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
-	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/hostile/reset.c \
-	tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
+	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/unit/host_clock.c \
+	tests/hostile/reset.c tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
 

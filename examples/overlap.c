@@ -36,6 +36,7 @@ static unsigned char *image;
 static void *kernel; /* NULL without a GPU */
 static struct CUstream_st *stream = GPUEV_STREAM_HOST;
 static int gpu_rows, cpu_rows;
+static int64_t render_ns;
 
 /* Fixed point with 28 fractional bits, so that every processor gets the same pixels. */
 static void render_row(int row)
@@ -110,10 +111,13 @@ static void launch(int first, int count)
 /* Bands go out from the top, and the CPU works up from the bottom while each is pending. */
 static void render(int device)
 {
-    gpuev_event *done;
+    gpuev_event *done, *start, *end;
 
     CHECK(gpuev_event_new(&done, device, 0));
+    CHECK(gpuev_event_new(&start, device, GPUEV_TIMING | GPUEV_HOST_CLOCK));
+    CHECK(gpuev_event_new(&end, device, GPUEV_TIMING | GPUEV_HOST_CLOCK));
     set_up(done != NULL);
+    CHECK(gpuev_event_record(start, stream));
     for (int top = 0, bottom = HEIGHT; top < bottom;) {
         int count = bottom - top < BAND ? bottom - top : BAND;
 
@@ -125,7 +129,12 @@ static void render(int device)
             render_row(--bottom);
         CHECK(gpuev_event_wait(done, 5000000000)); /* a hung GPU is not a hung program */
     }
+    CHECK(gpuev_event_record(end, stream));
+    CHECK(gpuev_event_wait(end, 5000000000));
+    CHECK(gpuev_event_elapsed(start, end, &render_ns)); /* by the GPU's clock, or else the host's */
     gpuev_event_free(done);
+    gpuev_event_free(start);
+    gpuev_event_free(end);
 }
 
 int main(int argc, char **argv)
@@ -151,7 +160,8 @@ int main(int argc, char **argv)
         checksum = (checksum ^ image[i]) * 16777619u;
     if (!cpu)
         gpuev_describe(state, sizeof state);
-    printf("state:    %s\nrows:     %d on the GPU, %d on the CPU\nchecksum: %08x\nimage:    %s\n",
-           state, gpu_rows, cpu_rows, (unsigned)checksum, path);
+    printf("state:    %s\nrows:     %d on the GPU, %d on the CPU\n", state, gpu_rows, cpu_rows);
+    printf("time:     %.1f ms\n", (double)render_ns / 1e6);
+    printf("checksum: %08x\nimage:    %s\n", (unsigned)checksum, path);
     return 0;
 }

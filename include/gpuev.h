@@ -71,7 +71,7 @@ typedef enum gpuev_status {
     GPUEV_ERR_INVALID = -1,       /* bad argument, flag or device ordinal */
     GPUEV_ERR_NO_MEMORY = -2,     /* a host or driver allocation failed */
     GPUEV_ERR_NO_GPU = -3,        /* the call needs a GPU and none is usable */
-    GPUEV_ERR_NULL_EVENT = -4,    /* a null event cannot do this truthfully */
+    GPUEV_ERR_NULL_EVENT = -4,    /* a null or host event cannot do this truthfully */
     GPUEV_ERR_CONTEXT = -5,       /* no context, or two that must match do not */
     GPUEV_ERR_LOST = -6,          /* the context was reset or destroyed, or the driver shut down */
     GPUEV_ERR_FORKED = -7,        /* the object, or the driver, belongs to the parent process */
@@ -105,11 +105,13 @@ typedef enum gpuev_state {
 #define GPUEV_REQUIRE_GPU (1u << 8)   /* GPUEV_ERR_NO_GPU instead of the null event */
 #define GPUEV_PASSIVE (1u << 9)       /* never call cuInit, never create a context */
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
-#define GPUEV_FRUGAL (1u << 11)       /* waits and queues spend the least CPU on it; since 0.2.0 */
+/* These three since 0.2.0. */
+#define GPUEV_FRUGAL (1u << 11)     /* waits and queues spend the least CPU on it */
+#define GPUEV_HOST_CLOCK (1u << 12) /* a host event instead of the null event; needs GPUEV_TIMING  \
+                                     */
+#define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
 
-#define GPUEV_HIP (1u << 13) /* the call is about AMD's HIP runtime, not CUDA; since 0.2.0 */
-
-#define GPUEV_DEVICE_HOST (-1)    /* work on the CPU: always gives the null event */
+#define GPUEV_DEVICE_HOST (-1) /* work on the CPU: always gives the null event, or a host event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */
 
 /* NULL, GPUEV_STREAM_LEGACY and GPUEV_STREAM_PER_THREAD are the default streams. */
@@ -355,6 +357,11 @@ GPUEV_API int gpuev_last_driver_code(void);
  * With no usable GPU it succeeds and gives the null event, unless a GPU is required or gpuev is
  * misconfigured (GPUEV_ERR_NO_GPU), or the GPU belongs to the parent process (GPUEV_ERR_FORKED).
  *
+ * With GPUEV_HOST_CLOCK, any constructor that would give the null event gives a host event, so that
+ * gpuev_event_elapsed() works on every host. It is always ready, unless a record has failed, and a
+ * record notes the monotonic clock. It has no native handle, and must be freed. The flag needs
+ * GPUEV_TIMING, and changes nothing about a GPU's event.
+ *
  * A constructor that fails never leaves NULL, which would read as ready. It leaves a failed
  * event, on which every call repeats the status, and which needs no free.
  */
@@ -397,15 +404,15 @@ GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_
  * Give an event's native handle.
  *
  * The event keeps ownership, and is shared from now on: every query asks the driver, and a pool
- * does not take it back. A null or failed event gives NULL.
+ * does not take it back. A null, host or failed event gives NULL.
  */
 GPUEV_API struct CUevent_st *gpuev_event_native(gpuev_event *event);
 
 /**
  * Free an event, but keep its native handle.
  *
- * The caller gets whatever ownership the event had. A null or failed event gives NULL. So does
- * an event that a queue still holds, which stays as it was and must still be freed.
+ * The caller gets whatever ownership the event had. A null or failed event gives NULL. So do a host
+ * event and one that a queue still holds; those stay as they were, and must still be freed.
  */
 GPUEV_API struct CUevent_st *gpuev_event_detach(gpuev_event *event);
 
@@ -433,7 +440,8 @@ GPUEV_API void gpuev_event_free(gpuev_event *event);
  * succeeds.
  *
  * On the null event it does nothing, unless the stream may hold GPU work: an explicit stream, or
- * a default one once anyone has initialised the driver, gives GPUEV_ERR_NULL_EVENT.
+ * a default one once anyone has initialised the driver, gives GPUEV_ERR_NULL_EVENT. A host event
+ * takes and refuses the same streams, GPUEV_STREAM_HOST among the first, and its failure sticks.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstream_st *stream);
 
@@ -442,7 +450,7 @@ GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstrea
  *
  * As gpuev_event_record(), where the stream must be of the event's vendor, and the null event has
  * to allow for both. With GPUEV_HIP here, a CUDA event gives GPUEV_ERR_INVALID, and the null event
- * considers HIP's work alone. With 0 the two calls are the same. Since 0.2.0.
+ * considers HIP's work alone, as does a host event. With 0 the two calls are the same. Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event,
                                                   struct CUstream_st *stream);
@@ -470,12 +478,15 @@ GPUEV_CHECKED gpuev_status gpuev_event_query(gpuev_event *event);
 GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
 
 /**
- * Measure the GPU time between two records.
+ * Measure the time between two records.
  *
  * Stores nanoseconds, negative if end came first, on GPUEV_OK alone. Does not block: unfinished
  * events give GPUEV_PENDING. Fails as gpuev_event_query() does, and with GPUEV_ERR_NULL_EVENT,
  * GPUEV_ERR_NOT_TIMED, GPUEV_ERR_NOT_RECORDED, or GPUEV_ERR_CONTEXT across contexts that
  * share no clock. A green context and its primary one do.
+ *
+ * The time is the GPU's, or for two host events (see GPUEV_HOST_CLOCK) the host's. One event of
+ * each kind gives GPUEV_ERR_CONTEXT.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *ns);
 
@@ -491,7 +502,8 @@ GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
  * Tell what kind an event is.
  *
  * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
- * GPUEV_FRUGAL and GPUEV_HIP that it has, and 0 for a null or failed event.
+ * GPUEV_FRUGAL and GPUEV_HIP that it has, and 0 for a null or failed event. A host event gives
+ * GPUEV_TIMING and GPUEV_HOST_CLOCK, and no other event has the second.
  */
 GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
 
@@ -499,9 +511,10 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  * Make a stream's later work wait for an event.
  *
  * Does not block, except on GPUEV_STREAM_HOST, where it is gpuev_event_wait() for ever. The event
- * may be freed or recorded again right afterwards. A null event does nothing. A default stream
- * with no current context gives GPUEV_ERR_CONTEXT. The stream is taken to be of the event's vendor.
- * Passing the other's is the caller's error, which gpuev cannot detect and which may crash.
+ * may be freed or recorded again right afterwards. A null or host event does nothing. For any
+ * other, a default stream with no current context gives GPUEV_ERR_CONTEXT. The stream is taken to
+ * be of the event's vendor. Passing the other's is the caller's error, which gpuev cannot detect
+ * and which may crash.
  *
  * A capturing stream can wait for an event that was recorded in the capture, is external, or is
  * known to have finished. Any other gives GPUEV_ERR_CAPTURED and leaves the capture intact.
@@ -746,11 +759,11 @@ typedef struct gpuev_trace {
  * Have a hook told of every record and wait.
  *
  * There is one hook, which belongs to the application and not to a plugin; NULL removes it. It
- * runs in the calling thread with no lock held, for real events only. gpuev_event_sync() and the
- * waits give GPUEV_TRACE_WAIT_BEGIN and GPUEV_TRACE_WAIT_END for each event, even a finished one.
- * The end has the status of the record that the wait began with, which is GPUEV_ERR_SUPERSEDED if a
- * sync went on to cover its replacement. Queries, queue polls and calls made inside the hook are
- * not traced.
+ * runs in the calling thread with no lock held, and never for a null or failed event.
+ * gpuev_event_sync() and the waits give GPUEV_TRACE_WAIT_BEGIN and GPUEV_TRACE_WAIT_END for each
+ * event, even a finished one. The end has the status of the record that the wait began with, which
+ * is GPUEV_ERR_SUPERSEDED if a sync went on to cover its replacement. Queries, queue polls and
+ * calls made inside the hook are not traced.
  *
  * The hook and user change as one pair. The old hook may still be running when this returns.
  */

@@ -46,6 +46,7 @@
 #include "backend/hip/codes.c"
 #include "backend/hip/vendor.c"
 #include "backend/hip/operations.c"
+#include "backend/host.c"
 #include "backend/fallback.c"
 #include "backend/inquire.c"
 

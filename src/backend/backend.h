@@ -20,8 +20,11 @@ struct gpuev__context {
 struct gpuev__native {
     struct CUevent_st *handle;
     struct gpuev__context context;
-    _Atomic(gpuev__stream) stream; /* of its last record, if the backend needs to know */
-    uint16_t flags;                /* gpuev's */
+    union {
+        _Atomic(gpuev__stream) stream; /* of its last record, if the backend needs to know */
+        _Atomic int64_t host_ns;       /* when a host event was recorded; the word publishes it */
+    };
+    uint16_t flags;       /* gpuev's */
     atomic_bool shared;   /* others can record it, so only the driver knows; never cleared */
     atomic_bool in_graph; /* a graph may hold the handle, and would crash without it */
 };

@@ -9,6 +9,9 @@ GPUEV__PRIVATE const struct gpuev__backend gpuev__cuda;
 
 GPUEV__PRIVATE const struct gpuev__backend gpuev__hip;
 
+/* Not a vendor's, and so not counted below. */
+GPUEV__PRIVATE const struct gpuev__backend gpuev__host;
+
 enum { GPUEV__BACKENDS = 2 };
 
 static inline const struct gpuev__backend *gpuev__backend_at(size_t index)

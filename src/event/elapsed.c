@@ -30,13 +30,21 @@ gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *
         return status;
     if (!start || !end)
         return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
-                           "a null event has no timestamp: time host work with the host's clock");
+                           "a null event has no timestamp: make both events with GPUEV_HOST_CLOCK");
     status = check_timed(start);
     if (status == GPUEV_OK)
         status = check_timed(end);
     if (status != GPUEV_OK)
         return status;
 
+    if (gpuev__is_host(start) != gpuev__is_host(end))
+        return GPUEV__FAIL(GPUEV_ERR_CONTEXT, "a host event and a GPU event share no clock: make "
+                                              "both events for the same device or stream");
+    if (gpuev__is_host(start)) {
+        *ns =
+            gpuev__load_relaxed(&end->native.host_ns) - gpuev__load_relaxed(&start->native.host_ns);
+        return GPUEV_OK;
+    }
     if (!start->backend || start->backend != end->backend)
         return GPUEV__FAIL(GPUEV_ERR_CONTEXT,
                            "the events are of different vendors, which share no clock");

@@ -11,7 +11,7 @@
 #define GPUEV__KIND_FLAGS                                                                          \
     (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL |     \
      GPUEV_HIP)
-#define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE)
+#define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE | GPUEV_HOST_CLOCK)
 #define GPUEV__POOL_FLAGS (GPUEV__NEW_FLAGS & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
 
 /*
@@ -79,6 +79,11 @@ static inline bool gpuev__known_done(const gpuev_event *event, uint64_t word)
 static inline bool gpuev__is_real(const gpuev_event *event)
 {
     return event && event->backend;
+}
+
+static inline bool gpuev__is_host(const gpuev_event *event)
+{
+    return event->backend == &gpuev__host;
 }
 
 /* word.c: what the word says. */

@@ -14,6 +14,9 @@ gpuev_status gpuev__check_flags(const char *call, unsigned flags, unsigned allow
     if ((flags & GPUEV_TIMING) && (flags & GPUEV_INTERPROCESS))
         return GPUEV__FAIL(GPUEV_ERR_INVALID,
                            "%s: an interprocess event cannot be timed; drop GPUEV_TIMING", call);
+    if ((flags & GPUEV_HOST_CLOCK) && !(flags & GPUEV_TIMING))
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "%s: GPUEV_HOST_CLOCK is a fallback for timing; add GPUEV_TIMING", call);
     return GPUEV_OK;
 }
 
@@ -25,7 +28,7 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
     if (event)
         *event = (gpuev_event){
             .word = GPUEV__DONE,
-            .owned = true,
+            .owned = backend != &gpuev__host,
             .refs = 1,
             .backend = backend,
             .native = {.context = *context,
@@ -97,5 +100,5 @@ void gpuev__share(gpuev_event *event)
 
 unsigned gpuev_event_flags(const gpuev_event *event)
 {
-    return event ? event->native.flags : 0;
+    return event ? event->native.flags | (gpuev__is_host(event) ? GPUEV_HOST_CLOCK : 0u) : 0;
 }

@@ -37,6 +37,19 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
     return GPUEV_OK;
 }
 
+GPUEV__OUT_OF_LINE static gpuev_status make_host(gpuev_event **out, gpuev_pool *pool, bool recorded)
+{
+    const struct gpuev__context none = {0};
+    gpuev_status status = pool ? gpuev__pool_take(pool, out, &gpuev__host, &none, GPUEV_TIMING)
+                               : gpuev__create(out, &gpuev__host, &none, GPUEV_TIMING, NULL);
+
+    if (status != GPUEV_OK)
+        return status;
+    gpuev__trace(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);
+    /* The caller's stream has just been found to hold no GPU work. */
+    return recorded ? gpuev_event_record(*out, GPUEV_STREAM_HOST) : GPUEV_OK;
+}
+
 GPUEV__INLINE gpuev_status make_real(gpuev_event **out, const struct gpuev__backend *backend,
                                      const struct request *request)
 {
@@ -81,6 +94,8 @@ GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *reque
                                        for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);
     if (backend)
         status = make_real(out, backend, request);
+    else if (status == GPUEV_OK && (request->flags & GPUEV_HOST_CLOCK))
+        return make_host(out, request->pool, for_stream);
     if (!*out)
         return status;
     gpuev__trace(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);

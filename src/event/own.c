@@ -27,7 +27,7 @@ void gpuev_event_free(gpuev_event *event)
 
 struct CUevent_st *gpuev_event_native(gpuev_event *event)
 {
-    if (!gpuev__is_real(event))
+    if (!gpuev__is_real(event) || gpuev__is_host(event))
         return NULL;
     gpuev__share(event);
     return event->native.handle;
@@ -37,6 +37,10 @@ struct CUevent_st *gpuev_event_detach(gpuev_event *event)
 {
     if (!gpuev__is_real(event))
         return NULL;
+    if (gpuev__is_host(event)) {
+        gpuev__set_error(0, "gpuev_event_detach: a host event has no native handle; free it");
+        return NULL;
+    }
     if (atomic_load(&event->refs) != 1) {
         gpuev__set_error(0, "gpuev_event_detach: a queue still holds the event; drain or forget "
                             "its entry first");

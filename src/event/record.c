@@ -66,22 +66,48 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
     return outcome.status;
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status record_null(const struct gpuev__backend *backend,
-                                                   gpuev__stream stream)
+/* For the null event and host events, which are ready at once. */
+GPUEV__OUT_OF_LINE static gpuev_status check_no_gpu_work(const struct gpuev__backend *backend,
+                                                         gpuev__stream stream)
 {
     if (!gpuev__may_hold_work(backend, stream))
         return GPUEV_OK;
     return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
-                       "a null event cannot stand for a stream that may hold GPU work: record "
-                       "host work on GPUEV_STREAM_HOST, or see gpuev_describe() for why the event "
-                       "is null");
+                       "a null or host event cannot stand for a stream that may hold GPU work: "
+                       "record host work on GPUEV_STREAM_HOST, or see gpuev_describe() for why the "
+                       "event is not a GPU's");
+}
+
+/*
+ * Takes effect in one step, so that the event is never pending, and a child that is forked
+ * meanwhile can go on using it. `status` is the record's outcome.
+ */
+GPUEV__OUT_OF_LINE static gpuev_status record_host(gpuev_event *event, gpuev__stream stream,
+                                                   gpuev_status status)
+{
+    uint64_t word = gpuev__word(event), id;
+
+    if (status == GPUEV_OK)
+        gpuev__store_relaxed(&event->native.host_ns, gpuev__now_ns());
+    else
+        gpuev__store_relaxed(&event->failure, (uint32_t)-status);
+    do
+        id = next_id(gpuev__id(word));
+    while (!atomic_compare_exchange_strong(&event->word, &word,
+                                           id << GPUEV__ID_SHIFT |
+                                               (status == GPUEV_OK ? GPUEV__DONE : GPUEV__FAILED)));
+    if (atomic_load(&event->followers))
+        gpuev__tell_followers(event, word);
+    gpuev__trace(GPUEV_TRACE_RECORD, status, event, id, stream);
+    return status;
 }
 
 gpuev_status gpuev_event_record(gpuev_event *event, gpuev__stream stream)
 {
-    if (event)
-        return record_real(event, stream, false);
-    return stream == GPUEV_STREAM_HOST ? GPUEV_OK : record_null(NULL, stream);
+    if (!event)
+        return stream == GPUEV_STREAM_HOST ? GPUEV_OK : check_no_gpu_work(NULL, stream);
+    return gpuev__is_host(event) ? record_host(event, stream, check_no_gpu_work(NULL, stream))
+                                 : record_real(event, stream, false);
 }
 
 gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event, gpuev__stream stream)
@@ -90,7 +116,9 @@ gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event, gpuev__s
     const struct gpuev__backend *named = flags ? gpuev__backend_for(flags) : NULL;
 
     /* Bad flags are a failed record like any other, and so they stick. */
-    if (event)
+    if (event && !gpuev__is_host(event))
         return record_real(event, stream, status != GPUEV_OK || (named && named != event->backend));
-    return status == GPUEV_OK ? record_null(named, stream) : status;
+    if (status == GPUEV_OK)
+        status = check_no_gpu_work(named, stream);
+    return event ? record_host(event, stream, status) : status;
 }

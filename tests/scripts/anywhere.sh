@@ -14,5 +14,6 @@ expect 1 'remedy: ' run "$(built tools/gpuev-info)"
 expect 1 '"state": "disabled"' run GPUEV_MODE=off "$(built tools/gpuev-info)" --json
 expect 0 "$checksum" run "$(built examples/overlap)" "$scratch/image.pgm"
 also '0 on the GPU, 768 on the CPU'
+also_a_time
 expect 0 786448 wc -c "$scratch/image.pgm"
 finish

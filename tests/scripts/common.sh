@@ -61,6 +61,11 @@ also() {
     fi
 }
 
+# The demo, which ran last, took more than no time.
+also_a_time() {
+    also "$(grep -E '^time: .*[1-9].* ms' "$scratch/output" || echo 'a time above 0')"
+}
+
 skip() {
     skipped=$((skipped + 1))
     echo "skipped: $1"

@@ -18,6 +18,7 @@ show 0 'selftest: passed' ./gpuev-info --selftest
 show 0 'an NVIDIA GPU: done' ./any-gpu
 show 0 "$checksum" ./overlap "$scratch/image.pgm"
 also 'state:    ready'
+also_a_time
 show 0 "$checksum" env CUDA_VISIBLE_DEVICES= ./overlap "$scratch/image.pgm"
 also 'state:    no-device'
 show 0 'job 2: still running after 300 ms' ./watchdog

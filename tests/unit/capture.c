@@ -110,14 +110,18 @@ TEST(external_events_time_each_replay)
     gpuev_event_free(second);
 }
 
-TEST(wait_for_an_external_event_always_adds_a_node)
+/* The second way, through a borrowed view of an ordinary event, is docs/migrating.md's. */
+TEST_CASES(ON_BOTH, wait_for_an_external_event_always_adds_a_node, 2)
 {
     struct stream stream = start(), producer = stream_new();
-    gpuev_event *event = new_event(GPUEV_EXTERNAL);
+    gpuev_event *event = new_event(variant ? 0 : GPUEV_EXTERNAL), *view = NULL;
 
     OK(gpuev_event_query(event));
     begin_capture(&stream);
-    OK(gpuev_stream_wait(stream.handle, event));
+    if (variant)
+        OK(gpuev_event_borrow(&view, gpuev_event_native(event), GPUEV_EXTERNAL));
+    OK(gpuev_stream_wait(stream.handle, variant ? view : event));
+    gpuev_event_free(view);
     stream_run(&stream, 0);
 
     struct CUgraphExec_st *graph = end_capture(&stream, 2);

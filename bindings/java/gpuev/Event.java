@@ -101,7 +101,7 @@ public final class Event implements AutoCloseable {
         Native.check(handle.call(event -> Native.hold(event, stream)));
     }
 
-    /** Gives the GPU's time from this record to another. Both need timing, and must be complete. */
+    /** Gives the time from this record to another. Both need timing, and must be complete. */
     public Duration elapsed(Event end) {
         long[] ns = new long[1];
         if (!Native.check(handle.call(a -> end.handle.call(b -> Native.elapsed(ns, a, b))))) {

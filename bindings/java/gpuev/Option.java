@@ -13,6 +13,8 @@ public enum Option {
     PASSIVE(9),
     /** Waits and queues spend the least CPU time, for some latency. */
     FRUGAL(11),
+    /** With TIMING: where there is no GPU, {@link Event#elapsed} gives the host's time. */
+    HOST_CLOCK(12),
     /** Use AMD's HIP runtime, which has been tested with a simulated device only. */
     HIP(13);
 

@@ -79,7 +79,8 @@ public class GpuTest {
 
     @Test
     public void streamIsHeldAndTimed() throws Exception {
-        try (Event start = new Event(true, false); Event end = Event.onDevice(0, Option.TIMING)) {
+        try (Event start = new Event(true, false);
+            Event end = Event.onDevice(0, Option.TIMING, Option.HOST_CLOCK)) {
             start.record(other.stream);
             start.sync();
             event.hold(other.stream);

@@ -38,6 +38,22 @@ public class NoGpuTest {
     }
 
     @Test
+    public void hostClockTimesTheCpu() throws Exception {
+        try (Event start = new Event(Option.TIMING, Option.HOST_CLOCK);
+            Event end = new Event(Option.TIMING, Option.HOST_CLOCK)) {
+            long began = System.nanoTime();
+            start.record();
+            Thread.sleep(20);
+            end.record();
+            long ns = start.elapsed(end).toNanos();
+            assertTrue(end.hasCompleted() && ns >= 19_000_000 && ns <= System.nanoTime() - began);
+            assertThrows(GpuevException.class, () -> end.record(4096));
+            assertThrows(GpuevException.class, end::hasCompleted);
+        }
+        assertThrows(GpuevException.class, () -> new Event(Option.HOST_CLOCK));
+    }
+
+    @Test
     public void closedNullEventIsNotComplete() {
         Event event = new Event();
         event.close();

@@ -6,6 +6,7 @@ TIMING: int
 INTERPROCESS: int
 PASSIVE: int
 FRUGAL: int
+HOST_CLOCK: int
 HIP: int
 DEVICE_CURRENT: int
 

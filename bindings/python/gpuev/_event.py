@@ -22,18 +22,27 @@ def _nanoseconds(timeout: Optional[float]) -> int:
 class Event(_core.Event):
     """A point in a stream's work. It is ready until it is recorded, and always with no GPU.
 
-    It belongs to the device of its first record. `timing` allows elapsed(), `interprocess` allows
-    export(), and `frugal` makes its waits spend the least CPU time, for some latency.
+    It belongs to the device of its first record. `timing` allows elapsed(), and with `host_clock`
+    that works where there is no GPU too. `interprocess` allows export(), and `frugal` makes its
+    waits spend the least CPU time, for some latency.
     """
 
     __slots__ = ("_flags", "_owner", "__weakref__")
     _owner: object
 
     def __init__(
-        self, *, timing: bool = False, frugal: bool = False, interprocess: bool = False
+        self,
+        *,
+        timing: bool = False,
+        host_clock: bool = False,
+        frugal: bool = False,
+        interprocess: bool = False,
     ) -> None:
+        if host_clock and not timing:
+            raise ValueError("host_clock is a fallback for timing: add timing=True")
         self._flags = (
             (_core.TIMING if timing else 0)
+            | (_core.HOST_CLOCK if host_clock else 0)
             | (_core.FRUGAL if frugal else 0)
             | (_core.INTERPROCESS if interprocess else 0)
         )
@@ -95,7 +104,7 @@ class Event(_core.Event):
         self._hold(where(stream))
 
     def elapsed(self, end: "Event") -> float:
-        """Give the GPU's time from this record to `end`'s, in seconds. Both must have finished."""
+        """Give the time from this record to `end`'s, in seconds. Both must have finished."""
         return self._elapsed_ns(end) / 1e9
 
     def __reduce__(self) -> NoReturn:

@@ -59,14 +59,14 @@ static PyObject *event_record(struct event *self, PyObject *arguments)
     return outcome_on(&stream, status);
 }
 
-/* A record on the host stream fails, and sticks. So does a constructor for no device. */
+/* A record with bad flags fails, and sticks. So does a constructor for no device. */
 static PyObject *event_spoil(struct event *self, PyObject *unused)
 {
     (void)unused;
     gpuev_status status = gpuev_event_query(self->event);
 
     if (status >= 0 && self->real)
-        status = gpuev_event_record(self->event, GPUEV_STREAM_HOST);
+        status = gpuev_event_record_for(GPUEV_RETRY, self->event, GPUEV_STREAM_HOST);
     else if (status >= 0)
         status = gpuev_event_new(&self->event, INT_MIN, 0);
     return PyLong_FromLong(status);
@@ -151,7 +151,8 @@ static PyObject *event_hold(struct event *self, PyObject *tuple)
 
     if (!parse_stream(tuple, &stream))
         return NULL;
-    if (self->real && (gpuev_event_flags(event) & GPUEV_HIP) != stream.vendor)
+    unsigned kind = gpuev_event_flags(event);
+    if (self->real && !(kind & GPUEV_HOST_CLOCK) && (kind & GPUEV_HIP) != stream.vendor)
         return raise_error(GPUEV_ERR_INVALID, 0,
                            "the stream and the event are of different vendors: wait on the host");
 

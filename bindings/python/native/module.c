@@ -70,11 +70,12 @@ PyMODINIT_FUNC PyInit__core(void)
 
     PyObject *queue_type = event_type ? PyType_FromSpec(&queue_spec) : NULL;
     PyObject *module = queue_type ? PyModule_Create(&definition) : NULL;
-    if (module && (PyObject_SetAttrString(module, "Event", event_type) ||
-                   PyObject_SetAttrString(module, "Queue", queue_type) ||
-                   PyModule_AddStringConstant(module, "VERSION", gpuev_version()) ||
-                   CONSTANT(TIMING) || CONSTANT(INTERPROCESS) || CONSTANT(PASSIVE) ||
-                   CONSTANT(FRUGAL) || CONSTANT(HIP) || CONSTANT(DEVICE_CURRENT)))
+    if (module &&
+        (PyObject_SetAttrString(module, "Event", event_type) ||
+         PyObject_SetAttrString(module, "Queue", queue_type) ||
+         PyModule_AddStringConstant(module, "VERSION", gpuev_version()) || CONSTANT(TIMING) ||
+         CONSTANT(INTERPROCESS) || CONSTANT(PASSIVE) || CONSTANT(FRUGAL) || CONSTANT(HOST_CLOCK) ||
+         CONSTANT(HIP) || CONSTANT(DEVICE_CURRENT)))
         Py_CLEAR(module);
     Py_XDECREF(queue_type);
     return module;

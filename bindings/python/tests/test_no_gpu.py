@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 
 import gpuev
 import pytest
@@ -34,6 +35,31 @@ def test_bad_work_is_an_error_and_never_ready(work):
             attempt(work)
     with pytest.raises(gpuev.Error):
         event.ready()
+
+
+def test_host_clock_times_the_cpu():
+    start, end = (gpuev.Event(timing=True, host_clock=True) for _ in range(2))
+    began = time.monotonic()
+    start.record()
+    time.sleep(0.02)
+    assert end.record().ready() and end.wait(0)
+    assert 0.02 <= start.elapsed(end) <= time.monotonic() - began
+    end.hold(gpuev.Stream(hip=True))
+    asyncio.run(gpuev.finished(end))
+    with pytest.raises(gpuev.Error, match="HOST_CLOCK"):
+        start.elapsed(gpuev.Event(timing=True).record())
+    with pytest.raises(ValueError, match="timing=True"):
+        gpuev.Event(host_clock=True)
+
+
+@pytest.mark.parametrize("stream", [0x1000, "stream"])
+def test_failed_record_sticks_to_a_host_event(stream):
+    event = gpuev.Event(timing=True, host_clock=True).record()
+    with pytest.raises((gpuev.Error, TypeError)):
+        event.record(stream)
+    with pytest.raises(gpuev.Error):
+        event.ready()
+    assert event.record().ready()
 
 
 def test_other_bad_input():

@@ -77,9 +77,10 @@ def test_stream_is_held_by_an_event(gpu):
     assert gpuev.wait(second) and first.is_done()
 
 
-def test_timing(gpu):
+@pytest.mark.parametrize("host_clock", [False, True])
+def test_timing(gpu, host_clock):
     stream = gpu.stream()
-    start, end = gpuev.Event(timing=True), gpuev.Event(timing=True)
+    start, end = (gpuev.Event(timing=True, host_clock=host_clock) for _ in range(2))
     start.record(stream).wait()
     end.record(stream.hold())
     with pytest.raises(gpuev.Error, match="not finished"):
