@@ -7,7 +7,7 @@ CLEANFILES =
 
 # ---- The library and its tool ----
 
-include_HEADERS = include/gpuev.h include/gpuev_hip.h include/gpuev.hpp
+include_HEADERS = include/gpuev.h include/gpuev_hip.h include/gpuev.hpp include/gpuev_coro.hpp
 
 # src/gpuev.c includes the other sources.
 lib_LTLIBRARIES = libgpuev.la
@@ -107,6 +107,13 @@ check_PROGRAMS += examples/event-loop
 examples_event_loop_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
 examples_event_loop_LDADD = $(LDADD) $(UV_LIBS)
 examples_event_loop_LDFLAGS = $(in_place)
+if HAVE_CORO
+check_PROGRAMS += examples/coroutine
+examples_coroutine_SOURCES = examples/coroutine.cpp
+examples_coroutine_CXXFLAGS = $(AM_CXXFLAGS) -std=c++20 $(UV_CFLAGS)
+examples_coroutine_LDADD = $(LDADD) $(UV_LIBS)
+examples_coroutine_LDFLAGS = $(in_place)
+endif
 endif
 
 check_LTLIBRARIES += examples/plugin/plugin.la
@@ -231,10 +238,20 @@ tests_suite_portable_CPPFLAGS = $(test_cppflags)
 tests_suite_portable_LDADD = tests/libportable.la $(CHECK_LIBS)
 tests_suite_portable_LDFLAGS = $(in_place)
 
-tests_suite_cxx_SOURCES = $(harness) tests/unit/cxx.cpp
+tests_suite_cxx_SOURCES = $(harness) tests/support/cxx.hpp tests/unit/cxx.cpp \
+	tests/unit/cxx_foreign.cpp
 tests_suite_cxx_CPPFLAGS = $(test_cppflags)
 tests_suite_cxx_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_suite_cxx_LDFLAGS = $(in_place)
+if HAVE_CUDA
+tests_suite_cxx_CPPFLAGS += -DTEST_CCCL -isystem $(CUDA_DIR)/include/cccl -isystem $(CUDA_DIR)/include
+endif
+
+tests_suite_coro_SOURCES = $(harness) tests/support/cxx.hpp tests/unit/coro.cpp
+tests_suite_coro_CPPFLAGS = $(test_cppflags)
+tests_suite_coro_CXXFLAGS = $(AM_CXXFLAGS) -std=c++20
+tests_suite_coro_LDADD = $(tests_suite_cxx_LDADD)
+tests_suite_coro_LDFLAGS = $(in_place)
 
 if HAVE_CHECK
 suites += tests/suite tests/suite-portable
@@ -242,6 +259,10 @@ check_PROGRAMS += tests/suite tests/suite-portable
 if HAVE_CXX
 suites += tests/suite-cxx
 check_PROGRAMS += tests/suite-cxx
+endif
+if HAVE_CORO
+suites += tests/suite-coro
+check_PROGRAMS += tests/suite-coro
 endif
 endif
 

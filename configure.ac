@@ -53,7 +53,10 @@ AM_CONDITIONAL([HAVE_UV], [test "$have_uv" = yes])
 AC_LANG_PUSH([C++])
 AX_CHECK_COMPILE_FLAG([-std=c++17], [have_cxx=yes], [have_cxx=no], [],
                       [AC_LANG_PROGRAM([@%:@include <optional>])])
+AX_CHECK_COMPILE_FLAG([-std=c++20], [have_coro=yes], [have_coro=no], [],
+                      [AC_LANG_PROGRAM([@%:@include <coroutine>], [std::suspend_never();])])
 AC_LANG_POP([C++])
+AM_CONDITIONAL([HAVE_CORO], [test "$have_coro" = yes])
 AM_CONDITIONAL([HAVE_CXX], [test "$have_cxx" = yes])
 
 AC_ARG_WITH([cuda],
@@ -95,4 +98,4 @@ AM_CONDITIONAL([HAVE_HIP], [test -n "$HIP_RUNTIMES"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, libuv $have_uv, CUDA ${CUDA_DIR:-no}, HIP ${HIP_RUNTIMES:-no}])
+AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, C++20 $have_coro, libuv $have_uv, CUDA ${CUDA_DIR:-no}, HIP ${HIP_RUNTIMES:-no}])

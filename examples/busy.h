@@ -58,13 +58,14 @@ static inline struct CUstream_st *busy_stream(void)
 static inline void busy(struct CUstream_st *stream, int ms)
 {
     int64_t ns = ms * INT64_C(1000000);
+    void *arguments[] = {&ns};
 
     if (stream == GPUEV_STREAM_HOST)
         poll(NULL, 0, ms);
     else
         DRIVER(cuLaunchKernel,
                (void *, int, int, int, int, int, int, int, struct CUstream_st *, void **, void **),
-               busy_kernel, 1, 1, 1, 1, 1, 1, 0, stream, (void *[]){&ns}, NULL);
+               busy_kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, NULL);
 }
 
 #endif

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
 //
 // C++17 owners for gpuev. Each member is the call of gpuev.h with the like name, which documents
-// it. A failure throws gpuev::error; "not yet" is a return value. Destructors never throw.
+// it. A failure throws gpuev::error, or terminates where there are no exceptions; "not yet" is a
+// return value. Destructors never throw. gpuev_coro.hpp adds co_await.
 #ifndef GPUEV_HPP
 #define GPUEV_HPP
 
 #include "gpuev.h"
 
 #include <chrono>
+#include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <type_traits>
 #include <utility>
@@ -20,17 +24,39 @@
 struct ihipStream_t;
 struct ihipEvent_t;
 
+template <> struct std::is_error_code_enum<gpuev_status> : std::true_type {
+};
+
+// gcc makes an inline variable, or a static in an inline function, a "unique" symbol unless it is
+// hidden. A library that has one can never be unloaded.
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(_WIN32) && !defined(__CYGWIN__)
+#define GPUEV__HIDDEN __attribute__((visibility("hidden")))
+#define GPUEV__NOT_INLINED __attribute__((noinline))
 // Inline functions that a plugin exported would serve other plugins, from the wrong copy.
-#if defined(GPUEV_EMBED) && (defined(__GNUC__) || defined(__clang__)) && !defined(_WIN32)
+#ifdef GPUEV_EMBED
 #define GPUEV__HIDING
 #pragma GCC visibility push(hidden)
+#endif
+#else
+#define GPUEV__HIDDEN
+#define GPUEV__NOT_INLINED
+#endif
+
+#if __has_cpp_attribute(clang::lifetimebound)
+#define GPUEV__LENT [[clang::lifetimebound]]
+#elif __has_cpp_attribute(msvc::lifetimebound)
+#define GPUEV__LENT [[msvc::lifetimebound]]
+#else
+#define GPUEV__LENT
 #endif
 
 namespace gpuev {
 
 // ---- Errors ----
 
-inline const std::error_category &category() noexcept
+namespace detail {
+
+GPUEV__HIDDEN inline const std::error_category &own_category() noexcept
 {
     struct statuses final : std::error_category {
         const char *name() const noexcept override { return "gpuev"; }
@@ -44,6 +70,14 @@ inline const std::error_category &category() noexcept
     alignas(statuses) static unsigned char storage[sizeof(statuses)];
     static const statuses *const instance = new (storage) statuses;
     return *instance;
+}
+
+} // namespace detail
+
+// Always called through its symbol, so that all libraries which export it share one object.
+GPUEV__NOT_INLINED inline const std::error_category &category() noexcept
+{
+    return detail::own_category();
 }
 
 // code() compares equal to a gpuev_status; what() has the cause and the remedy.
@@ -61,11 +95,22 @@ private:
 
 namespace detail {
 
+[[noreturn]] inline void fail([[maybe_unused]] gpuev_status status,
+                              [[maybe_unused]] const char *message,
+                              [[maybe_unused]] int driver_code)
+{
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+    throw error(status, message, driver_code);
+#else
+    std::terminate();
+#endif
+}
+
 // True for GPUEV_OK, false for GPUEV_PENDING.
 inline bool check(gpuev_status status)
 {
     if (status < 0)
-        throw error(status, gpuev_last_error(), gpuev_last_driver_code());
+        fail(status, gpuev_last_error(), gpuev_last_driver_code());
     return status == GPUEV_OK;
 }
 
@@ -81,16 +126,61 @@ inline std::int64_t timeout_ns(wide_ns timeout) noexcept
                                    : GPUEV_FOREVER;
 }
 
+template <class Clock, class Duration>
+wide_ns time_left(std::chrono::time_point<Clock, Duration> deadline)
+{
+    return wide_ns(deadline.time_since_epoch()) - Clock::now().time_since_epoch();
+}
+
 template <class T, void (*Free)(T *)> struct deleter {
     void operator()(T *object) const noexcept { Free(object); }
 };
+
+// For a parameter that takes a Wanted *, and neither 0, nullptr nor {}.
+template <class T, class Wanted> using if_same = std::enable_if_t<std::is_same_v<T, Wanted>, int>;
+
+// The handle in someone else's class: what it converts to, or else what its get() gives.
+template <class Handle, class T>
+auto handle_in(T &&object, int) -> decltype(static_cast<Handle>(std::forward<T>(object)))
+{
+    return static_cast<Handle>(std::forward<T>(object));
+}
+
+template <class Handle, class T>
+auto handle_in(T &&object, long)
+    -> std::enable_if_t<std::is_convertible_v<decltype(object.get()), Handle>, Handle>
+{
+    return object.get();
+}
+
+template <class T, class Handle, class = Handle> struct has_handle : std::false_type {
+};
+template <class T, class Handle>
+struct has_handle<T, Handle, decltype(detail::handle_in<Handle>(std::declval<T>(), 0))>
+    : std::true_type {
+};
+
+// A Ref, or a class that makes its own, knows its vendor best.
+template <class T, class Ref, class = void> struct makes_ref : std::is_base_of<Ref, T> {
+};
+template <class T, class Ref>
+struct makes_ref<T, Ref, std::void_t<decltype(std::declval<T &>().operator Ref())>>
+    : std::true_type {
+};
+
+// The type of the handle in a class that has one vendor's, and not both.
+template <class T, class Ref, class Cuda, class Hip, class Plain = std::decay_t<T>,
+          class = std::enable_if_t<std::is_class_v<Plain>>,
+          class = std::enable_if_t<!makes_ref<Plain, Ref>::value>>
+using handle_type = std::enable_if_t<has_handle<T, Cuda>::value != has_handle<T, Hip>::value,
+                                     std::conditional_t<has_handle<T, Cuda>::value, Cuda, Hip>>;
 
 } // namespace detail
 
 // ---- Arguments ----
 
 // The parentheses keep the macro of windows.h away.
-inline constexpr auto forever = (std::chrono::nanoseconds::max)();
+GPUEV__HIDDEN inline constexpr auto forever = (std::chrono::nanoseconds::max)();
 
 enum class flags : unsigned {
     none = 0,
@@ -101,6 +191,7 @@ enum class flags : unsigned {
     require_gpu = GPUEV_REQUIRE_GPU,
     passive = GPUEV_PASSIVE,
     frugal = GPUEV_FRUGAL,
+    host_clock = GPUEV_HOST_CLOCK,
     hip = GPUEV_HIP
 };
 
@@ -117,51 +208,61 @@ constexpr flags operator&(flags a, flags b) noexcept
 // Write device{1} for an ordinal.
 enum class device : int { host = GPUEV_DEVICE_HOST, current = GPUEV_DEVICE_CURRENT };
 
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define GPUEV__CUDA_PER_THREAD true
+#else
+#define GPUEV__CUDA_PER_THREAD false
+#endif
+#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
+#define GPUEV__HIP_PER_THREAD true
+#else
+#define GPUEV__HIP_PER_THREAD false
+#endif
+
 // A cudaStream_t, a CUstream or a hipStream_t converts to this, and the last adds flags::hip to its
-// call. A literal 0 or nullptr does not: for a default stream, pass GPUEV_STREAM_LEGACY,
-// GPUEV_STREAM_PER_THREAD, cudaStream_t{} or hipStream_t{}.
+// call. So does any class that converts to one of those, or has get() for one. A literal 0 or
+// nullptr does not: for a default stream, pass GPUEV_STREAM_LEGACY, GPUEV_STREAM_PER_THREAD,
+// cudaStream_t{} or hipStream_t{}.
 class stream_ref {
 public:
-    // A template, so that files compiled for different default streams can share a program.
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
-    template <bool PerThread = true>
-#else
-    template <bool PerThread = false>
-#endif
-    stream_ref(CUstream_st *handle) noexcept
-        : handle_(PerThread && !handle ? GPUEV_STREAM_PER_THREAD : handle)
+    // The switches are parameters, so that files compiled with different ones can share a program.
+    template <bool PerThread = GPUEV__CUDA_PER_THREAD>
+    stream_ref(CUstream_st *handle) noexcept : stream_ref(handle, PerThread, false)
     {
     }
-#ifdef HIP_API_PER_THREAD_DEFAULT_STREAM
-    template <bool PerThread = true>
-#else
-    template <bool PerThread = false>
-#endif
-    stream_ref(ihipStream_t *handle) noexcept
-        : handle_(PerThread && !handle ? GPUEV_STREAM_PER_THREAD
-                                       : reinterpret_cast<CUstream_st *>(handle)),
-          vendor_(GPUEV_HIP)
+    template <bool PerThread = GPUEV__HIP_PER_THREAD>
+    stream_ref(ihipStream_t *handle) noexcept : stream_ref(handle, false, PerThread)
+    {
+    }
+    template <class T, bool Cuda = GPUEV__CUDA_PER_THREAD, bool Hip = GPUEV__HIP_PER_THREAD,
+              class Handle = detail::handle_type<T, stream_ref, CUstream_st *, ihipStream_t *>>
+    stream_ref(T &&stream) // NOLINT(bugprone-forwarding-reference-overload): it takes no stream_ref
+        : stream_ref(detail::handle_in<Handle>(std::forward<T>(stream), 0), Cuda, Hip)
     {
     }
     stream_ref(int) = delete;
     stream_ref(std::nullptr_t) = delete;
 
-    CUstream_st *get() const noexcept
-    {
-        return handle_;
-    }
-
-    unsigned vendor() const noexcept
-    {
-        return vendor_;
-    } // GPUEV_HIP, or 0
+    CUstream_st *get() const noexcept { return handle_; }
+    unsigned vendor() const noexcept { return vendor_; } // GPUEV_HIP, or 0
 
 private:
+    stream_ref(CUstream_st *handle, bool per_thread, bool) noexcept
+        : handle_(per_thread && !handle ? GPUEV_STREAM_PER_THREAD : handle)
+    {
+    }
+    stream_ref(ihipStream_t *handle, bool, bool per_thread) noexcept
+        : stream_ref(reinterpret_cast<CUstream_st *>(handle), per_thread, false)
+    {
+        vendor_ = GPUEV_HIP;
+    }
+
     CUstream_st *handle_;
     unsigned vendor_ = 0;
 };
 
-// Likewise for a cudaEvent_t, a CUevent or a hipEvent_t.
+// Refers to a cudaEvent_t, a CUevent or a hipEvent_t, and converts as stream_ref does. Each call
+// borrows the handle for its own length, so nothing is remembered, not even a failed record.
 class native_ref {
 public:
     native_ref(CUevent_st *handle) noexcept : handle_(handle) {}
@@ -169,12 +270,37 @@ public:
         : handle_(reinterpret_cast<CUevent_st *>(handle)), vendor_(GPUEV_HIP)
     {
     }
+    template <class T,
+              class Handle = detail::handle_type<T, native_ref, CUevent_st *, ihipEvent_t *>>
+    native_ref(T &&event) // NOLINT(bugprone-forwarding-reference-overload): it takes no native_ref
+        : native_ref(detail::handle_in<Handle>(std::forward<T>(event), 0))
+    {
+    }
     native_ref(int) = delete;
     native_ref(std::nullptr_t) = delete;
 
+    explicit operator bool() const noexcept { return handle_ != nullptr; }
     CUevent_st *get() const noexcept { return handle_; }
-
     unsigned vendor() const noexcept { return vendor_; }
+
+    bool operator==(const native_ref &other) const noexcept { return handle_ == other.handle_; }
+    bool operator!=(const native_ref &other) const noexcept { return handle_ != other.handle_; }
+    bool operator<(const native_ref &other) const noexcept
+    {
+        return std::less<>()(handle_, other.handle_);
+    }
+
+    void record(stream_ref stream) const;
+    [[nodiscard]] bool ready() const;
+    void sync() const;
+    void wait() const;
+    [[nodiscard]] bool wait_for(detail::wide_ns timeout) const;
+
+    template <class Clock, class Duration>
+    [[nodiscard]] bool wait_until(std::chrono::time_point<Clock, Duration> deadline) const
+    {
+        return wait_for(detail::time_left(deadline));
+    }
 
 private:
     CUevent_st *handle_;
@@ -197,8 +323,16 @@ public:
     std::uint64_t record_id() const noexcept { return gpuev_event_record_id(event_); }
     gpuev::flags flags() const noexcept { return gpuev::flags{gpuev_event_flags(event_)}; }
 
+    // By identity, which says nothing of the order of their work.
     bool operator==(const event_base &other) const noexcept { return event_ == other.event_; }
     bool operator!=(const event_base &other) const noexcept { return event_ != other.event_; }
+    bool operator<(const event_base &other) const noexcept
+    {
+        return std::less<>()(event_, other.event_);
+    }
+    bool operator>(const event_base &other) const noexcept { return other < *this; }
+    bool operator<=(const event_base &other) const noexcept { return !(other < *this); }
+    bool operator>=(const event_base &other) const noexcept { return !(*this < other); }
 
     void record(stream_ref stream) const
     {
@@ -217,7 +351,7 @@ public:
     template <class Clock, class Duration>
     [[nodiscard]] bool wait_until(std::chrono::time_point<Clock, Duration> deadline) const
     {
-        return wait_for(wide_ns(deadline.time_since_epoch()) - Clock::now().time_since_epoch());
+        return wait_for(time_left(deadline));
     }
 
     gpuev_ipc_handle export_handle() const
@@ -238,16 +372,6 @@ protected:
 
 } // namespace detail
 
-// Refers to an event that something else owns.
-class event_ref : public detail::event_base {
-public:
-    event_ref() noexcept = default;
-    event_ref(const event_base &other) noexcept : event_base(other) {}
-    explicit event_ref(gpuev_event *event) noexcept : event_base(event) {}
-    event_ref(int) = delete;
-    event_ref(std::nullptr_t) = delete;
-};
-
 // Owns an event. Default-made and moved-from ones are null.
 class event : public detail::event_base {
 public:
@@ -263,6 +387,12 @@ public:
     {
         detail::check(
             (gpuev_event_new_recorded)(&event_, stream.get(), unsigned(kind) | stream.vendor()));
+    }
+
+    // Owns what a C call made, even if that failed.
+    template <class T, detail::if_same<T, gpuev_event> = 0>
+    explicit event(T *made) noexcept : event_base(made)
+    {
     }
 
     [[nodiscard]] static event adopt(native_ref native, gpuev::flags kind = flags::none)
@@ -300,34 +430,85 @@ public:
 
     ~event() { gpuev_event_free(event_); }
 
-    // Gives up the native handle and becomes null. Throws if a queue still holds the event.
+    // Gives up the native handle, if it has one, and becomes null. Fails if a queue still holds it.
     [[nodiscard]] CUevent_st *release()
     {
+        if ((flags() & flags::host_clock) != flags::none)
+            *this = event();
+
         CUevent_st *native = gpuev_event_detach(event_);
         if (event_ && !native)
-            detail::check(GPUEV_ERR_INVALID);
+            detail::fail(GPUEV_ERR_INVALID,
+                         "a queue still holds the event, or making it failed: drain or forget its "
+                         "entry first, or make another",
+                         0);
         event_ = nullptr;
         return native;
     }
 
     [[nodiscard]] ihipEvent_t *hip_release() { return reinterpret_cast<ihipEvent_t *>(release()); }
-
-private:
-    friend class pool;
 };
 
-// Throws, with the code GPUEV_PENDING, unless both have finished.
+// Refers to an event that something else owns. A temporary owner will do for an argument, but a
+// variable that is made from one dangles at once, and only on a host that has a GPU.
+class event_ref : public detail::event_base {
+public:
+    event_ref() noexcept = default;
+    event_ref(const event_base &other) noexcept : event_base(other) {}
+    event_ref(const event &owner GPUEV__LENT) noexcept : event_base(owner) {}
+    explicit event_ref(gpuev_event *event) noexcept : event_base(event) {}
+    event_ref(int) = delete;
+    event_ref(std::nullptr_t) = delete;
+};
+
+inline void native_ref::record(stream_ref stream) const
+{
+    event::borrow(*this).record(stream);
+}
+
+inline bool native_ref::ready() const
+{
+    return event::borrow(*this).ready();
+}
+
+inline void native_ref::sync() const
+{
+    event::borrow(*this).sync();
+}
+
+inline void native_ref::wait() const
+{
+    event::borrow(*this).wait();
+}
+
+inline bool native_ref::wait_for(detail::wide_ns timeout) const
+{
+    return event::borrow(*this).wait_for(timeout);
+}
+
+// Fails, with the code GPUEV_PENDING, unless both have finished.
 inline std::chrono::nanoseconds elapsed(event_ref start, event_ref end)
 {
     std::int64_t ns = 0;
     if (!detail::check(gpuev_event_elapsed(start.get(), end.get(), &ns)))
-        throw error(GPUEV_PENDING, "the events have not both finished: wait for them first", 0);
+        detail::fail(GPUEV_PENDING, "the events have not both finished: wait for them first", 0);
     return std::chrono::nanoseconds(ns);
 }
 
 inline void stream_wait(stream_ref stream, event_ref event)
 {
     detail::check((gpuev_stream_wait)(stream.get(), event.get()));
+}
+
+// These two are templates so that they lose a tie, as for a class that also gives an event_ref.
+template <class = void> std::chrono::nanoseconds elapsed(native_ref start, native_ref end)
+{
+    return elapsed(event::borrow(start, flags::timing), event::borrow(end, flags::timing));
+}
+
+template <class = void> void stream_wait(stream_ref stream, native_ref native)
+{
+    stream_wait(stream, event::borrow(native));
 }
 
 inline void stream_wait(stream_ref stream, stream_ref other)
@@ -385,13 +566,18 @@ public:
         pool_.reset(made);
     }
 
+    template <class T, detail::if_same<T, gpuev_pool> = 0>
+    explicit pool(T *made) noexcept : pool_(made)
+    {
+    }
+
     gpuev_pool *get() const noexcept { return pool_.get(); }
 
     [[nodiscard]] event record(stream_ref stream)
     {
-        event made;
-        detail::check(gpuev_pool_record_for(stream.vendor(), get(), stream.get(), &made.event_));
-        return made;
+        gpuev_event *made = nullptr;
+        detail::check(gpuev_pool_record_for(stream.vendor(), get(), stream.get(), &made));
+        return event(made);
     }
 
 private:
@@ -405,6 +591,11 @@ public:
         gpuev_queue *made = nullptr;
         detail::check(gpuev_queue_new(&made));
         queue_.reset(made);
+    }
+
+    template <class T, detail::if_same<T, gpuev_queue> = 0>
+    explicit queue(T *made) noexcept : queue_(made)
+    {
     }
 
     gpuev_queue *get() const noexcept { return queue_.get(); }
@@ -446,11 +637,46 @@ inline std::error_code make_error_code(gpuev_status status) noexcept
     return {status, gpuev::category()};
 }
 
+// A library with hidden symbols has a category object of its own, so these go by the name.
+inline bool operator==(const std::error_code &code, gpuev_status status) noexcept
+{
+    return code.value() == status && std::string_view(code.category().name()) == "gpuev";
+}
+
+inline bool operator==(gpuev_status status, const std::error_code &code) noexcept
+{
+    return operator==(code, status);
+}
+
+inline bool operator!=(const std::error_code &code, gpuev_status status) noexcept
+{
+    return !operator==(code, status);
+}
+
+inline bool operator!=(gpuev_status status, const std::error_code &code) noexcept
+{
+    return !operator==(code, status);
+}
+
 #ifdef GPUEV__HIDING
 #pragma GCC visibility pop
 #endif
 
-template <> struct std::is_error_code_enum<gpuev_status> : std::true_type {
+template <> struct std::hash<gpuev::event_ref> {
+    std::size_t operator()(gpuev::event_ref event) const noexcept
+    {
+        return std::hash<gpuev_event *>()(event.get());
+    }
+};
+
+template <> struct std::hash<gpuev::event> : std::hash<gpuev::event_ref> {
+};
+
+template <> struct std::hash<gpuev::native_ref> {
+    std::size_t operator()(gpuev::native_ref native) const noexcept
+    {
+        return std::hash<CUevent_st *>()(native.get());
+    }
 };
 
 #endif

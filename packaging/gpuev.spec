@@ -71,6 +71,7 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 %{_includedir}/gpuev.h
 %{_includedir}/gpuev_hip.h
 %{_includedir}/gpuev.hpp
+%{_includedir}/gpuev_coro.hpp
 %{_libdir}/libgpuev.so
 %{_libdir}/pkgconfig/gpuev.pc
 %{_libdir}/cmake/gpuev

@@ -59,14 +59,6 @@ cc "$root/.ci/client/copies.c" -Iprefix/include -Lprefix/lib -lgpuev -ldl -o cop
 prints 'each has its own copy' env LD_LIBRARY_PATH="prefix/lib:$work/clone/tests/fake/.libs" \
     ./copies ./gcc.so ./clang.so
 
-echo 'a C++ plugin exports nothing of ours either'
-echo '#include "gpuev.hpp"
-extern "C" bool plugin_ready() { return gpuev::event(gpuev::device::host).wait_for(gpuev::forever); }' >plugin.cpp
-cp clone/include/gpuev.hpp .
-cc -c -fPIC -DGPUEV_EMBED gpuev.c
-c++ -std=c++17 -shared -fPIC -DGPUEV_EMBED plugin.cpp gpuev.o -o cxx.so
-if nm -DC --defined-only cxx.so | grep gpuev; then die 'cxx.so exports the above'; fi
-
 echo 'a fully static program'
 quietly cc -static clone/examples/overlap.c -Iprefix/include prefix/lib/libgpuev.a -pthread -o static
 prints 'statically linked' env GPUEV_DRIVER="$work/clone/tests/fake/.libs/libcuda.so.1" ./static

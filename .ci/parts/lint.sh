@@ -24,6 +24,7 @@ for compiler in gcc clang; do
     files 'bindings/python/native/*.c' bindings/java/native.c |
         xargs -n 1 $compiler -std=c11 "${warnings[@]}" -Wno-pedantic "${hosts[@]}" -c -o /dev/null
     echo '#include <gpuev.hpp>' | $compiler -x c++ -std=c++17 "${warnings[@]}" -fsyntax-only -
+    $compiler -std=c++20 "${warnings[@]}" -fsyntax-only "$root/examples/coroutine.cpp"
 done
 
 # tests/cuda_h.c and tests/hip/hip_h.cpp are assertions on headers that may not be here.
@@ -34,7 +35,7 @@ files tests/hip/own.c | quietly tidy -std=c11 -DTEST_HIP
 files src/os/portable.c src/os/posix.c | quietly tidy -std=c11 -DGPUEV_PORTABLE
 files 'src/os/windows/*.c' '*/windows.c' tests/fake/system.c tests/support/runner.c |
     quietly tidy -std=c11 --target=x86_64-w64-mingw32 -idirafter /usr/include
-files '*.cpp' ':!tests/hip/hip_h.cpp' | quietly tidy -std=c++17
+files '*.cpp' ':!tests/hip/hip_h.cpp' | quietly tidy -std=c++20
 
 awk -v folder=. -v date=2000-01-01 -f "$root/man/man3.awk" "$root/include/gpuev.h"
 mandoc -T lint -W warning ./*.3 "$root"/man/*.[17]

@@ -42,17 +42,18 @@ for program in dll static source installed/overlap installed/overlap-static fetc
 done
 prints 'selftest: passed' env GPUEV_DRIVER="Z:$work/mingw/tests/fake/.libs/nvcuda.dll" \
     $wine prefix/bin/gpuev-info.exe --selftest
-printf '#include <windows.h>\n#include <gpuev.hpp>\n' |
-    $host-g++ -std=c++17 -DGPUEV_EMBED -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c++ -
+printf '#include <windows.h>\n#include <gpuev_coro.hpp>\n' |
+    $host-g++ -std=c++20 -DGPUEV_EMBED -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c++ -
 
 echo 'what a compiler that is neither gcc nor clang would be given'
 foreign=(clang --target=x86_64-pc-windows-msvc -ffreestanding -U__clang__ -I"$root/include" -Wall -Werror)
 mkdir empty
 for header in stdbool.h stddef.h stdint.h stdatomic.h stdarg.h errno.h stdio.h stdlib.h string.h windows.h \
-    psapi.h chrono memory optional string system_error type_traits utility vector; do
+    psapi.h atomic chrono coroutine exception functional memory optional string string_view system_error \
+    type_traits utility vector; do
     : >empty/$header
 done
-for file in include/gpuev.hpp src/gpuev.c; do
+for file in include/gpuev_coro.hpp src/gpuev.c; do
     "${foreign[@]}" -E -nostdinc -Iempty -DGPUEV_EMBED "$root/$file" >expanded
     if grep -E '__attribute__|__typeof__|__builtin|pragma GCC' expanded; then die "$file has the above"; fi
 done

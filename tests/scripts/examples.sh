@@ -22,6 +22,12 @@ if [ -x examples/event-loop ]; then
 else
     skip "the event loop example: there is no libuv"
 fi
+if [ -x examples/coroutine ]; then
+    expect 0 'quick: step 2 is done' run examples/coroutine
+    also 'slow: step 2 is done'
+else
+    skip "the coroutine example: it needs libuv and C++20"
+fi
 if [ -x examples/runtime ]; then
     expect 0 'CPU: ' run examples/runtime
     expect 0 'CPU: ' run examples/runtime-per-thread

@@ -57,10 +57,11 @@ if [ -x tests/suite-cxx ]; then
 int main()
 {
     CUstream_st *null = nullptr;
-    return gpuev::stream_ref(null).get() == GPUEV_STREAM_PER_THREAD;
+    return (gpuev::stream_ref(null).get() == GPUEV_STREAM_PER_THREAD) +
+           (gpuev::stream_ref(std::shared_ptr<CUstream_st>()).get() == GPUEV_STREAM_PER_THREAD);
 }
 END
-    for mode in 0:-U 1:-D; do
+    for mode in 0:-U 2:-D; do
         expect 0 - $CXX -std=c++17 "${mode#*:}CUDA_API_PER_THREAD_DEFAULT_STREAM" -I"$include" \
             "$scratch/null.cpp" -o "$scratch/null"
         expect "${mode%:*}" - run "$scratch/null"

@@ -31,6 +31,13 @@ if [ -x event-loop ]; then
 else
     skip "the event loop example was not built"
 fi
+if [ -x coroutine ]; then
+    show 0 'slow: step 2 is done' ./coroutine
+    cp "$scratch/output" "$scratch/order"
+    expect 0 'quick: step 2 is done' sed -n 2p "$scratch/order"
+else
+    skip "the coroutine example was not built"
+fi
 for program in runtime runtime-per-thread; do
     if [ -x $program ]; then
         on_cpu=$(CUDA_VISIBLE_DEVICES='' ./$program | sed 's/CPU/GPU/')
@@ -47,9 +54,11 @@ else
 fi
 
 suite ./suite require-gpu
-if [ -x suite-cxx ]; then
-    suite ./suite-cxx require-gpu
-else
-    skip "the C++ tests were not built"
-fi
+for program in suite-cxx suite-coro; do
+    if [ -x $program ]; then
+        suite ./$program require-gpu
+    else
+        skip "$program was not built"
+    fi
+done
 finish

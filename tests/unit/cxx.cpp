@@ -1,17 +1,11 @@
 // SPDX-License-Identifier: MIT
 // gpuev.hpp, over the shared library.
-#include "gpuev.hpp"
-
-#include "../support/harness.h"
+#include "../support/cxx.hpp"
 
 #include <list>
+#include <set>
 #include <thread>
-
-using namespace std::chrono_literals;
-using gpuev::device;
-using gpuev::event;
-using gpuev::event_ref;
-using gpuev::flags;
+#include <unordered_set>
 
 static_assert(!std::is_copy_constructible_v<event> && !std::is_copy_assignable_v<event>);
 static_assert(std::is_nothrow_move_constructible_v<event> && std::is_nothrow_destructible_v<event>);
@@ -36,16 +30,6 @@ REFUSED(e.borrow(nullptr));
 REFUSED(decltype(e)(0));
 REFUSED(gpuev::stream_wait(0, e));
 REFUSED(e.wait_for(5));
-
-template <class F> static gpuev::error thrown_by(F call)
-{
-    try {
-        call();
-    } catch (const gpuev::error &error) {
-        return error;
-    }
-    ck_abort_msg("nothing was thrown");
-}
 
 TEST(without_a_device_only_the_null_state_exists)
 {
@@ -133,6 +117,70 @@ TEST(native_handles_are_adopted_borrowed_and_released)
     const event exported(device::current, flags::interprocess);
     HOLDS(thrown_by([&] { return event::import_handle(exported.export_handle()); }).code() ==
           GPUEV_ERR_CONTEXT);
+}
+
+TEST(host_events_time_a_host_with_no_device)
+{
+    setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    const flags clocked = flags::timing | flags::host_clock;
+    event first(GPUEV_STREAM_LEGACY, clocked);
+
+    std::this_thread::sleep_for(5ms);
+    HOLDS(gpuev::elapsed(first, gpuev::pool(clocked).record(GPUEV_STREAM_LEGACY)) >= 5ms);
+    HOLDS(first && first.flags() == clocked && !first.native());
+    HOLDS(!first.release() && !first);
+}
+
+TEST(events_are_keys_of_sets)
+{
+    std::unordered_set<event> owners;
+    std::unordered_set<event_ref> hashed;
+    std::set<event_ref> ordered{event_ref()};
+
+    for (int i = 0; i < 100; i++)
+        owners.emplace(device::current);
+    for (int round = 0; round < 2; round++) {
+        hashed.insert(owners.begin(), owners.end());
+        ordered.insert(owners.begin(), owners.end());
+    }
+    HOLDS(owners.size() == 100 && hashed.size() == 100 && ordered.size() == 101);
+
+    const event_ref low = *std::next(ordered.begin()), high = *ordered.rbegin();
+    HOLDS(low < high && high > low && low <= low && low >= low && !(high <= low) && !(low >= high));
+    HOLDS(std::hash<event_ref>()(low) != std::hash<event_ref>()(high));
+    HOLDS(std::hash<event>()(*owners.begin()) == std::hash<event_ref>()(*owners.begin()));
+}
+
+TEST(owners_take_what_the_c_calls_made)
+{
+    struct stream stream = start();
+    gpuev_event *made;
+    gpuev_pool *made_pool;
+    gpuev_queue *made_queue;
+
+    OK(gpuev_pool_new(&made_pool, 0));
+    OK(gpuev_queue_new(&made_queue));
+    OK(gpuev_pool_record(made_pool, stream.handle, &made));
+    {
+        const gpuev::pool pool(made_pool);
+        const gpuev::queue queue(made_queue);
+        const event owner(made);
+        HOLDS(owner.get() == made && pool.get() == made_pool && queue.get() == made_queue);
+    }
+    HOLDS(!fake || fake->live_events() == 0);
+
+    GIVES(gpuev_event_new(&made, 1000, 0), GPUEV_ERR_INVALID);
+    event failed(made);
+    HOLDS(thrown_by([&] { return failed.ready(); }).code() == GPUEV_ERR_INVALID);
+    HOLDS(gpuev::pool({}).get() && event({}));
+}
+
+TEST(statuses_equal_no_code_of_another_category)
+{
+    const std::error_code ours = GPUEV_PENDING, theirs(GPUEV_PENDING, std::generic_category());
+
+    HOLDS(ours == GPUEV_PENDING && GPUEV_PENDING == ours && ours != GPUEV_OK && GPUEV_OK != ours);
+    HOLDS(theirs != GPUEV_PENDING && !(GPUEV_PENDING == theirs));
 }
 
 TEST(ranges_pools_and_queues_work_together)

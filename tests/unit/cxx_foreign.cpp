@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+// Other people's streams and events, as arguments.
+#include "../support/cxx.hpp"
+
+#include <set>
+#include <unordered_set>
+
+#ifdef TEST_CCCL
+#include <cuda/stream_ref>
+#if __has_include(<cuda/stream>)
+#include <cuda/stream>
+#endif
+#endif
+
+using gpuev::native_ref;
+using gpuev::stream_ref;
+
+template <class Handle> struct converting {
+    Handle handle;
+    operator Handle() const { return handle; }
+};
+
+template <class Handle> struct getting {
+    Handle handle;
+    Handle get() const { return handle; }
+};
+
+struct unshareable {
+    CUstream_st *handle;
+    unshareable(CUstream_st *stream) : handle(stream) {}
+    unshareable(const unshareable &) = delete;
+    explicit operator CUstream_st *() { return handle; }
+};
+
+// Its own conversion stands, whatever else it has.
+struct adapted {
+    CUstream_st *handle;
+    operator stream_ref() const { return handle; }
+    CUstream_st *get() const { return nullptr; }
+};
+
+struct undecided : converting<CUstream_st *>, getting<ihipStream_t *> {};
+
+template <class T> constexpr bool is_stream = std::is_convertible_v<T, stream_ref>;
+static_assert(is_stream<std::shared_ptr<CUstream_st>> &&
+              is_stream<const getting<ihipStream_t *> &>);
+static_assert(!is_stream<converting<int>> && !is_stream<converting<std::nullptr_t>>);
+static_assert(!is_stream<getting<void *>> && !is_stream<getting<CUevent_st *>>);
+static_assert(!is_stream<undecided> && !is_stream<event> && !is_stream<void *> && !is_stream<bool>);
+static_assert(std::is_trivially_copyable_v<stream_ref> && std::is_trivially_copyable_v<native_ref>);
+static_assert(!std::is_convertible_v<event, native_ref> &&
+              !std::is_convertible_v<stream_ref, native_ref>);
+
+// Each call that takes a stream must reach this one, whose work is held.
+template <class Wrapper> static void use_as_a_stream()
+{
+    struct stream held = start(), other = stream_new();
+    gpuev::queue queue;
+    gpuev_completion done;
+    Wrapper wrapper{held.handle};
+
+    stream_hold(&held);
+    const event made(wrapper), pooled = gpuev::pool().record(Wrapper{held.handle});
+    const event again(device::current);
+    again.record(wrapper);
+    gpuev::stream_wait(Wrapper{other.handle}, wrapper);
+    gpuev::stream_wait(Wrapper{other.handle}, made);
+    queue.add_stream(wrapper, nullptr);
+    HOLDS(!gpuev::wait_any({made, pooled, again, event(other.handle)}, 5ms));
+    EQUAL(queue.drain(&done, 1), 0);
+    stream_release(&held);
+    HOLDS(gpuev::wait_all({made, pooled, again}, 30s) && queue.drain(&done, 1, 30s) == 1);
+}
+
+TEST_CASES(ON_BOTH, classes_pass_as_streams, 4)
+{
+    void (*const uses[])() = {use_as_a_stream<converting<CUstream_st *>>,
+                              use_as_a_stream<getting<CUstream_st *>>, use_as_a_stream<unshareable>,
+                              use_as_a_stream<adapted>};
+    uses[variant]();
+}
+
+#ifdef TEST_CCCL
+TEST(stream_ref_of_cccl_passes_as_a_stream)
+{
+    use_as_a_stream<cuda::stream_ref>();
+}
+#if __has_include(<cuda/stream>)
+static_assert(is_stream<cuda::stream &> && std::is_convertible_v<cuda::timed_event &, native_ref>);
+#endif
+#endif
+
+FAKE_TEST(vendor_survives_every_conversion)
+{
+    struct derived : stream_ref {
+        using stream_ref::stream_ref;
+    };
+    stream_ref hip = getting<ihipStream_t *>{};
+    native_ref native = converting<ihipEvent_t *>{};
+
+    for (stream_ref copy :
+         {stream_ref(hip), stream_ref(derived(static_cast<ihipStream_t *>(nullptr))),
+          stream_ref(converting<ihipStream_t *>{})})
+        EQUAL(copy.vendor(), GPUEV_HIP);
+    EQUAL(native_ref(native).vendor(), GPUEV_HIP);
+    EQUAL(stream_ref(getting<CUstream_st *>{}).vendor(), 0);
+}
+
+TEST(native_handle_is_used_in_one_expression)
+{
+    struct stream stream = start(), behind = stream_new();
+    CUevent_st *first, *second;
+
+    CU(cuEventCreate(&first, 0));
+    CU(cuEventCreate(&second, 0));
+    native_ref(first).record(stream.handle);
+    stream_hold(&stream);
+    CU(cuEventRecord(second, stream.handle));
+
+    const native_ref kept = getting<CUevent_st *>{second};
+    gpuev::stream_wait(behind.handle, second);
+    HOLDS(!kept.ready() && !native_ref(second).wait_for(2ms) &&
+          !event(behind.handle).wait_for(2ms));
+    HOLDS(!kept.wait_until(std::chrono::steady_clock::now()));
+    const pthread_t releaser = release_soon(&stream);
+    kept.wait();
+    EQUAL(stream_last(&stream), 1);
+    join(releaser);
+    kept.sync();
+    HOLDS(gpuev::elapsed(first, kept) > 1ms);
+
+    HOLDS(kept && kept == second && kept != first);
+    EQUAL((std::set<native_ref>{first, second, kept}.size()), 2);
+    EQUAL((std::unordered_set<native_ref>{first, second, kept}.size()), 2);
+    CU(cuEventDestroy_v2(first));
+    CU(cuEventDestroy_v2(second));
+}
