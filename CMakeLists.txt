@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Makes gpuev a subproject, as the target gpuev::gpuev. Autotools tests, installs and releases it.
 cmake_minimum_required(VERSION 3.14...3.31)
-project(gpuev VERSION 0.1.0 LANGUAGES C)
+project(gpuev VERSION 0.2.0 LANGUAGES C)
 
 option(GPUEV_SHARED "Build gpuev as a shared library" OFF)
 if(GPUEV_SHARED)

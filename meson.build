@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # Makes gpuev a subproject, for dependency('gpuev'). Autotools tests, installs and releases it.
-project('gpuev', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=0.63',
+project('gpuev', 'c', version: '0.2.0', license: 'MIT', meson_version: '>=0.63',
   default_options: ['c_std=c11', 'default_library=static'])
 
 cc = meson.get_compiler('c')

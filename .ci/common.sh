@@ -52,6 +52,12 @@ prints() {
     grep -qF -- "$1" "$work/log" || die "${*:2} did not print \"$1\": $(cat "$work/log")"
 }
 
+# code_of PAGE...: writes each block of code here, to a file that ends in the name of its language.
+code_of() {
+    awk '/^```[a-z]+$/ { page = FILENAME; gsub(/.*\/|\.md$/, "", page); file = page "-" FNR "." substr($0, 4); next }
+         /^```/ { file = "" } file { print >file }' "$@"
+}
+
 checksum=$(sed -n "s/^checksum='\(.*\)'/\1/p" "$root/tests/scripts/common.sh")
 
 # use_installed [PREFIX [LIBDIR]]: builds and runs the example through pkg-config and CMake.

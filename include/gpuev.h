@@ -24,7 +24,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GPUEV_VERSION "0.1.0"
+#define GPUEV_VERSION "0.2.0"
 
 /* A copy compiled with GPUEV_EMBED exports nothing, and its callers bind to that copy alone. */
 #if defined(_WIN32) && defined(GPUEV__EXPORTING)
@@ -106,10 +106,11 @@ typedef enum gpuev_state {
 #define GPUEV_PASSIVE (1u << 9)       /* never call cuInit, never create a context */
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
 /* These three since 0.2.0. */
-#define GPUEV_FRUGAL (1u << 11)     /* waits and queues spend the least CPU on it */
-#define GPUEV_HOST_CLOCK (1u << 12) /* a host event instead of the null event; needs GPUEV_TIMING  \
-                                     */
-#define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
+#define GPUEV_FRUGAL (1u << 11) /* waits and queues spend the least CPU on it */
+#define GPUEV_HOST_CLOCK                                                                           \
+    (1u << 12)               /* a host event instead of the null event; needs GPUEV_TIMING         \
+                              */
+#define GPUEV_HIP (1u << 13) /* the call is about AMD's HIP runtime, not CUDA */
 
 #define GPUEV_DEVICE_HOST (-1) /* work on the CPU: always gives the null event, or a host event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */

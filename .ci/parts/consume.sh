@@ -36,14 +36,8 @@ done
 sed -n 's/^ *\(gpuev_[a-z_]*\);/\1/p' clone/src/gpuev.map | quietly xargs man -M prefix/share/man -w 3
 quietly man -M prefix/share/man -w gpuev gpuev-info
 
-echo "the README's code"
-awk '/^```c(pp)?$/ { file = "readme-" NR "." substr($0, 4); next } /^```/ { file = "" }
-     file { print >file }' "$root/README.md"
-for source in readme-*.c readme-*.cpp; do
-    case $source in *.c) compiler=(cc -std=c99) ;; *) compiler=(c++ -std=c++17) ;; esac
-    quietly "${compiler[@]}" -Wall -Wextra -Werror "$source" -Iprefix/include -Lprefix/lib -lgpuev
-    quietly env LD_LIBRARY_PATH=prefix/lib ./a.out
-done
+echo 'the installed C++ headers'
+echo '#include <gpuev_coro.hpp>' | c++ -std=c++20 -Iprefix/include -fsyntax-only -x c++ -
 
 echo 'the amalgamation, and two plugins beside a host that links the shared library'
 cp clone/amalgamation/gpuev.[ch] clone/examples/plugin/plugin.c .

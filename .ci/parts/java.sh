@@ -10,6 +10,10 @@ quietly make -C build java tests/fake/libcuda.la
 cd build
 quietly "$root/bindings/java/tests/build.sh"
 
+code_of "$root"/{README,docs/java}.md
+prints 'done' java -cp gpuev.jar README-*.java
+prints delivered java -cp gpuev.jar java-*.java
+
 # junit JAVA CLASS
 junit() {
     prints 'OK (' timeout 300 "$1" -Xcheck:jni -Djava.library.path=. -cp '.:*' org.junit.runner.JUnitCore "$2"

@@ -19,6 +19,8 @@ quietly "$python" -m build --no-isolation --outdir dist source/bindings/python
 install from-sdist dist/*.tar.gz
 install from-wheel dist/*-cp39-abi3-*.whl
 prints 'finished on the CPU' env PYTHONPATH=from-git "$python" "$root/examples/await_torch.py"
+code_of "$root/README.md"
+prints 'done' env PYTHONPATH=from-git "$python" README-*.python
 [ "$(nm -D --defined-only from-wheel/gpuev/_core.abi3.so | grep -c ' T ')" = 1 ] ||
     die 'the extension exports more than its entry point'
 

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: MIT
+// The names that the manual's fragments of C++ take for granted.
+#include <gpuev.hpp>
+
+struct any_stream {
+    operator CUstream_st *() const;
+    CUstream_st *cuda_stream() const;
+};
+
+extern any_stream stream, other, exec, other_exec;
+extern gpuev_event *ordinary;
+extern gpuev::queue queue;
+
+void check(gpuev_status status);
+void cpu_work();
+void launch(any_stream on);
+void report(std::chrono::nanoseconds time);
+void use(CUevent_st *handle);
