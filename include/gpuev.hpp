@@ -42,6 +42,14 @@ template <> struct std::is_error_code_enum<gpuev_status> : std::true_type {
 #define GPUEV__NOT_INLINED
 #endif
 
+// These let a compiler warn of an event_ref that outlives its event.
+#if __has_cpp_attribute(gsl::Owner) && __has_cpp_attribute(gsl::Pointer)
+#define GPUEV__OWNS [[gsl::Owner]]
+#define GPUEV__REFERS [[gsl::Pointer]]
+#else
+#define GPUEV__OWNS
+#define GPUEV__REFERS
+#endif
 #if __has_cpp_attribute(clang::lifetimebound)
 #define GPUEV__LENT [[clang::lifetimebound]]
 #elif __has_cpp_attribute(msvc::lifetimebound)
@@ -373,7 +381,7 @@ protected:
 } // namespace detail
 
 // Owns an event. Default-made and moved-from ones are null.
-class event : public detail::event_base {
+class GPUEV__OWNS event : public detail::event_base {
 public:
     event() noexcept = default;
 
@@ -451,7 +459,7 @@ public:
 
 // Refers to an event that something else owns. A temporary owner will do for an argument, but a
 // variable that is made from one dangles at once, and only on a host that has a GPU.
-class event_ref : public detail::event_base {
+class GPUEV__REFERS event_ref : public detail::event_base {
 public:
     event_ref() noexcept = default;
     event_ref(const event_base &other) noexcept : event_base(other) {}

@@ -36,7 +36,7 @@ done
 
 echo 'clang warns of each reference that dangles'
 clang++ -std=c++17 -DDANGLING -I"$root/include" -fsyntax-only "$clients/lifetimes.cpp" 2>warnings
-diff <(grep -n '// dangles' "$clients/lifetimes.cpp" | cut -d: -f1) <(grep ': warning: ' warnings | cut -d: -f2)
+diff <(grep -n '// dangles' "$clients/lifetimes.cpp" | cut -d: -f1) <(grep ': warning: ' warnings | cut -d: -f2 | uniq)
 
 echo "CCCL 3.2, which has events too; make check has the toolkit's own"
 from_conda cccl cccl=3.2 cuda-cudart-dev_linux-64=13.0 cuda-crt-dev_linux-64=13.0

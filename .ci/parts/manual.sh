@@ -28,12 +28,12 @@ done
 
 echo 'each link has its file and its heading, and each name exists'
 for page in "$root"/{README,docs/*}.md; do
-    for link in $(grep -oP '\]\(\K[^)]+' "$page" | sort -u); do
+    while read -r link; do
         file=$(dirname "$page")/${link%%#*}
         [ -e "$file" ] || die "$page links to $link"
         [[ $link != *#* ]] || sed -n 's/^##* //p' "$file" | tr 'A-Z ' 'a-z-' | grep -x "${link#*#}" >/dev/null ||
             die "$page links to $link"
-    done
+    done < <(grep -oP '\]\(\K[^)]+' "$page")
 done
 names() { grep -rohE '\b(gpuev|GPUEV)_[A-Za-z_]*[A-Za-z]\b' "$@" | sort -u; }
 unknown=$(comm -23 <(names "$root"/{README.md,docs/*.md,man/*.[17]}) \

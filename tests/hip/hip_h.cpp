@@ -26,7 +26,6 @@ SAME(sizeof(unsigned), sizeof(hipStreamCaptureStatus));
 SAME(sizeof(unsigned), sizeof(hipStreamCaptureMode));
 SAME(sizeof(unsigned), sizeof(hsa_status_t));
 SAME(sizeof(uint64_t), sizeof(hsa_agent_t));
-SAME(GPUEV__HIP_BAD_VALUE, hipErrorInvalidValue);
 SAME(GPUEV__HIP_NO_DEVICE, hipErrorNoDevice);
 SAME(GPUEV__HIP_BAD_DEVICE, hipErrorInvalidDevice);
 SAME(GPUEV__HIP_BAD_HANDLE, hipErrorInvalidHandle);

@@ -89,6 +89,7 @@ FAKE_TEST(coroutines_and_their_queue_are_destroyed_in_any_order)
     std::vector<task> tasks;
     int resumed = 0;
 
+    tasks.reserve(4);
     for (int i = 0; i < 4; i++)
         tasks.push_back(after(*queue, event_ref(), [&] {
             resumed++;
@@ -159,6 +160,7 @@ FAKE_TEST(another_thread_resumes_while_this_one_suspends)
             HOLDS(queue.resume(30s) > 0);
     });
 
+    tasks.reserve(2000);
     for (int i = 0; i < 2000; i++)
         tasks.push_back(after(queue, event_ref(), [&] { resumed++; }));
     loop.join();

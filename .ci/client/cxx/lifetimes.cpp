@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-// Draws one warning for each marked line if DANGLING is defined, and otherwise none.
+// Draws a warning for each marked line if DANGLING is defined, and otherwise none.
 #include <gpuev.hpp>
 
 gpuev::event_ref copy_of(gpuev::event_ref event);

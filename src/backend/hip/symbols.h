@@ -18,7 +18,6 @@ typedef struct ihipEvent_t *gpuev__hip_event;
 typedef struct ihipStream_t *gpuev__hip_stream;
 
 enum {
-    GPUEV__HIP_BAD_VALUE = 1,
     GPUEV__HIP_NO_DEVICE = 100,
     GPUEV__HIP_BAD_DEVICE = 101,
     GPUEV__HIP_BAD_HANDLE = 400,
