@@ -35,6 +35,6 @@ ldd $wine/x86_64-unix/ntdll.so | awk '/unwind|lzma/ { print $3 }' | xargs cp -L 
 printf '#include "%s"\n#define X(name, ...) @ stdcall name() relay_##name;\nALL_SYMBOLS(X)\n' \
     "$here/../support/driver_api.h" | cc -E -P -I"$here/../../include" - | tr ';' '\n' |
     sed -n 's/relay_cuIpcOpenEventHandle/relay_import/; s/^ *@/@/p' >nvcuda.spec
-winegcc -m64 -shared -I"$here/../../include" "$here/relay.c" nvcuda.spec -ldl -o nvcuda.dll
+winegcc-stable -m64 -shared -I"$here/../../include" "$here/relay.c" nvcuda.spec -ldl -o nvcuda.dll
 mv nvcuda.dll.so prefix/drive_c/windows/system32/nvcuda.dll
 rm nvcuda.spec
