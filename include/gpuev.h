@@ -105,12 +105,11 @@ typedef enum gpuev_state {
 #define GPUEV_REQUIRE_GPU (1u << 8)   /* GPUEV_ERR_NO_GPU instead of the null event */
 #define GPUEV_PASSIVE (1u << 9)       /* never call cuInit, never create a context */
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
-/* These three since 0.2.0. */
-#define GPUEV_FRUGAL (1u << 11) /* waits and queues spend the least CPU on it */
-#define GPUEV_HOST_CLOCK                                                                           \
-    (1u << 12)               /* a host event instead of the null event; needs GPUEV_TIMING         \
-                              */
-#define GPUEV_HIP (1u << 13) /* the call is about AMD's HIP runtime, not CUDA */
+
+/* Since 0.2.0. */
+#define GPUEV_FRUGAL (1u << 11)     /* waits and queues spend the least CPU on it */
+#define GPUEV_HOST_CLOCK (1u << 12) /* a host event, not the null one; needs GPUEV_TIMING */
+#define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
 
 #define GPUEV_DEVICE_HOST (-1) /* work on the CPU: always gives the null event, or a host event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */

@@ -41,7 +41,8 @@ private:
     struct shared {
         queue entries;
         std::atomic<std::size_t> owners{1}; // orders all use before the delete
-    } * shared_;
+    };
+    shared *shared_;
 };
 
 // Lives in the coroutine's frame. Once suspended, its address is its queue entry's user pointer.

@@ -15,12 +15,10 @@
 
 enum {
     SHORT_LIST = 16,
-    /* For a long list: how many times as long as the polling a sleep is, or the whole list's rest.
-     */
+    /* For a long list: a sleep, and the whole list's rest, as multiples of the polling's time. */
     SLEEP_PER_POLLING = 20,
     REST_PER_WHOLE_POLL = 64,
-    /* No event of a long list can be seen finished in less than this, so sleeps need be no finer.
-     */
+    /* No event of a long list is seen finished in less than this, so sleeps need be no finer. */
     ALL_NS_PER_EVENT = 1000,
     ANY_NS_PER_EVENT = 20
 };
