@@ -222,6 +222,8 @@ FAKE_TEST(forked_child_goes_on_with_a_host_event)
         OK(gpuev_event_elapsed(first, second, &ns));
         HOLDS(ns >= MS);
         GIVES(gpuev_event_record(second, NULL), GPUEV_ERR_NULL_EVENT);
+        gpuev_event_free(first);
+        gpuev_event_free(second);
     }
     gpuev_event_free(first);
     gpuev_event_free(second);

@@ -96,8 +96,7 @@ static gpuev__outcome hip_create_on_device(struct gpuev__hip_guard *guard,
     gpuev__outcome outcome = gpuev__hip_outcome(
         gpuev__hip_switch_device(guard, (int)native->context.id), "hipSetDevice");
 
-    /* The flag that would drop the system-wide fence stays off: "ready" promises visible results.
-     */
+    /* The flag that drops the system-wide fence stays off: "ready" promises visible results. */
     if (outcome.status == GPUEV_OK)
         outcome = HIP_CALL(hipEventCreateWithFlags, &event,
                            native->flags & GPUEV_TIMING ? 0u : GPUEV__HIP_EVENT_UNTIMED);
