@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Plain POSIX, for systems that have no GPU driver: macOS, the BSDs and the rest. Every event is
- * the null event, so nothing is ever pending, and the alarm need not keep time.
+ * Plain POSIX, for systems that have no GPU driver: macOS, the BSDs and the rest. Every event is a
+ * null or host event, so no work is ever pending, and the alarm need not keep time.
  */
 #include "posix.h"
 

@@ -34,8 +34,7 @@ static gpuev__outcome check_other_devices(void)
     return gpuev__just(GPUEV_OK);
 }
 
-/* The driver has no list of the contexts that are not primary, so we go by those that we have met.
- */
+/* The driver has no list of the contexts that are not primary, so we go by those we have met. */
 static gpuev__outcome check_guess(const struct gpuev__context *guess)
 {
     for (size_t i = 0; i < GPUEV__COUNT(recent_contexts); i++) {

@@ -26,8 +26,7 @@ struct gpuev__hip_guard {
     int device; /* to go back to, or -1 */
 };
 
-/* Makes the runtime safe to call, or says why it is not. After success, gpuev__hip_leave() follows.
- */
+/* Makes the runtime safe to call, or says why not. After success, gpuev__hip_leave() follows. */
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard);
 GPUEV__PRIVATE gpuev__hip_code gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device);
 GPUEV__PRIVATE void gpuev__hip_leave(const struct gpuev__hip_guard *guard);
