@@ -12,7 +12,7 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "base/names.c"
 #include "base/index.c"
-#include "base/agenda.c"
+#include "base/heap.c"
 #include "base/error.c"
 #include "base/trace.c"
 

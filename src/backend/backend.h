@@ -6,7 +6,7 @@
 #ifndef GPUEV_BACKEND_H
 #define GPUEV_BACKEND_H
 
-#include "../os/latch.h"
+#include "../os/spinlock.h"
 
 /* A reset keeps the handle and changes the id. */
 struct gpuev__context {

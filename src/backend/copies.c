@@ -25,7 +25,7 @@ static bool list_copy(const struct gpuev__vendor *vendor, struct gpuev__copies *
     if (vendor->identify(&functions, &version) != 0)
         return false;
 
-    gpuev__latch_take(&copies->latch);
+    gpuev__spin_lock(&copies->lock);
     unsigned count = atomic_load(&copies->count);
     bool is_new = !is_listed(copies, handle), fits = count < GPUEV__COUNT(copies->list);
     if (is_new && fits) {
@@ -35,7 +35,7 @@ static bool list_copy(const struct gpuev__vendor *vendor, struct gpuev__copies *
     } else if (is_new) {
         atomic_store(&copies->too_many, true);
     }
-    gpuev__latch_drop(&copies->latch);
+    gpuev__spin_unlock(&copies->lock);
     return is_new && fits;
 }
 
@@ -43,7 +43,7 @@ static bool list_copy(const struct gpuev__vendor *vendor, struct gpuev__copies *
 GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendor,
                                                struct gpuev__copies *copies, int64_t now_ns)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     uint64_t changes = gpuev__library_changes();
     unsigned position = 0;
 
@@ -54,7 +54,7 @@ GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendo
         atomic_store(&copies->changes_seen, changes);
     }
     atomic_store(&copies->fresh_until_ns, now_ns + COPIES_FRESH_NS);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
 }
 
 bool gpuev__copy_in_use(const struct gpuev__vendor *vendor, struct gpuev__copies *copies,

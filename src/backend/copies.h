@@ -9,8 +9,8 @@ struct gpuev__copies {
     _Atomic int64_t fresh_until_ns; /* on the rough clock; stored after what it vouches for */
     _Atomic uint64_t changes_seen;  /* likewise */
     atomic_bool too_many;
-    gpuev__latch latch; /* for adding */
-    atomic_uint count;  /* publishes the list */
+    gpuev__spinlock lock; /* for adding */
+    atomic_uint count;    /* publishes the list */
     struct gpuev__copy {
         void *handle; /* kept open */
         struct gpuev__functions functions;

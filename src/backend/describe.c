@@ -22,9 +22,9 @@ void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__verdict ver
             out, "exec in the child, or fork before the first use; GPUEV_PASSIVE is safe before it",
             "the parent of this process used the driver before the fork");
     } else {
-        gpuev__latch_take(&backend->driver->latch);
+        gpuev__spin_lock(&backend->driver->lock);
         *out = backend->driver->reason;
-        gpuev__latch_drop(&backend->driver->latch);
+        gpuev__spin_unlock(&backend->driver->lock);
     }
     if (gpuev__code_in(verdict) != 0) {
         char suffix[40];

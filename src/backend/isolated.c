@@ -113,8 +113,8 @@ gpuev_state gpuev__probe_isolated(const struct gpuev__backend *backend, unsigned
     if (gpuev__copy_in_use(backend->vendor, &driver->copies, NULL))
         return gpuev__probe(backend, flags | GPUEV_PASSIVE);
 
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev_state state = probe_apart(backend, flags, timeout_ns);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     return state;
 }

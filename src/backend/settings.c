@@ -34,14 +34,14 @@ static void fill_settings(struct gpuev__settings *out, const char *file_variable
 const struct gpuev__settings *gpuev__read_settings(struct gpuev__settings *settings,
                                                    const char *file_variable)
 {
-    static gpuev__latch latch;
+    static gpuev__spinlock lock;
 
     if (!atomic_load(&settings->known)) {
-        gpuev__latch_take(&latch);
+        gpuev__spin_lock(&lock);
         if (!atomic_load(&settings->known))
             fill_settings(settings, file_variable);
         atomic_store(&settings->known, true);
-        gpuev__latch_drop(&latch);
+        gpuev__spin_unlock(&lock);
     }
     return settings;
 }

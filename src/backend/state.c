@@ -2,7 +2,7 @@
 /* Getting from "not searched" to a verdict, from any number of threads at once. */
 #include "state.h"
 
-/* The caller holds the latch. */
+/* The caller holds the lock. */
 static void publish(struct gpuev__driver *driver, gpuev__verdict verdict,
                     const struct gpuev__reason *reason)
 {
@@ -15,9 +15,9 @@ static void publish(struct gpuev__driver *driver, gpuev__verdict verdict,
 
 struct gpuev__library gpuev__copy_library(struct gpuev__driver *driver)
 {
-    gpuev__latch_take(&driver->latch);
+    gpuev__spin_lock(&driver->lock);
     struct gpuev__library copy = driver->library;
-    gpuev__latch_drop(&driver->latch);
+    gpuev__spin_unlock(&driver->lock);
     return copy;
 }
 
@@ -29,7 +29,7 @@ GPUEV__OUT_OF_LINE static gpuev__verdict load_driver(const struct gpuev__backend
 
     gpuev__search(backend->vendor,
                   gpuev__read_settings(&driver->settings, backend->vendor->variable), &found);
-    gpuev__latch_take(&driver->latch);
+    gpuev__spin_lock(&driver->lock);
     /* A fork can cut this short, so the verdict has the last word on whether it was done. */
     if (!driver->library.usable || atomic_load(&driver->verdict) == 0) {
         driver->library = found.library;
@@ -43,28 +43,28 @@ GPUEV__OUT_OF_LINE static gpuev__verdict load_driver(const struct gpuev__backend
             publish(driver, gpuev__verdict_of(found.state, found.code), &found.reason);
         }
     }
-    gpuev__latch_drop(&driver->latch);
+    gpuev__spin_unlock(&driver->lock);
     return atomic_load(&driver->verdict);
 }
 
 gpuev__verdict gpuev__settle(struct gpuev__driver *driver, gpuev__verdict verdict,
                              const struct gpuev__reason *reason)
 {
-    gpuev__latch_take(&driver->latch);
+    gpuev__spin_lock(&driver->lock);
     if (gpuev__state_in(atomic_load(&driver->verdict)) != GPUEV_STATE_READY)
         publish(driver, verdict, reason);
     verdict = atomic_load(&driver->verdict);
-    gpuev__latch_drop(&driver->latch);
+    gpuev__spin_unlock(&driver->lock);
     return verdict;
 }
 
 void gpuev__forget_failure(struct gpuev__driver *driver)
 {
-    gpuev__latch_take(&driver->latch);
+    gpuev__spin_lock(&driver->lock);
     if (gpuev__state_in(atomic_load(&driver->verdict)) != GPUEV_STATE_READY)
         publish(driver,
                 driver->library.usable ? gpuev__verdict_of(GPUEV_STATE_UNINITIALIZED, 0) : 0, NULL);
-    gpuev__latch_drop(&driver->latch);
+    gpuev__spin_unlock(&driver->lock);
 }
 
 /* No parent can have started a library that this very process was the first to load. */
@@ -106,10 +106,10 @@ static gpuev__verdict start_driver(const struct gpuev__backend *backend, bool pa
     atomic_store(&driver->owner, gpuev__generation());
     int code = backend->vendor->start(!passive, &devices, &version);
     if (code == 0 && devices > 0) {
-        gpuev__latch_take(&driver->latch);
+        gpuev__spin_lock(&driver->lock);
         if (driver->library.version == 0)
             driver->library.version = version;
-        gpuev__latch_drop(&driver->latch);
+        gpuev__spin_unlock(&driver->lock);
         atomic_store(&driver->device_count, devices);
         verdict = gpuev__settle(driver, gpuev__verdict_of(GPUEV_STATE_READY, 0), NULL);
     } else {
@@ -131,7 +131,7 @@ static gpuev__verdict inherited_verdict(struct gpuev__driver *driver)
 GPUEV__OUT_OF_LINE static gpuev__verdict advance(const struct gpuev__backend *backend,
                                                  gpuev__verdict known, unsigned flags)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
     if (known != 0 && (flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
         known =
@@ -140,7 +140,7 @@ GPUEV__OUT_OF_LINE static gpuev__verdict advance(const struct gpuev__backend *ba
         known = load_driver(backend);
     if (gpuev__state_in(known) == GPUEV_STATE_UNINITIALIZED)
         known = start_driver(backend, flags & GPUEV_PASSIVE);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     return known;
 }
 

@@ -30,7 +30,7 @@ static inline int gpuev__code_in(gpuev__verdict verdict)
 
 /* Static and all zeroes at first, so that an unloaded plugin leaves nothing behind. */
 struct gpuev__driver {
-    _Atomic gpuev__verdict verdict; /* changes under the latch; publishes what is bound */
+    _Atomic gpuev__verdict verdict; /* changes under the lock; publishes what is bound */
     atomic_bool named;              /* by some call's flags; orders nothing */
     atomic_int device_count;        /* published by the verdict */
 
@@ -39,7 +39,7 @@ struct gpuev__driver {
     atomic_uint starts_running;
     _Atomic gpuev__verdict start_failure;
 
-    gpuev__latch latch;
+    gpuev__spinlock lock;
     struct gpuev__library library; /* constant once it is usable */
     struct gpuev__reason reason;   /* for the latest failure */
     uint16_t reasons_given;

@@ -40,10 +40,10 @@ struct gpuev_event {
     _Atomic uint64_t word;
     bool owned;       /* the native handle is ours to destroy */
     atomic_uint refs; /* the caller's and the queues'; orders all use before destruction */
-    gpuev__latch followers_latch;
+    gpuev__spinlock followers_lock;
     const struct gpuev__backend *backend; /* NULL only in a failed event */
     struct gpuev__native native;
-    struct gpuev__shelf *shelf; /* of the pool that takes it back, or NULL */
+    struct gpuev__shard *shard; /* of the pool that takes it back, or NULL */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -51,8 +51,8 @@ struct gpuev_event {
 
     struct gpuev__place place;
 
-    /* Once it has no references: in a pool's pile, or among the leftovers. */
-    gpuev_event *next_idle, *next_pile;
+    /* Once it has no references: in a pool's free list, or among the leftovers. */
+    gpuev_event *next_idle, *next_list;
 };
 
 /* The benchmark fixes this at one backend, to see what the choice costs. */

@@ -19,16 +19,16 @@ void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_
     if (done || !event->backend || gpuev__driver_inherited(event->backend->driver))
         return;
 
-    gpuev__latch_take(&event->followers_latch);
+    gpuev__spin_lock(&event->followers_lock);
     follower->next = gpuev__load_relaxed(&event->followers);
     if (follower->next)
         follower->next->previous = follower;
     atomic_store(&event->followers, follower);
     follower->id = gpuev__id(atomic_load(&event->word));
-    gpuev__latch_drop(&event->followers_latch);
+    gpuev__spin_unlock(&event->followers_lock);
 }
 
-/* The caller holds the latch. After the last store, the follower's owner may free it. */
+/* The caller holds the lock. After the last store, the follower's owner may free it. */
 static void dismiss(struct gpuev__follower *follower, gpuev_status fate)
 {
     if (follower->next)
@@ -52,10 +52,10 @@ void gpuev__unfollow(struct gpuev__follower *follower)
     if (known_fate(follower) != GPUEV_PENDING || !event->backend ||
         gpuev__driver_inherited(event->backend->driver))
         return;
-    gpuev__latch_take(&event->followers_latch);
+    gpuev__spin_lock(&event->followers_lock);
     if (known_fate(follower) == GPUEV_PENDING)
         dismiss(follower, GPUEV_ERR_SUPERSEDED);
-    gpuev__latch_drop(&event->followers_latch);
+    gpuev__spin_unlock(&event->followers_lock);
 }
 
 void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
@@ -64,7 +64,7 @@ void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
 
     if (gpuev__driver_inherited(event->backend->driver))
         return;
-    gpuev__latch_take(&event->followers_latch);
+    gpuev__spin_lock(&event->followers_lock);
     for (struct gpuev__follower *follower = gpuev__load_relaxed(&event->followers), *next; follower;
          follower = next) {
         next = follower->next;
@@ -74,7 +74,7 @@ void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
             atomic_store(follower->replaced, true);
         dismiss(follower, fate);
     }
-    gpuev__latch_drop(&event->followers_latch);
+    gpuev__spin_unlock(&event->followers_lock);
 }
 
 gpuev_status gpuev__fate(const struct gpuev__follower *follower)

@@ -40,12 +40,12 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
 
 void gpuev__destroy(gpuev_event *event)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
     if (event->owned)
         event->backend->destroy(&event->native);
     free(event);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
 }
 
 void gpuev__destroy_later(gpuev_event *event)

@@ -7,7 +7,7 @@ void gpuev__release(gpuev_event *event, bool may_stall)
     /* The only holder needs no atomic write: nobody else can take a reference. */
     if (atomic_load(&event->refs) != 1 && atomic_fetch_sub(&event->refs, 1) != 1)
         return;
-    if (event->shelf) {
+    if (event->shard) {
         gpuev__pool_take_back(event, may_stall);
     } else if (may_stall && event->owned) {
         gpuev__destroy_leftovers(event->backend);

@@ -4,18 +4,18 @@
 
 #include <stdlib.h>
 
-enum { SHELVES = 16 };
+enum { SHARDS = 16 };
 
 /*
- * Threads are spread over shelves so that they rarely share a latch. A shelf has a pile of idle
- * events for each context and kind, the most recently used pile first.
+ * Threads are spread over shards so that they rarely share a lock. A shard has a free list of idle
+ * events for each context and kind, the most recently used first.
  */
-struct gpuev__shelf {
+struct gpuev__shard {
     gpuev_pool *pool;
-    _Atomic(gpuev_event *) piles; /* changes under the latch; outside it, a hint */
-    gpuev__latch latch;
+    _Atomic(gpuev_event *) free_lists; /* changes under the lock; outside it, a hint */
+    gpuev__spinlock lock;
     bool closed;
-    char apart[104]; /* from the next shelf's cache line */
+    char apart[104]; /* from the next shard's cache line */
 };
 
 struct gpuev_pool {
@@ -23,10 +23,10 @@ struct gpuev_pool {
     unsigned generation;
     atomic_size_t refs; /* the caller's, and one for each event; orders all use before the free */
     char apart[64];
-    struct gpuev__shelf shelves[SHELVES];
+    struct gpuev__shard shards[SHARDS];
 };
 
-/* What the events of one pile have in common. */
+/* What the events of one free list have in common. */
 struct kind {
     const struct gpuev__backend *backend;
     unsigned long long context_id;
@@ -41,39 +41,39 @@ static struct kind kind_of(const gpuev_event *event)
 static void release_pool(gpuev_pool *pool, size_t refs)
 {
     if (atomic_fetch_sub(&pool->refs, refs) == refs) {
-        struct gpuev__shield shield = gpuev__shield_up();
+        struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
         free(pool);
-        gpuev__shield_down(shield);
+        gpuev__no_cancel_end(saved);
     }
 }
 
-/* The caller holds the latch for these two. */
-GPUEV__INLINE gpuev_event *remove_pile(struct gpuev__shelf *shelf, struct kind kind)
+/* The caller holds the lock for these two. */
+GPUEV__INLINE gpuev_event *remove_list(struct gpuev__shard *shard, struct kind kind)
 {
-    gpuev_event *pile = gpuev__load_relaxed(&shelf->piles), *before = NULL;
+    gpuev_event *list = gpuev__load_relaxed(&shard->free_lists), *before = NULL;
 
-    for (; pile; before = pile, pile = pile->next_pile)
-        if (pile->native.context.id == kind.context_id && pile->native.flags == kind.flags &&
-            pile->backend == kind.backend)
+    for (; list; before = list, list = list->next_list)
+        if (list->native.context.id == kind.context_id && list->native.flags == kind.flags &&
+            list->backend == kind.backend)
             break;
-    if (pile && before)
-        before->next_pile = pile->next_pile;
-    else if (pile)
-        gpuev__store_relaxed(&shelf->piles, pile->next_pile);
-    return pile;
+    if (list && before)
+        before->next_list = list->next_list;
+    else if (list)
+        gpuev__store_relaxed(&shard->free_lists, list->next_list);
+    return list;
 }
 
-GPUEV__INLINE void add_pile(struct gpuev__shelf *shelf, gpuev_event *pile)
+GPUEV__INLINE void add_list(struct gpuev__shard *shard, gpuev_event *list)
 {
-    pile->next_pile = gpuev__load_relaxed(&shelf->piles);
-    gpuev__store_relaxed(&shelf->piles, pile);
+    list->next_list = gpuev__load_relaxed(&shard->free_lists);
+    gpuev__store_relaxed(&shard->free_lists, list);
 }
 
 void gpuev__pool_take_back(gpuev_event *event, bool may_stall)
 {
-    struct gpuev__shelf *shelf = event->shelf;
-    gpuev_pool *pool = shelf->pool;
+    struct gpuev__shard *shard = event->shard;
+    gpuev_pool *pool = shard->pool;
 
     if (pool->generation != gpuev__generation()) {
         gpuev__destroy(event);
@@ -85,15 +85,15 @@ void gpuev__pool_take_back(gpuev_event *event, bool may_stall)
     bool reusable = event->native.context.id != GPUEV__NO_ID &&
                     !gpuev__load_relaxed(&event->native.shared) &&
                     !(gpuev__word(event) & GPUEV__FAILED);
-    gpuev__latch_take(&shelf->latch);
-    bool open = !shelf->closed;
+    gpuev__spin_lock(&shard->lock);
+    bool open = !shard->closed;
     if (open && reusable) {
-        event->next_idle = remove_pile(shelf, kind_of(event));
-        add_pile(shelf, event);
+        event->next_idle = remove_list(shard, kind_of(event));
+        add_list(shard, event);
     } else if (open) {
-        gpuev__destroy_later(event); /* under the latch, so that the pool's free finds it */
+        gpuev__destroy_later(event); /* under the lock, so that the pool's free finds it */
     }
-    gpuev__latch_drop(&shelf->latch);
+    gpuev__spin_unlock(&shard->lock);
 
     if (!open)
         (may_stall ? gpuev__destroy : gpuev__destroy_later)(event);
@@ -101,58 +101,58 @@ void gpuev__pool_take_back(gpuev_event *event, bool may_stall)
         release_pool(pool, 1);
 }
 
-GPUEV__INLINE gpuev_event *take_idle(struct gpuev__shelf *shelf, struct kind kind)
+GPUEV__INLINE gpuev_event *take_idle(struct gpuev__shard *shard, struct kind kind)
 {
-    if (!gpuev__load_relaxed(&shelf->piles))
+    if (!gpuev__load_relaxed(&shard->free_lists))
         return NULL;
-    gpuev__latch_take(&shelf->latch);
+    gpuev__spin_lock(&shard->lock);
 
-    gpuev_event *event = remove_pile(shelf, kind);
+    gpuev_event *event = remove_list(shard, kind);
     if (event && event->next_idle)
-        add_pile(shelf, event->next_idle);
-    gpuev__latch_drop(&shelf->latch);
+        add_list(shard, event->next_idle);
+    gpuev__spin_unlock(&shard->lock);
     return event;
 }
 
 /* Gives how many there were. */
-static size_t destroy_pile(gpuev_event *pile)
+static size_t destroy_list(gpuev_event *list)
 {
     size_t count = 0;
 
-    for (gpuev_event *next; pile; pile = next, count++) {
-        next = pile->next_idle;
-        gpuev__destroy(pile);
+    for (gpuev_event *next; list; list = next, count++) {
+        next = list->next_idle;
+        gpuev__destroy(list);
     }
     return count;
 }
 
-/* A dead context's pile is never used again, so it sinks to the end. */
-static void drop_dead_pile(struct gpuev__shelf *shelf)
+/* A dead context's free list is never used again, so it sinks to the end. */
+static void drop_dead_list(struct gpuev__shard *shard)
 {
-    gpuev__latch_take(&shelf->latch);
-    const gpuev_event *last = gpuev__load_relaxed(&shelf->piles);
-    while (last && last->next_pile)
-        last = last->next_pile;
+    gpuev__spin_lock(&shard->lock);
+    const gpuev_event *last = gpuev__load_relaxed(&shard->free_lists);
+    while (last && last->next_list)
+        last = last->next_list;
     struct kind kind = last ? kind_of(last) : (struct kind){0};
     struct gpuev__context context = last ? last->native.context : (struct gpuev__context){0};
-    gpuev__latch_drop(&shelf->latch);
+    gpuev__spin_unlock(&shard->lock);
 
     if (!kind.backend || !kind.backend->is_lost(&context))
         return;
-    gpuev__latch_take(&shelf->latch);
-    gpuev_event *pile = remove_pile(shelf, kind);
-    gpuev__latch_drop(&shelf->latch);
-    atomic_fetch_sub(&shelf->pool->refs, destroy_pile(pile));
+    gpuev__spin_lock(&shard->lock);
+    gpuev_event *list = remove_list(shard, kind);
+    gpuev__spin_unlock(&shard->lock);
+    atomic_fetch_sub(&shard->pool->refs, destroy_list(list));
 }
 
 GPUEV__OUT_OF_LINE static gpuev_status take_or_make(gpuev_pool *pool, gpuev_event **out,
                                                     const struct gpuev__context *context,
                                                     struct kind kind)
 {
-    for (size_t i = 0; i < SHELVES && !*out; i++) {
-        *out = take_idle(&pool->shelves[i], kind);
-        if (!*out && gpuev__load_relaxed(&pool->shelves[i].piles))
-            drop_dead_pile(&pool->shelves[i]);
+    for (size_t i = 0; i < SHARDS && !*out; i++) {
+        *out = take_idle(&pool->shards[i], kind);
+        if (!*out && gpuev__load_relaxed(&pool->shards[i].free_lists))
+            drop_dead_list(&pool->shards[i]);
     }
     if (*out)
         return GPUEV_OK;
@@ -168,7 +168,7 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                               const struct gpuev__context *context, unsigned flags)
 {
     struct kind kind = {backend, context->id, flags & GPUEV__KIND_FLAGS};
-    struct gpuev__shelf *own = &pool->shelves[gpuev__thread_number() % SHELVES];
+    struct gpuev__shard *own = &pool->shards[gpuev__thread_number() % SHARDS];
 
     *out = take_idle(own, kind);
 
@@ -177,7 +177,7 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
         return status;
     gpuev__store_relaxed(&(*out)->refs, 1);
     (*out)->native.context.guessed = context->guessed;
-    (*out)->shelf = own; /* whichever thread frees it, it returns to where this one looks first */
+    (*out)->shard = own; /* whichever thread frees it, it returns to where this one looks first */
     return GPUEV_OK;
 }
 
@@ -208,8 +208,8 @@ gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags)
     pool->flags = flags;
     pool->generation = gpuev__generation();
     gpuev__store_relaxed(&pool->refs, 1);
-    for (size_t i = 0; i < SHELVES; i++)
-        pool->shelves[i].pool = pool;
+    for (size_t i = 0; i < SHARDS; i++)
+        pool->shards[i].pool = pool;
     *out = pool;
     return GPUEV_OK;
 }
@@ -220,16 +220,17 @@ void gpuev_pool_free(gpuev_pool *pool)
 
     if (!pool)
         return;
-    for (struct gpuev__shelf *shelf = pool->shelves; shelf < pool->shelves + SHELVES; shelf++) {
-        /* A shelf that a fork caught half changed is better leaked than walked. */
-        if (gpuev__latch_inherited(&shelf->latch))
+    for (struct gpuev__shard *shard = pool->shards; shard < pool->shards + SHARDS; shard++) {
+        /* A shard that a fork caught half changed is better leaked than walked. */
+        if (gpuev__spinlock_inherited(&shard->lock))
             continue;
-        gpuev__latch_take(&shelf->latch);
-        shelf->closed = true;
-        gpuev__latch_drop(&shelf->latch);
-        for (gpuev_event *pile = gpuev__load_relaxed(&shelf->piles), *next; pile; pile = next) {
-            next = pile->next_pile;
-            refs += destroy_pile(pile);
+        gpuev__spin_lock(&shard->lock);
+        shard->closed = true;
+        gpuev__spin_unlock(&shard->lock);
+        for (gpuev_event *list = gpuev__load_relaxed(&shard->free_lists), *next; list;
+             list = next) {
+            next = list->next_list;
+            refs += destroy_list(list);
         }
     }
     for (size_t i = 0; i < GPUEV__BACKENDS; i++)

@@ -55,11 +55,11 @@ GPUEV__PRIVATE void gpuev__mutex_unlock(gpuev__mutex *mutex);
 GPUEV__PRIVATE void gpuev__mutex_destroy(gpuev__mutex *mutex);
 
 /* Between these two the thread is not cancelled, and afterwards errno is as it was. */
-struct gpuev__shield {
+struct gpuev__no_cancel {
     int error, other;
 };
-GPUEV__PRIVATE struct gpuev__shield gpuev__shield_up(void);
-GPUEV__PRIVATE void gpuev__shield_down(struct gpuev__shield shield);
+GPUEV__PRIVATE struct gpuev__no_cancel gpuev__no_cancel_begin(void);
+GPUEV__PRIVATE void gpuev__no_cancel_end(struct gpuev__no_cancel saved);
 
 /* Calls body and then finish; or just finish, if the thread is cancelled inside body. */
 GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data);

@@ -47,7 +47,7 @@ gpuev_status gpuev__alarm_open(struct gpuev__alarm *alarm)
 
 gpuev_status gpuev__alarm_set(struct gpuev__alarm *alarm, int64_t due_ns)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev_status status = GPUEV_OK;
     char byte = 0;
 
@@ -56,7 +56,7 @@ gpuev_status gpuev__alarm_set(struct gpuev__alarm *alarm, int64_t due_ns)
         continue;
     if (due_ns != GPUEV__NEVER && write(alarm->writing_fd, &byte, 1) != 1)
         status = gpuev__system_failure("write");
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     return status;
 }
 

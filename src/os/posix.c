@@ -43,18 +43,18 @@ int64_t gpuev__now_ns(void)
     return gpuev__read_clock_ns(CLOCK_MONOTONIC);
 }
 
-struct gpuev__shield gpuev__shield_up(void)
+struct gpuev__no_cancel gpuev__no_cancel_begin(void)
 {
-    struct gpuev__shield shield = {errno, 0};
+    struct gpuev__no_cancel saved = {errno, 0};
 
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &shield.other);
-    return shield;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved.other);
+    return saved;
 }
 
-void gpuev__shield_down(struct gpuev__shield shield)
+void gpuev__no_cancel_end(struct gpuev__no_cancel saved)
 {
-    pthread_setcancelstate(shield.other, &shield.other);
-    errno = shield.error;
+    pthread_setcancelstate(saved.other, &saved.other);
+    errno = saved.error;
 }
 
 void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data)
@@ -66,14 +66,14 @@ void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data)
 
 void gpuev__back_off(unsigned tries)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
     /* Yielding alone would never let a thread of lower priority run. */
     if (tries < 16)
         sched_yield();
     else
         nanosleep(&(struct timespec){.tv_nsec = 50 * GPUEV__US}, NULL);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
 }
 
 void gpuev__mutex_init(gpuev__mutex *mutex)

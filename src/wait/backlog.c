@@ -36,7 +36,7 @@ static void lead_lane(struct gpuev__backlog *backlog, struct gpuev__entry *entry
 {
     entry->first = true;
     gpuev__index_add(&backlog->lanes, &entry->by_lane, entry->watch.lane);
-    gpuev__agenda_add(&backlog->polls_due, &entry->poll, due_ns);
+    gpuev__heap_add(&backlog->polls_due, &entry->poll, due_ns);
 }
 
 static bool join_lane(struct gpuev__backlog *backlog, struct gpuev__entry *entry, int64_t now_ns)
@@ -48,7 +48,7 @@ static bool join_lane(struct gpuev__backlog *backlog, struct gpuev__entry *entry
         gpuev__list_append(&GPUEV__ENTRY_OF(first, by_lane)->lane, &entry->lane);
         return true;
     }
-    if (!gpuev__index_reserve(&backlog->lanes) || !gpuev__agenda_reserve(&backlog->polls_due))
+    if (!gpuev__index_reserve(&backlog->lanes) || !gpuev__heap_reserve(&backlog->polls_due))
         return false;
     gpuev__list_init(&entry->lane);
     lead_lane(backlog, entry, next_poll_ns(backlog, &entry->watch, now_ns));
@@ -63,7 +63,7 @@ static void leave_pending(struct gpuev__backlog *backlog, struct gpuev__entry *e
     backlog->pending_count--;
     if (entry->first) {
         gpuev__index_remove(&backlog->lanes, &entry->by_lane);
-        gpuev__agenda_remove(&backlog->polls_due, &entry->poll);
+        gpuev__heap_remove(&backlog->polls_due, &entry->poll);
         if (!gpuev__list_empty(&entry->lane))
             lead_lane(backlog, GPUEV__ENTRY_OF(entry->lane.next, lane), due_ns);
     }
@@ -97,9 +97,9 @@ static bool poll_entry(struct gpuev__backlog *backlog, struct gpuev__entry *entr
         return true;
     }
     if (entry->first && (!asked || entry->poll.due_ns <= now_ns)) {
-        gpuev__agenda_remove(&backlog->polls_due, &entry->poll);
-        gpuev__agenda_add(&backlog->polls_due, &entry->poll,
-                          next_poll_ns(backlog, &entry->watch, now_ns));
+        gpuev__heap_remove(&backlog->polls_due, &entry->poll);
+        gpuev__heap_add(&backlog->polls_due, &entry->poll,
+                        next_poll_ns(backlog, &entry->watch, now_ns));
     }
     return false;
 }
@@ -109,14 +109,14 @@ static void poll_due_lanes(struct gpuev__backlog *backlog, size_t wanted, int64_
     size_t misses = 0;
 
     while (misses < LANES_PER_POLL && backlog->finished_count < wanted &&
-           gpuev__agenda_due_ns(&backlog->polls_due) <= now_ns)
+           gpuev__heap_due_ns(&backlog->polls_due) <= now_ns)
         misses += !poll_entry(backlog, GPUEV__ENTRY_OF(backlog->polls_due.items[0], poll), now_ns);
 }
 
 /* A caller who comes before any lane is due may know better than the alarm. */
 static void poll_early_lanes(struct gpuev__backlog *backlog, int64_t now_ns)
 {
-    struct gpuev__appointment *soonest[LANES_PER_POLL];
+    struct gpuev__timer *soonest[LANES_PER_POLL];
     size_t count = 0;
 
     for (; count < LANES_PER_POLL && count < backlog->polls_due.count; count++)
@@ -129,7 +129,7 @@ void gpuev__backlog_poll(struct gpuev__backlog *backlog, size_t wanted, int64_t 
 {
     backlog->polls++;
 
-    if (gpuev__agenda_due_ns(&backlog->polls_due) <= now_ns)
+    if (gpuev__heap_due_ns(&backlog->polls_due) <= now_ns)
         poll_due_lanes(backlog, wanted, now_ns);
     else if (backlog->finished_count == 0)
         poll_early_lanes(backlog, now_ns);
@@ -184,5 +184,5 @@ void gpuev__backlog_end(struct gpuev__backlog *backlog, struct gpuev__link *out)
         gpuev__backlog_remove(backlog, GPUEV__ENTRY_OF(backlog->finished.next, turn), out);
     gpuev__index_free(&backlog->users);
     gpuev__index_free(&backlog->lanes);
-    gpuev__agenda_free(&backlog->polls_due);
+    gpuev__heap_free(&backlog->polls_due);
 }

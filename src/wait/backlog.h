@@ -9,7 +9,7 @@
 #ifndef GPUEV_BACKLOG_H
 #define GPUEV_BACKLOG_H
 
-#include "../base/agenda.h"
+#include "../base/heap.h"
 #include "../base/index.h"
 #include "../base/list.h"
 #include "watch.h"
@@ -20,7 +20,7 @@ struct gpuev__entry {
     struct gpuev__link lane;    /* a ring of pending entries, with no head of its own */
     bool first;                 /* of its lane; then it has the next two */
     struct gpuev__node by_lane;
-    struct gpuev__appointment poll;
+    struct gpuev__timer poll;
     unsigned polled; /* the last poll that asked about it */
     struct gpuev__watch watch;
 };
@@ -29,7 +29,7 @@ struct gpuev__backlog {
     struct gpuev__link pending, finished;
     size_t pending_count, finished_count;
     struct gpuev__index users, lanes;
-    struct gpuev__agenda polls_due;
+    struct gpuev__heap polls_due;
     unsigned polls;
 };
 

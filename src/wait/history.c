@@ -7,7 +7,7 @@ enum { SET_BITS = 6, WAYS = 4, TRIAL_JOBS = 12, JOBS_BETWEEN_TRIALS = 400 };
 
 /* A stream can be in one set alone, so a search is short. */
 static struct history_set {
-    _Alignas(64) gpuev__latch latch;
+    _Alignas(64) gpuev__spinlock lock;
     struct history {
         uint64_t stream_key;
         int64_t recorded_ns, end_ns; /* of the last job */
@@ -56,7 +56,7 @@ struct gpuev__job_outlook gpuev__look_ahead(uint64_t stream_key, int64_t recorde
     uint32_t took_us[GPUEV__HISTORY];
     unsigned count = 0;
 
-    gpuev__latch_take(&set->latch);
+    gpuev__spin_lock(&set->lock);
     const struct history *history = find_history(set, stream_key);
     if (history) {
         for (; count < history->jobs && count < GPUEV__HISTORY; count++)
@@ -65,7 +65,7 @@ struct gpuev__job_outlook gpuev__look_ahead(uint64_t stream_key, int64_t recorde
             outlook.start_ns = gpuev__max(recorded_ns, history->end_ns);
         outlook.on_trial = history->irregular_jobs % JOBS_BETWEEN_TRIALS < TRIAL_JOBS;
     }
-    gpuev__latch_drop(&set->latch);
+    gpuev__spin_unlock(&set->lock);
     outlook.forecast = gpuev__forecast(took_us, count);
     return outlook;
 }
@@ -83,7 +83,7 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns,
     uint32_t done_us = age_us(outlook, done_ns);
     uint32_t pending_us = age_us(outlook, gpuev__min(pending_ns, done_ns));
 
-    gpuev__latch_take(&set->latch);
+    gpuev__spin_lock(&set->lock);
     struct history *history = find_history(set, stream_key);
     if (!history)
         history = begin_history(set, stream_key, done_ns);
@@ -111,5 +111,5 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns,
             history->regular_run >= TRIAL_JOBS ? 0 : history->irregular_jobs + !regular;
         history->recorded_ns = recorded_ns;
     }
-    gpuev__latch_drop(&set->latch);
+    gpuev__spin_unlock(&set->lock);
 }

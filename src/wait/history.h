@@ -7,7 +7,7 @@
 #ifndef GPUEV_HISTORY_H
 #define GPUEV_HISTORY_H
 
-#include "../os/latch.h"
+#include "../os/spinlock.h"
 #include "forecast.h"
 
 struct gpuev__job_outlook {

@@ -34,7 +34,7 @@ static gpuev_status reschedule(gpuev_queue *queue, bool polled)
 {
     const struct gpuev__backlog *backlog = &queue->backlog;
     int64_t due_ns =
-        backlog->finished_count > 0 ? RINGING : gpuev__agenda_due_ns(&backlog->polls_due);
+        backlog->finished_count > 0 ? RINGING : gpuev__heap_due_ns(&backlog->polls_due);
 
     gpuev__store_relaxed(&queue->size, backlog->pending_count + backlog->finished_count);
     if (due_ns == queue->due_ns && (!polled || due_ns == GPUEV__NEVER))
@@ -238,7 +238,7 @@ void gpuev_queue_free(gpuev_queue *queue)
     if (!queue)
         return;
 
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__list_init(&dropped);
     /* Only a child can find the lock held. The entries are then better leaked than walked. */
     if (gpuev__mutex_try_lock(&queue->lock)) {
@@ -252,5 +252,5 @@ void gpuev_queue_free(gpuev_queue *queue)
     if (queue->generation == gpuev__generation())
         gpuev__alarm_close(&queue->alarm);
     free(queue);
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
 }

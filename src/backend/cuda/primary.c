@@ -30,12 +30,12 @@ gpuev__outcome gpuev__cu_primary_state(int ordinal, int *device, int *active)
 
 static gpuev__cu_code drop_reference(int device)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &no_context, GPUEV__CU_SPARE_CAPTURES,
                       GPUEV__CU_TRY(gpuev__cu.cuDevicePrimaryCtxRelease_v2, device));
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     return code;
 }
 
@@ -43,13 +43,13 @@ static gpuev__cu_code drop_reference(int device)
 static gpuev__outcome retain_primary(struct primary *primary, int device, bool passive,
                                      struct gpuev__context *out)
 {
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__cu_context handle = NULL;
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &no_context, GPUEV__CU_SPARE_CAPTURES,
                       gpuev__cu.cuDevicePrimaryCtxRetain(&handle, device));
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     if (code != 0)
         return gpuev__cu_failure(code, "cuDevicePrimaryCtxRetain");
 

@@ -70,11 +70,11 @@ gpuev_status gpuev__alarm_ring(struct gpuev__alarm *alarm)
 {
     struct pollfd timer = {.fd = alarm->fd, .events = POLLIN};
     gpuev_status status = gpuev__alarm_set(alarm, gpuev__now_ns());
-    struct gpuev__shield shield = gpuev__shield_up();
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
     while (status == GPUEV_OK && poll(&timer, 1, 10) < 0 && errno == EINTR)
         continue;
-    gpuev__shield_down(shield);
+    gpuev__no_cancel_end(saved);
     return status;
 }
 

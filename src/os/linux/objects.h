@@ -3,7 +3,7 @@
 #ifndef GPUEV_OBJECTS_H
 #define GPUEV_OBJECTS_H
 
-#include "../latch.h"
+#include "../spinlock.h"
 
 #ifdef GPUEV__LINUX
 #include <link.h>

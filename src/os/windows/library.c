@@ -16,7 +16,7 @@ bool gpuev__cannot_load(struct gpuev__reason *why)
 /* A bare name means the system folder alone: anyone may be able to write to the usual others. */
 static wchar_t *full_path(const char *name)
 {
-    wchar_t *path = gpuev__heap_take(GPUEV__WIDE_ROOM * sizeof *path);
+    wchar_t *path = gpuev__win_alloc(GPUEV__WIDE_ROOM * sizeof *path);
     int start = 0;
 
     if (!path)
@@ -51,7 +51,7 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     *error = '\0';
     if (!library && GetFileAttributesW(path) != INVALID_FILE_ATTRIBUTES)
         gpuev__system_message(failure, error, size);
-    gpuev__heap_drop(path);
+    gpuev__win_free(path);
     return library;
 }
 
@@ -60,7 +60,7 @@ static HMODULE *list_modules(void)
 {
     for (DWORD needed = 256 * sizeof(HMODULE);;) {
         DWORD room = needed;
-        HMODULE *modules = gpuev__heap_take(room + sizeof(HMODULE));
+        HMODULE *modules = gpuev__win_alloc(room + sizeof(HMODULE));
 
         if (!modules)
             return NULL;
@@ -68,7 +68,7 @@ static HMODULE *list_modules(void)
         bool listed = K32EnumProcessModules(GetCurrentProcess(), modules, room, &needed);
         if (listed && needed <= room)
             return modules;
-        gpuev__heap_drop(modules);
+        gpuev__win_free(modules);
         if (!listed)
             return NULL;
     }
@@ -98,7 +98,7 @@ void *gpuev__library_next_loaded(const char *stem, unsigned *position)
                                &library);
         }
     }
-    gpuev__heap_drop(modules);
+    gpuev__win_free(modules);
     return library;
 }
 
@@ -110,7 +110,7 @@ uint64_t gpuev__library_changes(void)
 
     for (HMODULE *module = modules; module && *module; module++)
         digest = (digest ^ (uintptr_t)*module >> 16) * UINT64_C(0x100000001b3);
-    gpuev__heap_drop(modules);
+    gpuev__win_free(modules);
     return digest << 1 | 1;
 }
 
@@ -122,11 +122,11 @@ gpuev_fn gpuev__library_symbol(void *library, const char *name)
 /* Never freed, since it is promised for as long as the process lasts. */
 const char *gpuev__library_path(void *library)
 {
-    wchar_t *wide = gpuev__heap_take(GPUEV__WIDE_ROOM * sizeof *wide);
+    wchar_t *wide = gpuev__win_alloc(GPUEV__WIDE_ROOM * sizeof *wide);
     const char *path =
         wide && GetModuleFileNameW(library, wide, GPUEV__WIDE_ROOM) ? gpuev__narrow(wide) : NULL;
 
-    gpuev__heap_drop(wide);
+    gpuev__win_free(wide);
     return path ? path : "the driver";
 }
 

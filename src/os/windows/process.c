@@ -34,17 +34,17 @@ void gpuev__mutex_destroy(gpuev__mutex *mutex)
     (void)mutex;
 }
 
-struct gpuev__shield gpuev__shield_up(void)
+struct gpuev__no_cancel gpuev__no_cancel_begin(void)
 {
     int last_error = (int)GetLastError();
 
-    return (struct gpuev__shield){errno, last_error};
+    return (struct gpuev__no_cancel){errno, last_error};
 }
 
-void gpuev__shield_down(struct gpuev__shield shield)
+void gpuev__no_cancel_end(struct gpuev__no_cancel saved)
 {
-    errno = shield.error;
-    SetLastError((DWORD)shield.other);
+    errno = saved.error;
+    SetLastError((DWORD)saved.other);
 }
 
 void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data)
@@ -61,7 +61,7 @@ unsigned gpuev__find_generation(void)
 char *gpuev__narrow(const wchar_t *text)
 {
     int size = WideCharToMultiByte(CP_UTF8, 0, text, -1, NULL, 0, NULL, NULL);
-    char *narrow = gpuev__heap_take((size_t)size + 1);
+    char *narrow = gpuev__win_alloc((size_t)size + 1);
 
     if (narrow)
         WideCharToMultiByte(CP_UTF8, 0, text, -1, narrow, size, NULL, NULL);
@@ -80,7 +80,7 @@ void gpuev__system_message(DWORD error, char *buf, size_t size)
 
     char *text = length > 0 ? gpuev__narrow(wide) : NULL;
     snprintf(buf, size, "Windows error %lu%s%s", error, text ? ": " : "", text ? text : "");
-    gpuev__heap_drop(text);
+    gpuev__win_free(text);
 }
 
 bool gpuev__trusts_environment(void)
@@ -95,13 +95,13 @@ size_t gpuev__variable(const char *name, char *buf, size_t size)
     MultiByteToWideChar(CP_UTF8, 0, name, -1, wide_name, GPUEV__COUNT(wide_name) - 1);
 
     DWORD room = GetEnvironmentVariableW(wide_name, NULL, 0);
-    wchar_t *wide = room > 0 ? gpuev__heap_take(room * sizeof *wide) : NULL;
+    wchar_t *wide = room > 0 ? gpuev__win_alloc(room * sizeof *wide) : NULL;
     char *value =
         wide && GetEnvironmentVariableW(wide_name, wide, room) < room ? gpuev__narrow(wide) : NULL;
     /* A value that cannot be read must not pass for an unset variable. */
     int length = snprintf(buf, size, "%s", value ? value : room > 0 ? "(out of memory)" : "");
-    gpuev__heap_drop(wide);
-    gpuev__heap_drop(value);
+    gpuev__win_free(wide);
+    gpuev__win_free(value);
     return (size_t)length;
 }
 

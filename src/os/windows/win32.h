@@ -14,17 +14,17 @@
 /* The longest path or variable, in wide characters. That is too much for a stack. */
 enum { GPUEV__WIDE_ROOM = 32768 };
 
-static inline void *gpuev__heap_take(size_t size)
+static inline void *gpuev__win_alloc(size_t size)
 {
     return HeapAlloc(GetProcessHeap(), HEAP_ZERO_MEMORY, size);
 }
 
-static inline void gpuev__heap_drop(void *block)
+static inline void gpuev__win_free(void *block)
 {
     HeapFree(GetProcessHeap(), 0, block);
 }
 
-/* Gives a string from gpuev__heap_take(), or NULL. */
+/* Gives a string from gpuev__win_alloc(), or NULL. */
 GPUEV__PRIVATE char *gpuev__narrow(const wchar_t *text);
 
 /* Writes the system's sentence for an error, with its number. */
