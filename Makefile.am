@@ -145,16 +145,11 @@ gpu_support += tests/support/posix.c
 endif
 
 if ON_LINUX
-check_LTLIBRARIES += bench/libseamless.la
-bench_libseamless_la_SOURCES = bench/seamless.h bench/seamless.c
-bench_libseamless_la_LDFLAGS = -shared -rpath /nowhere
-
 check_PROGRAMS += bench/gpuev-bench
 bench_gpuev_bench_SOURCES = bench/bench.h bench/main.c bench/report.c bench/calls.c \
-	bench/ways.c bench/latency.c bench/lists.c bench/queue.c bench/lanes.c bench/threads.c \
-	tests/support/patterns.h $(gpu_support)
+	bench/ways.c bench/jobs.c bench/latency.c bench/worst.c bench/decoder.c bench/lists.c \
+	bench/queue.c bench/lanes.c bench/threads.c tests/support/patterns.h $(gpu_support)
 bench_gpuev_bench_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
-bench_gpuev_bench_LDADD = $(LDADD) bench/libseamless.la
 bench_gpuev_bench_LDFLAGS = $(in_place)
 endif
 EXTRA_DIST += bench/plot.py
@@ -182,7 +177,8 @@ tests_libtested_la_LDFLAGS = -static
 event_tests = $(harness) tests/support/heap.c \
 	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
 	tests/unit/stream.c tests/unit/capture.c tests/unit/wait.c tests/unit/pool.c \
-	tests/unit/queue.c tests/unit/trace.c tests/systematic/soak.c
+	tests/unit/queue.c tests/unit/trace.c tests/unit/stream_sync.c \
+	tests/unit/interrupt.c tests/systematic/soak.c
 
 # With these, all that need neither a fork nor a file.
 tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
@@ -222,6 +218,7 @@ tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
 tests_suite_SOURCES += tests/support/files.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
+	tests/unit/side_effects.c \
 	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/isolated.c \
 	tests/hostile/harm.c \
 	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
@@ -326,7 +323,7 @@ gpu-bundle: test-programs tests/suite-hip
 	$(LIBTOOL) --quiet --mode=install cp $(bin_PROGRAMS) $(check_PROGRAMS) $(check_DATA) \
 		"$(abs_builddir)/gpu-bundle"
 	cp tests/suite-hip gpu-bundle
-	cp -L .libs/libgpuev.so.0 bench/.libs/libseamless.so.0 gpu-bundle/lib
+	cp -L .libs/libgpuev.so.0 gpu-bundle/lib
 	cp examples/plugin/.libs/plugin.so gpu-bundle
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run

@@ -1,21 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* The cost of single calls. The loops of a case take turns. */
 #include "bench.h"
-#include "seamless.h"
 
 enum { ROUNDS = 101, THREADS = 8 };
 
 static struct subject {
     _Alignas(128) struct stream stream;
-    gpuev_event *event, *seamless;
+    gpuev_event *event;
     gpuev__cu_event native;
     double ns;
 } subjects[THREADS];
 
 static gpuev__cu_context context;
 static gpuev_pool *pool;
-/* Not constant, so that both copies are called through a pointer. */
-struct event_calls shipped_calls = {gpuev_event_new, gpuev_event_record, gpuev_event_query};
 static gpuev__cu_stream null_stream;
 
 /* Defines a loop whose body must give the expected value. The check is outside the loop. */
@@ -99,12 +96,9 @@ LOOP(raw_launch, 0, stream_run(&s->stream, 0), cu.cuEventRecord(s->native, s->st
 LOOP(our_launch, 0, stream_run(&s->stream, 0), gpuev_event_record(s->event, s->stream.handle))
 LOOP(guards_record, 0, guarded_record(s))
 LOOP(guards_launch, 0, stream_run(&s->stream, 0), guarded_record(s))
-LOOP(seamless_record, 0, seamless_calls.record(s->seamless, s->stream.handle))
-LOOP(shipped_record, 0, shipped_calls.record(s->event, s->stream.handle))
-LOOP(seamless_pending, GPUEV_PENDING, seamless_calls.query(s->seamless))
-LOOP(shipped_pending, GPUEV_PENDING, shipped_calls.query(s->event))
-LOOP(seamless_finished, 0, seamless_calls.query(s->seamless))
-LOOP(shipped_finished, 0, shipped_calls.query(s->event))
+LOOP(raw_idle, 0, cu.cuStreamSynchronize(s->stream.handle))
+LOOP(our_idle, 0, gpuev_stream_sync(s->stream.handle, 0, GPUEV_FOREVER))
+LOOP(our_idle_timed, 0, gpuev_stream_sync(s->stream.handle, 0, SECONDS))
 LOOP(clock_read, 0, now_ns() < 0)
 LOOP(raw_cycles, 0, raw_cycle(s->stream.handle))
 LOOP(our_cycles, 0, pool_cycle(s->stream.handle))
@@ -186,27 +180,6 @@ static void record_both(struct subject *subject)
     OK(gpuev_event_record(subject->event, subject->stream.handle));
 }
 
-/* What it costs to reach the backend through its table. */
-static void bench_seam(struct subject *subject)
-{
-    OK(seamless_calls.make(&subject->seamless, 0, GPUEV_REQUIRE_GPU));
-    drain_streams = true;
-    COMPARE("seam: record", {"one backend, built in", seamless_record, 2000, 0},
-            {"gpuev_event_record", shipped_record, 2000, 1.05});
-
-    drain_streams = false;
-    stream_hold(&subject->stream);
-    seamless_record(subject, 1);
-    shipped_record(subject, 1);
-    COMPARE("seam: pending query", {"one backend, built in", seamless_pending, 2000, 0},
-            {"gpuev_event_query", shipped_pending, 2000, 1.05});
-
-    /* The two are the same instructions here, so the margin is for noise alone. */
-    stream_finish(&subject->stream);
-    COMPARE("seam: remembered answer", {"one backend, built in", seamless_finished, 200000, 0},
-            {"gpuev_event_query", shipped_finished, 200000, 1.02});
-}
-
 void bench_calls(void)
 {
     context = gpu_start(0);
@@ -251,7 +224,9 @@ void bench_calls(void)
             {"gpuev_event_query", our_pending, 2000, 1.4});
     stream_finish(&subjects[0].stream);
 
-    bench_seam(&subjects[0]);
+    COMPARE("idle stream", {"cuStreamSynchronize", raw_idle, 2000, 0},
+            {"gpuev_stream_sync", our_idle, 2000, 2.5},
+            {"the same, with a timeout", our_idle_timed, 2000, 2.5});
     report((struct row){"memory per event", "gpuev_event_new", "bytes",
                         .median = (double)(block_size(subjects[0].event) + sizeof(size_t)),
                         .max_median = 192});

@@ -48,6 +48,44 @@ static void wait_for_list(enum source source, bool any, gpuev_pool *pool)
     }
 }
 
+enum { MOST_STREAMS = 30 };
+static struct stream streams[MOST_STREAMS];
+static int stream_count;
+static int64_t all_ended_ns;
+
+static void *observe_streams(void *unused)
+{
+    for (int i = 0; i < stream_count; i++)
+        while (stream_last(&streams[i]) != streams[i].launched)
+            continue;
+    all_ended_ns = now_ns();
+    return unused;
+}
+
+/* Each job has an event, and the wait is for them all. */
+static void wait_for_streams(const char *name, int count, int jobs, int64_t work_ns,
+                             gpuev_pool *pool)
+{
+    stream_count = count;
+    for (int i = 0; i < count * jobs; i++) {
+        stream_run(&streams[i % count], work_ns);
+        OK(gpuev_pool_record(pool, streams[i % count].handle, &events[i]));
+    }
+
+    pthread_t observer = spawn(observe_streams, NULL);
+    int64_t began_ns = now_ns(), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    OK(gpuev_wait_all(events, (size_t)count * (size_t)jobs, GPUEV_FOREVER));
+
+    int64_t woke_ns = now_ns();
+    cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    join(observer);
+    report((struct row){
+        name, "pooled events", "us late", .median = (double)(woke_ns - all_ended_ns) / US,
+        .cpu_percent = 100.0 * (double)cpu_ns / (double)(woke_ns - began_ns), .max_median = 1000});
+    for (int i = 0; i < count * jobs; i++)
+        gpuev_event_free(events[i]);
+}
+
 void bench_lists(void)
 {
     gpuev_pool *pool;
@@ -56,5 +94,10 @@ void bench_lists(void)
     OK(gpuev_pool_new(&pool, GPUEV_REQUIRE_GPU));
     for (int i = 0; i < 2 * SOURCES; i++)
         wait_for_list((enum source)(i % SOURCES), i < SOURCES, pool);
+    for (int i = 0; i < MOST_STREAMS && !streams[i].kernel; i++)
+        streams[i] = stream_new();
+    wait_for_streams("wait_all, 17 streams of 300 jobs", 17, 300, MS, pool);
+    wait_for_streams("wait_all, 30 streams of 300 jobs", 30, 300, MS, pool);
+    wait_for_streams("wait_all, 400 jobs of 50 us", 1, 400, 50 * US, pool);
     gpuev_pool_free(pool);
 }

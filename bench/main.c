@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "bench.h"
 
+#include <sched.h>
 #include <string.h>
 
 void expect(gpuev_status status, gpuev_status expected)
@@ -11,12 +12,30 @@ void expect(gpuev_status status, gpuev_status expected)
     }
 }
 
+void hold_to_cores(int count)
+{
+    static cpu_set_t all;
+    cpu_set_t chosen;
+
+    if (CPU_COUNT(&all) == 0)
+        sched_getaffinity(0, sizeof all, &all);
+    CPU_ZERO(&chosen);
+    for (size_t i = 0; i < CPU_SETSIZE && (count == 0 || CPU_COUNT(&chosen) < count); i++)
+        if (CPU_ISSET(i, &all))
+            CPU_SET(i, &chosen);
+    if (sched_setaffinity(0, sizeof chosen, &chosen) != 0) {
+        perror("gpuev-bench: sched_setaffinity");
+        exit(2);
+    }
+}
+
 static const struct section {
     const char *name;
     void (*run)(void);
-} sections[] = {{"null", bench_null},   {"calls", bench_calls},     {"latency", bench_latency},
-                {"long", bench_long},   {"lists", bench_lists},     {"queue", bench_queue},
-                {"lanes", bench_lanes}, {"threads", bench_threads}, {"pipeline", bench_pipeline}};
+} sections[] = {{"null", bench_null},       {"calls", bench_calls},      {"latency", bench_latency},
+                {"long", bench_long},       {"worst", bench_worst},      {"decoder", bench_decoder},
+                {"lists", bench_lists},     {"queue", bench_queue},      {"lanes", bench_lanes},
+                {"threads", bench_threads}, {"pipeline", bench_pipeline}};
 
 int main(int argc, char **argv)
 {
@@ -34,15 +53,18 @@ int main(int argc, char **argv)
             chosen |= 1u << section;
         } else if (strcmp(argv[i], "--json") == 0) {
             json = true;
+        } else if (strcmp(argv[i], "--few") == 0) {
+            allowed_ways = 1u << NEW | 1u << FRUGAL;
         } else if (strcmp(argv[i], "--runs") == 0 && i + 1 < argc &&
                    (runs = strtol(argv[++i], NULL, 10)) >= 1 && runs <= MOST_RUNS) {
             continue;
         } else {
             bool help = strcmp(argv[i], "--help") == 0;
 
-            fputs("usage: gpuev-bench [--json] [--runs 1..9] [null] [calls] [latency] [long] "
-                  "[lists]\n"
-                  "                   [queue] [lanes] [threads] [pipeline]\n",
+            fputs("usage: gpuev-bench [--json] [--few] [--runs 1..9] [SECTION...]\n"
+                  "Sections: null calls latency long worst decoder lists queue lanes threads "
+                  "pipeline\n"
+                  "With --few, of the ways of waiting only a default and a frugal wait are run.\n",
                   help ? stdout : stderr);
             return help ? 0 : 64;
         }

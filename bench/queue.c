@@ -65,7 +65,7 @@ static void markers(void)
                             .max_ratio = i == QUEUED ? 1.03 : 0});
 }
 
-enum { ADD, POLL, DELIVER, MEMORY, COSTS };
+enum { ADD, EMPTY_POLL, DELIVER, MEMORY, COSTS };
 
 static void fill_and_empty(int size, double costs[COSTS])
 {
@@ -86,7 +86,7 @@ static void fill_and_empty(int size, double costs[COSTS])
     began_ns = now_ns();
     for (int i = 0; i < POLLS; i++)
         drain(0);
-    costs[POLL] = (double)(now_ns() - began_ns) / POLLS;
+    costs[EMPTY_POLL] = (double)(now_ns() - began_ns) / POLLS;
 
     stream_finish(&stream);
     began_ns = now_ns();

@@ -6,6 +6,8 @@ enum figure {
     MEDIAN,
     MEAN,
     P99,
+    WORST,
+    ADDED,
     CPU,
     RATIO,
     MEAN_RATIO,
@@ -16,6 +18,7 @@ enum figure {
     MAX_CPU_RATIO,
     MAX_MEDIAN,
     MAX_CPU,
+    MAX_ADDED,
     FIGURES
 };
 enum { FIRST_TARGET = MAX_RATIO, MOST_ROWS = 512 };
@@ -27,6 +30,8 @@ static const struct {
 } columns[FIGURES] = {{"median", 10, 1, 0},
                       {"mean", 9, 1, 0},
                       {"p99", 9, 1, 0},
+                      {"worst", 9, 1, 0},
+                      {"added_percent", 7, 2, 0},
                       {"cpu_percent", 6, 1, 0},
                       {"ratio", 8, 3, 0},
                       {"mean_ratio", 6, 3, 0},
@@ -36,7 +41,8 @@ static const struct {
                       {"max_mean_ratio", 0, 0, MEAN_RATIO},
                       {"max_cpu_ratio", 0, 0, CPU_RATIO},
                       {"max_median", 0, 0, MEDIAN},
-                      {"max_cpu_percent", 0, 0, CPU}};
+                      {"max_cpu_percent", 0, 0, CPU},
+                      {"max_added_percent", 0, 0, ADDED}};
 
 static bool as_json, printing;
 static int runs, rows, missed;
@@ -55,8 +61,12 @@ double quantile(double *samples, int count, double fraction)
 struct row summary(const char *name, const char *method, const char *unit, double *samples,
                    int count)
 {
-    struct row row = {name, method, unit, .median = quantile(samples, count, 0.5),
-                      .p99 = quantile(samples, count, 0.99)};
+    struct row row = {name,
+                      method,
+                      unit,
+                      .median = quantile(samples, count, 0.5),
+                      .p99 = quantile(samples, count, 0.99),
+                      .worst = quantile(samples, count, 1)};
 
     for (int i = 0; i < count; i++)
         row.mean += samples[i] / count;
@@ -70,8 +80,9 @@ void begin_report(bool json, const char *device)
         printf("{\"device\": \"%s\", \"driver_version\": %d, \"rows\": [", device,
                gpuev_driver_version());
     else
-        printf("device: %s\n%-32s %-26s %-7s %10s %9s %9s %6s %8s %6s %6s  target\n", device,
-               "case", "method", "unit", "median", "mean", "p99", "CPU %", "ratio", "mean", "CPU");
+        printf("device: %s\n%-32s %-26s %-7s %10s %9s %9s %9s %7s %6s %8s %6s %6s  target\n",
+               device, "case", "method", "unit", "median", "mean", "p99", "worst", "added %",
+               "CPU %", "ratio", "mean", "CPU");
 }
 
 void begin_run(bool last)
@@ -131,6 +142,8 @@ void report(struct row row)
     double figures[FIGURES] = {row.median,
                                row.mean,
                                row.p99,
+                               row.worst,
+                               row.added_percent,
                                row.cpu_percent,
                                ratio(row.median, row.baseline),
                                ratio(row.mean, row.mean_baseline),
@@ -140,7 +153,8 @@ void report(struct row row)
                                row.max_mean_ratio,
                                row.max_cpu_ratio,
                                row.max_median,
-                               row.max_cpu_percent};
+                               row.max_cpu_percent,
+                               row.max_added_percent};
 
     gpu_require(rows == MOST_ROWS, "keeping another row");
     for (int i = 0; i < FIGURES; i++) {

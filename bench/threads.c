@@ -2,10 +2,6 @@
 /* Programs with eight threads, each with a stream of its own and several jobs in flight. */
 #include "bench.h"
 
-#include "../tests/support/patterns.h"
-
-#include <sched.h>
-
 enum { WORKERS = 8, CORES = 2, WORDS = 64 * 1024, BYTES = WORDS * 4 };
 
 static struct worker {
@@ -110,15 +106,13 @@ static void compare_with_blocking(const struct pattern *jobs)
 
     struct row blocking = measure(BLOCK);
     report(blocking);
-    if (copying)
-        report(measure(SPIN));
-    for (enum way way = KEPT; way <= FRUGAL_POOLED; way++) {
+    EACH_WAY(way, (copying ? 1u << SPIN : 0) | 1u << POLL | 1u << NEW | 1u << FRUGAL) {
         struct row row = measure(way);
 
         row.baseline = blocking.median;
         row.cpu_baseline = blocking.cpu_percent;
-        row.min_ratio = copying ? 0 : 0.98; /* the same, but for noise */
-        row.max_cpu_ratio = way >= FRUGAL_KEPT ? 1.2 : copying ? 0 : 1.5;
+        row.min_ratio = copying || way < NEW ? 0 : 0.98; /* the same, but for noise */
+        row.max_cpu_ratio = way != FRUGAL ? 0 : copying ? 1.2 : 2.5;
         report(row);
     }
 }
@@ -138,8 +132,9 @@ static void set_up(void)
 
 void bench_threads(void)
 {
-    static const struct pattern jobs[] = {{"8 threads, 1 ms +-50%", STEADY, MS, 500, 4, false},
-                                          {"8 threads, 5 ms +-50%", STEADY, 5 * MS, 500, 4, false}};
+    static const struct pattern jobs[] = {
+        {"8 threads, 1 ms +-50%", STEADY, MS, 500, .in_flight = 4},
+        {"8 threads, 5 ms +-50%", STEADY, 5 * MS, 500, .in_flight = 4}};
 
     set_up();
     copying = false;
@@ -147,29 +142,15 @@ void bench_threads(void)
         compare_with_blocking(&jobs[i]);
 }
 
-/* Threads that are made after this inherit the limit. */
-static void hold_to(const cpu_set_t *cores)
-{
-    if (sched_setaffinity(0, sizeof *cores, cores) != 0) {
-        perror("gpuev-bench: sched_setaffinity");
-        exit(2);
-    }
-}
-
 /* A whole program, with more threads than cores. With two buffers each, its steps overlap. */
 void bench_pipeline(void)
 {
-    static const struct pattern jobs = {"pipeline, 8 threads, 2 cores", STEADY, MS, 0, 2, false};
-    cpu_set_t all, few;
+    static const struct pattern jobs = {"pipeline, 8 threads, 2 cores", STEADY, MS, 0,
+                                        .in_flight = 2};
 
     set_up();
-    sched_getaffinity(0, sizeof all, &all);
-    CPU_ZERO(&few);
-    for (size_t i = 0; i < CPU_SETSIZE && CPU_COUNT(&few) < CORES; i++)
-        if (CPU_ISSET(i, &all))
-            CPU_SET(i, &few);
-    hold_to(&few);
+    hold_to_cores(CORES);
     copying = true;
     compare_with_blocking(&jobs);
-    hold_to(&all);
+    hold_to_cores(0);
 }

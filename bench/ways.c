@@ -5,23 +5,25 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-const char *const way_names[WAYS] = {"spinning sync",          "blocking sync",
-                                     "host function, eventfd", "oracle: sleep, then spin",
-                                     "wait, kept event",       "wait, new event",
-                                     "wait, pooled event",     "frugal, kept event",
-                                     "frugal, new event",      "frugal, pooled event",
+const char *const way_names[WAYS] = {"spinning sync",
+                                     "blocking sync",
+                                     "query, usleep(50)",
+                                     "host function, eventfd",
+                                     "oracle: sleep, then spin",
+                                     "wait, kept event",
+                                     "wait, new event",
+                                     "wait, pooled event",
+                                     "frugal, new event",
+                                     "gpuev_stream_sync",
                                      "gpuev_queue, epoll"};
 
-static gpuev_pool *pools[2];
+unsigned allowed_ways = EVERY_WAY;
 
-static bool is_frugal(enum way way)
-{
-    return way >= FRUGAL_KEPT && way <= FRUGAL_POOLED;
-}
+static gpuev_pool *pool;
 
 static unsigned flags_of(enum way way)
 {
-    return GPUEV_REQUIRE_GPU | (is_frugal(way) ? GPUEV_FRUGAL : 0);
+    return GPUEV_REQUIRE_GPU | (way == FRUGAL ? GPUEV_FRUGAL : 0);
 }
 
 void waiter_open(struct waiter *waiter, enum way way)
@@ -29,12 +31,13 @@ void waiter_open(struct waiter *waiter, enum way way)
     *waiter =
         (struct waiter){way, .loop_fd = epoll_create1(0), .signal_fd = eventfd(0, EFD_SEMAPHORE)};
     CU(cuStreamCreate(&waiter->handle, 1));
-    if (!pools[is_frugal(way)])
-        OK(gpuev_pool_new(&pools[is_frugal(way)], flags_of(way)));
+    if (!pool)
+        OK(gpuev_pool_new(&pool, GPUEV_REQUIRE_GPU));
+    OK(gpuev_event_new(&waiter->second, 0, GPUEV_REQUIRE_GPU));
     for (int i = 0; i < MOST_IN_FLIGHT; i++) {
         CU(cuEventCreate(&waiter->natives[i],
                          GPUEV__CU_EVENT_UNTIMED | (way == BLOCK ? GPUEV__CU_EVENT_BLOCKING : 0u)));
-        if (way == KEPT || way == FRUGAL_KEPT)
+        if (way == KEPT)
             OK(gpuev_event_new(&waiter->events[i], 0, flags_of(way)));
     }
     OK(gpuev_queue_new(&waiter->queue));
@@ -60,17 +63,22 @@ void waiter_mark(struct waiter *waiter)
         CU(cuLaunchHostFunc(waiter->handle, signal_done, waiter));
     else if (way <= ORACLE)
         CU(cuEventRecord(waiter->natives[slot], waiter->handle));
-    else if (way == KEPT || way == FRUGAL_KEPT)
+    else if (way == KEPT)
         OK(gpuev_event_record(waiter->events[slot], waiter->handle));
     else if (way == QUEUE)
         OK(gpuev_queue_add_stream(waiter->queue, waiter->handle, flags_of(way), NULL));
-    else {
+    else if (way != STREAM_SYNC) {
         /* The event before it is freed here, where a program's next step would do so. */
         gpuev_event_free(waiter->events[slot]);
-        OK(way == NEW || way == FRUGAL_NEW
+        OK(way != POOLED
                ? gpuev_event_new_recorded(&waiter->events[slot], waiter->handle, flags_of(way))
-               : gpuev_pool_record(pools[is_frugal(way)], waiter->handle, &waiter->events[slot]));
+               : gpuev_pool_record(pool, waiter->handle, &waiter->events[slot]));
     }
+}
+
+void waiter_mark_again(struct waiter *waiter)
+{
+    OK(gpuev_event_record(waiter->second, waiter->handle));
 }
 
 void waiter_await(struct waiter *waiter, int64_t end_ns)
@@ -89,6 +97,11 @@ void waiter_await(struct waiter *waiter, int64_t end_ns)
     if (waiter->way == HOST_FUNCTION) {
         epoll_wait(waiter->loop_fd, &ready, 1, -1);
         eventfd_read(waiter->signal_fd, &value);
+    } else if (waiter->way == POLL) {
+        while (cu.cuEventQuery(waiter->natives[slot]) == GPUEV__CU_PENDING)
+            usleep(50);
+    } else if (waiter->way == STREAM_SYNC) {
+        OK(gpuev_stream_sync(waiter->handle, 0, GPUEV_FOREVER));
     } else if (waiter->way <= ORACLE) {
         CU(cuEventSynchronize(waiter->natives[slot]));
     } else if (waiter->way == QUEUE) {
@@ -108,6 +121,7 @@ void waiter_close(struct waiter *waiter)
         CU(cuEventDestroy_v2(waiter->natives[i]));
         gpuev_event_free(waiter->events[i]);
     }
+    gpuev_event_free(waiter->second);
     gpuev_queue_free(waiter->queue);
     close(waiter->loop_fd);
     close(waiter->signal_fd);

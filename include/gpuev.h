@@ -601,6 +601,23 @@ GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t cou
 GPUEV_CHECKED gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count,
                                           int64_t timeout_ns, size_t *index);
 
+/**
+ * Wait in a way that the caller can end.
+ *
+ * Since 0.3.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, size_t count,
+                                                    int64_t timeout_ns, size_t *index,
+                                                    bool (*stop)(void *user), void *user);
+
+/**
+ * Wait for the work that is on a stream now.
+ *
+ * Since 0.3.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigned flags,
+                                             int64_t timeout_ns);
+
 /* ---- Pool ---- */
 
 /**
@@ -786,6 +803,8 @@ static inline struct CUstream_st *gpuev__own(struct CUstream_st *stream)
 #define gpuev_stream_wait(stream, event) gpuev_stream_wait(gpuev__own(stream), event)
 #define gpuev_stream_wait_stream(stream, other)                                                    \
     gpuev_stream_wait_stream(gpuev__own(stream), gpuev__own(other))
+#define gpuev_stream_sync(stream, flags, timeout_ns)                                               \
+    gpuev_stream_sync(gpuev__own(stream), flags, timeout_ns)
 #define gpuev_pool_record(pool, stream, out) gpuev_pool_record(pool, gpuev__own(stream), out)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
     gpuev_queue_add_stream(queue, gpuev__own(stream), flags, user)

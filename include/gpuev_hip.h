@@ -53,6 +53,7 @@ static inline struct CUstream_st *gpuev__from_cuda(struct CUstream_st *stream)
 #undef gpuev_event_record
 #undef gpuev_stream_wait
 #undef gpuev_stream_wait_stream
+#undef gpuev_stream_sync
 #undef gpuev_pool_record
 #undef gpuev_queue_add_stream
 
@@ -68,6 +69,8 @@ static inline struct CUstream_st *gpuev__from_cuda(struct CUstream_st *stream)
 #define gpuev_stream_wait_stream(stream, other)                                                    \
     gpuev_stream_wait_stream_for(GPUEV__VENDOR(stream) | GPUEV__VENDOR(other),                     \
                                  GPUEV__ANY_STREAM(stream), GPUEV__ANY_STREAM(other))
+#define gpuev_stream_sync(stream, flags, timeout_ns)                                               \
+    gpuev_stream_sync(GPUEV__ANY_STREAM(stream), (flags) | GPUEV__VENDOR(stream), timeout_ns)
 #define gpuev_pool_record(pool, stream, out)                                                       \
     gpuev_pool_record_for(GPUEV__VENDOR(stream), pool, GPUEV__ANY_STREAM(stream), out)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \

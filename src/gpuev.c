@@ -52,7 +52,6 @@
 
 #include "event/word.c"
 #include "event/life.c"
-#include "event/place.c"
 #include "event/follow.c"
 #include "event/record.c"
 #include "event/query.c"
@@ -62,14 +61,15 @@
 #include "event/make.c"
 
 #include "wait/sleep.c"
-#include "wait/forecast.c"
-#include "wait/history.c"
 #include "wait/pacing.c"
+#include "wait/history.c"
 #include "wait/watch.c"
+#include "wait/lanes.c"
+#include "wait/timeout.c"
 #include "wait/wait.c"
 #include "wait/sync.c"
 #include "wait/stream_wait.c"
-#include "wait/backlog.c"
+#include "wait/stream_sync.c"
 #include "wait/queue.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 /* clang-format on */

@@ -15,16 +15,15 @@ struct gpuev__context {
     bool guessed;          /* it is device 0's only because the thread had none */
 };
 #define GPUEV__NO_ID (~0ull)
+#define GPUEV__NO_CONTEXT ((struct gpuev__context){.id = GPUEV__NO_ID})
 
 /* The driver's event, and what a backend must know to use it safely. */
 struct gpuev__native {
     struct CUevent_st *handle;
     struct gpuev__context context;
-    union {
-        _Atomic(gpuev__stream) stream; /* of its last record, if the backend needs to know */
-        _Atomic int64_t host_ns;       /* when a host event was recorded; the word publishes it */
-    };
-    uint16_t flags;       /* gpuev's */
+    _Atomic(gpuev__stream) stream; /* of the last record that gpuev made */
+    int device;                    /* its ordinal, or -1 if that is unknown */
+    uint16_t flags;                /* gpuev's */
     atomic_bool shared;   /* others can record it, so only the driver knows; never cleared */
     atomic_bool in_graph; /* a graph may hold the handle, and would crash without it */
 };
@@ -102,6 +101,12 @@ struct gpuev__backend {
     /* Fails unless it is clear which default stream the calling thread means. */
     gpuev__outcome (*check_default_stream)(void);
 
+    /*
+     * GPUEV_OK if the stream is idle, as a default stream is that has no context; otherwise
+     * GPUEV_PENDING. With `sync_if_idle`, GPUEV_OK brings the side effects of the driver's sync.
+     */
+    gpuev__outcome (*query_stream)(gpuev__stream stream, unsigned flags, bool sync_if_idle);
+
     /* Makes the handle: a new one, or with `import`, another process's. */
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
     /* Silent, and harmless whatever has become of the handle's context. */
@@ -116,5 +121,11 @@ struct gpuev__backend {
     gpuev__outcome (*elapsed)(struct gpuev__native *start, struct gpuev__native *end, float *ms);
     gpuev__outcome (*export_handle)(struct gpuev__native *native, gpuev_ipc_handle *out);
 };
+
+static inline gpuev__outcome gpuev__stream_is_capturing(void)
+{
+    return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED, "the stream is in a graph capture, where no work "
+                                              "runs: wait for it before the capture or after it");
+}
 
 #endif

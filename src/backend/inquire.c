@@ -133,23 +133,6 @@ gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *feature
     return status;
 }
 
-gpuev_status gpuev_device_release(int device)
-{
-    const struct gpuev__backend *backend = gpuev__backend_for(0);
-
-    if (device < GPUEV_DEVICE_HOST)
-        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", __func__,
-                           device);
-    if (device == GPUEV_DEVICE_HOST ||
-        gpuev__state_in(atomic_load(&backend->driver->verdict)) != GPUEV_STATE_READY)
-        return GPUEV_OK;
-
-    gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE, GPUEV_STREAM_HOST, &backend);
-    if (backend)
-        status = gpuev__check_ordinal(backend, device);
-    return backend && status == GPUEV_OK ? backend->release_device(device).status : status;
-}
-
 static struct gpuev__library loaded_library(const char *call, unsigned flags)
 {
     const struct gpuev__backend *backend = gpuev__backend_for(flags);

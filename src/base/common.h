@@ -17,6 +17,9 @@
 #define GPUEV__SECOND INT64_C(1000000000)
 #define GPUEV__NEVER INT64_MAX
 
+/* A table or a list of up to this many items allocates nothing. */
+enum { GPUEV__FEW_BITS = 3, GPUEV__FEW = 1 << GPUEV__FEW_BITS };
+
 typedef struct CUstream_st *gpuev__stream;
 
 static inline bool gpuev__is_default_stream(gpuev__stream stream)

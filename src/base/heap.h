@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Things that fall due, with the earliest at hand: a binary heap. It starts as zeroes. */
+/* A binary heap of timers, with the earliest at hand. It must not move. */
 #ifndef GPUEV_HEAP_H
 #define GPUEV_HEAP_H
 
@@ -13,8 +13,10 @@ struct gpuev__timer {
 struct gpuev__heap {
     struct gpuev__timer **items; /* the earliest first, and the rest roughly in order */
     size_t count, capacity;
+    struct gpuev__timer *few[GPUEV__FEW];
 };
 
+GPUEV__PRIVATE void gpuev__heap_init(struct gpuev__heap *heap);
 /* Makes room for one more. False if memory ran out. */
 GPUEV__PRIVATE bool gpuev__heap_reserve(struct gpuev__heap *heap);
 GPUEV__PRIVATE void gpuev__heap_add(struct gpuev__heap *heap, struct gpuev__timer *item,

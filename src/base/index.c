@@ -3,6 +3,11 @@
 
 #include <stdlib.h>
 
+void gpuev__index_init(struct gpuev__index *index)
+{
+    *index = (struct gpuev__index){.buckets = index->few, .bits = GPUEV__FEW_BITS};
+}
+
 void gpuev__index_add(struct gpuev__index *index, struct gpuev__node *node, uint64_t key)
 {
     struct gpuev__node **bucket = &index->buckets[gpuev__hash(key, index->bits)];
@@ -24,12 +29,12 @@ void gpuev__index_remove(struct gpuev__index *index, struct gpuev__node *node)
 
 bool gpuev__index_reserve(struct gpuev__index *index)
 {
-    size_t size = index->buckets ? (size_t)1 << index->bits : 0;
+    size_t size = (size_t)1 << index->bits;
 
     if (index->count < size)
         return true;
 
-    struct gpuev__index larger = {.bits = size ? index->bits + 1 : 4};
+    struct gpuev__index larger = {.bits = index->bits + 1};
     larger.buckets = calloc((size_t)1 << larger.bits, sizeof(struct gpuev__node *));
     if (!larger.buckets)
         return false;
@@ -39,7 +44,7 @@ bool gpuev__index_reserve(struct gpuev__index *index)
             gpuev__index_add(&larger, node, node->key);
         }
     }
-    free(index->buckets);
+    gpuev__index_free(index);
     *index = larger;
     return true;
 }
@@ -47,11 +52,9 @@ bool gpuev__index_reserve(struct gpuev__index *index)
 struct gpuev__node *gpuev__index_find(const struct gpuev__index *index, uint64_t key,
                                       const struct gpuev__node *previous)
 {
-    if (index->count == 0)
-        return NULL;
-
     struct gpuev__node *node =
         previous ? previous->next : index->buckets[gpuev__hash(key, index->bits)];
+
     while (node && node->key != key)
         node = node->next;
     return node;
@@ -59,5 +62,6 @@ struct gpuev__node *gpuev__index_find(const struct gpuev__index *index, uint64_t
 
 void gpuev__index_free(struct gpuev__index *index)
 {
-    free(index->buckets);
+    if (index->buckets != index->few)
+        free(index->buckets);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A hash table whose nodes are inside their items. Keys may repeat. It starts as zeroes. */
+/* A hash table whose nodes are inside their items. Keys may repeat. It must not move. */
 #ifndef GPUEV_INDEX_H
 #define GPUEV_INDEX_H
 
@@ -14,8 +14,10 @@ struct gpuev__index {
     struct gpuev__node **buckets;
     unsigned bits;
     size_t count;
+    struct gpuev__node *few[GPUEV__FEW];
 };
 
+GPUEV__PRIVATE void gpuev__index_init(struct gpuev__index *index);
 /* Makes room for one more node. False if memory ran out. */
 GPUEV__PRIVATE bool gpuev__index_reserve(struct gpuev__index *index);
 GPUEV__PRIVATE void gpuev__index_add(struct gpuev__index *index, struct gpuev__node *node,

@@ -41,8 +41,7 @@ gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *
         return GPUEV__FAIL(GPUEV_ERR_CONTEXT, "a host event and a GPU event share no clock: make "
                                               "both events for the same device or stream");
     if (gpuev__is_host(start)) {
-        *ns =
-            gpuev__load_relaxed(&end->native.host_ns) - gpuev__load_relaxed(&start->native.host_ns);
+        *ns = gpuev__load_relaxed(&end->recorded_ns) - gpuev__load_relaxed(&start->recorded_ns);
         return GPUEV_OK;
     }
     if (!start->backend || start->backend != end->backend)

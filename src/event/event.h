@@ -5,7 +5,6 @@
 
 #include "../backend/choice.h"
 #include "../base/trace.h"
-#include "place.h"
 
 /* The flags that an event keeps, those that a constructor takes, and those that a pool takes. */
 #define GPUEV__KIND_FLAGS                                                                          \
@@ -30,8 +29,8 @@ enum {
 struct gpuev__follower {
     gpuev_event *event;
     uint64_t id;
-    atomic_int fate;       /* a status: GPUEV_PENDING while it is in the event's list */
-    atomic_bool *replaced; /* to set when the record is, or NULL */
+    atomic_int fate;         /* a status: GPUEV_PENDING while it is in the event's list */
+    atomic_bool *superseded; /* to set if that becomes its fate, or NULL */
     struct gpuev__follower *next, *previous;
 };
 
@@ -43,22 +42,20 @@ struct gpuev_event {
     gpuev__spinlock followers_lock;
     const struct gpuev__backend *backend; /* NULL only in a failed event */
     struct gpuev__native native;
-    struct gpuev__shard *shard; /* of the pool that takes it back, or NULL */
+    gpuev_pool *pool; /* that takes it back, or NULL */
+    unsigned shard;   /* of that pool */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
     _Atomic(struct gpuev__follower *) followers;
 
-    struct gpuev__place place;
+    /* Where and when the last record was made. `word` publishes them. */
+    _Atomic uint64_t stream_key; /* stands for a stream in its context; 0 if that is unknown */
+    _Atomic int64_t recorded_ns;
 
     /* Once it has no references: in a pool's free list, or among the leftovers. */
     gpuev_event *next_idle, *next_list;
 };
-
-/* The benchmark fixes this at one backend, to see what the choice costs. */
-#ifndef GPUEV__BACKEND_OF
-#define GPUEV__BACKEND_OF(event) ((event)->backend)
-#endif
 
 static inline uint64_t gpuev__word(const gpuev_event *event)
 {
@@ -123,12 +120,17 @@ GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
 
 /* Follows the current record of any event, even the null one, until gpuev__unfollow(). */
 GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event,
-                                  atomic_bool *replaced);
+                                  atomic_bool *superseded);
 GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
 /* For the recorder, which has just replaced this word. */
 GPUEV__PRIVATE void gpuev__tell_followers(gpuev_event *event, uint64_t old_word);
 /* GPUEV_PENDING while the record is the current one; then GPUEV_OK or GPUEV_ERR_SUPERSEDED. */
 GPUEV__PRIVATE gpuev_status gpuev__fate(const struct gpuev__follower *follower);
+
+/* record.c: recording. */
+
+/* Threads are numbered from 1, as they first ask. */
+GPUEV__PRIVATE unsigned gpuev__thread_number(void);
 
 /* query.c: finding out. */
 
@@ -146,6 +148,10 @@ GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out
                                              const struct gpuev__backend *backend,
                                              const struct gpuev__context *context, unsigned flags);
 GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event, bool may_stall);
+/* The pool of gpuev_stream_sync(), for a backend that is ready in this process. */
+GPUEV__PRIVATE gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend);
+/* Destroys the idle events that those pools keep for a device. */
+GPUEV__PRIVATE void gpuev__drop_kept_events(int device);
 
 /* own.c: references. */
 

@@ -6,7 +6,7 @@
  * A follower joins the list and then reads the word; a recorder changes the word and then reads the
  * list. Both are sequentially consistent, so no follower of the old record is missed.
  */
-void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_bool *replaced)
+void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_bool *superseded)
 {
     uint64_t word = event ? gpuev__word(event) : 0;
     bool done = !event || gpuev__known_done(event, word);
@@ -14,7 +14,7 @@ void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_
     *follower = (struct gpuev__follower){.event = event,
                                          .id = gpuev__id(word),
                                          .fate = done ? GPUEV_OK : GPUEV_PENDING,
-                                         .replaced = replaced};
+                                         .superseded = superseded};
     /* In a child, the list may run through the stacks of threads that it does not have. */
     if (done || !event->backend || gpuev__driver_inherited(event->backend->driver))
         return;
@@ -70,8 +70,8 @@ void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
         next = follower->next;
         if (follower->id != gpuev__id(old_word))
             continue;
-        if (follower->replaced)
-            atomic_store(follower->replaced, true);
+        if (follower->superseded && fate == GPUEV_ERR_SUPERSEDED)
+            atomic_store(follower->superseded, true);
         dismiss(follower, fate);
     }
     gpuev__spin_unlock(&event->followers_lock);

@@ -32,6 +32,7 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
             .refs = 1,
             .backend = backend,
             .native = {.context = *context,
+                       .device = -1,
                        .flags = (uint16_t)(flags & GPUEV__KIND_FLAGS),
                        .shared = (flags & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
         };

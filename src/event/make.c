@@ -28,7 +28,7 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
     /* Its maker has just paid for a handle, and a program may get all of its events this way. */
     if (request->owned)
         gpuev__destroy_leftovers(backend);
-    *out = gpuev__allocate(backend, &(struct gpuev__context){.id = GPUEV__NO_ID}, request->flags);
+    *out = gpuev__allocate(backend, &GPUEV__NO_CONTEXT, request->flags);
     if (!*out)
         return GPUEV__OUT_OF_MEMORY("an event");
     (*out)->native.handle = request->handle;

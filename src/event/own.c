@@ -7,7 +7,7 @@ void gpuev__release(gpuev_event *event, bool may_stall)
     /* The only holder needs no atomic write: nobody else can take a reference. */
     if (atomic_load(&event->refs) != 1 && atomic_fetch_sub(&event->refs, 1) != 1)
         return;
-    if (event->shard) {
+    if (event->pool) {
         gpuev__pool_take_back(event, may_stall);
     } else if (may_stall && event->owned) {
         gpuev__destroy_leftovers(event->backend);
@@ -68,4 +68,23 @@ gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out)
         return GPUEV__FAIL(GPUEV_ERR_INVALID,
                            "this event cannot be exported: make it with GPUEV_INTERPROCESS");
     return event->backend->export_handle(&event->native, out).status;
+}
+
+gpuev_status gpuev_device_release(int device)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(0);
+
+    if (device < GPUEV_DEVICE_HOST)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", __func__,
+                           device);
+    if (device == GPUEV_DEVICE_HOST)
+        return GPUEV_OK;
+    gpuev__drop_kept_events(device);
+    if (gpuev__state_in(atomic_load(&backend->driver->verdict)) != GPUEV_STATE_READY)
+        return GPUEV_OK;
+
+    gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE, GPUEV_STREAM_HOST, &backend);
+    if (backend)
+        status = gpuev__check_ordinal(backend, device);
+    return backend && status == GPUEV_OK ? backend->release_device(device).status : status;
 }

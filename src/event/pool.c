@@ -7,40 +7,45 @@
 enum { SHARDS = 16 };
 
 /*
- * Threads are spread over shards so that they rarely share a lock. A shard has a free list of idle
- * events for each context and kind, the most recently used first.
+ * Threads are spread over shards so that they rarely share a lock. A shard has a free list for each
+ * kind of event, the most recently used first. A list is known by its first event.
  */
-struct gpuev__shard {
-    gpuev_pool *pool;
+struct shard {
     _Atomic(gpuev_event *) free_lists; /* changes under the lock; outside it, a hint */
     gpuev__spinlock lock;
     bool closed;
-    char apart[104]; /* from the next shard's cache line */
+    char apart[112]; /* from the next shard's cache line */
 };
 
 struct gpuev_pool {
     unsigned flags;
-    unsigned generation;
-    atomic_size_t refs; /* the caller's, and one for each event; orders all use before the free */
+    atomic_uint generation; /* orders nothing */
+    /* Its events, and one less once it is freed: it ends at -1. Orders all use before that. */
+    atomic_ptrdiff_t events;
     char apart[64];
-    struct gpuev__shard shards[SHARDS];
+    struct shard shards[SHARDS];
 };
 
 /* What the events of one free list have in common. */
 struct kind {
     const struct gpuev__backend *backend;
-    unsigned long long context_id;
+    struct gpuev__context context;
     unsigned flags;
 };
 
 static struct kind kind_of(const gpuev_event *event)
 {
-    return (struct kind){event->backend, event->native.context.id, event->native.flags};
+    return (struct kind){event->backend, event->native.context, event->native.flags};
 }
 
-static void release_pool(gpuev_pool *pool, size_t refs)
+static bool is_inherited(const gpuev_pool *pool)
 {
-    if (atomic_fetch_sub(&pool->refs, refs) == refs) {
+    return gpuev__load_relaxed(&pool->generation) != gpuev__generation();
+}
+
+static void count_down(gpuev_pool *pool, ptrdiff_t events)
+{
+    if (atomic_fetch_sub(&pool->events, events) - events < 0) {
         struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
         free(pool);
@@ -49,12 +54,12 @@ static void release_pool(gpuev_pool *pool, size_t refs)
 }
 
 /* The caller holds the lock for these two. */
-GPUEV__INLINE gpuev_event *remove_list(struct gpuev__shard *shard, struct kind kind)
+GPUEV__INLINE gpuev_event *remove_list(struct shard *shard, struct kind kind)
 {
     gpuev_event *list = gpuev__load_relaxed(&shard->free_lists), *before = NULL;
 
     for (; list; before = list, list = list->next_list)
-        if (list->native.context.id == kind.context_id && list->native.flags == kind.flags &&
+        if (list->native.context.id == kind.context.id && list->native.flags == kind.flags &&
             list->backend == kind.backend)
             break;
     if (list && before)
@@ -64,7 +69,7 @@ GPUEV__INLINE gpuev_event *remove_list(struct gpuev__shard *shard, struct kind k
     return list;
 }
 
-GPUEV__INLINE void add_list(struct gpuev__shard *shard, gpuev_event *list)
+GPUEV__INLINE void add_list(struct shard *shard, gpuev_event *list)
 {
     list->next_list = gpuev__load_relaxed(&shard->free_lists);
     gpuev__store_relaxed(&shard->free_lists, list);
@@ -72,36 +77,30 @@ GPUEV__INLINE void add_list(struct gpuev__shard *shard, gpuev_event *list)
 
 void gpuev__pool_take_back(gpuev_event *event, bool may_stall)
 {
-    struct gpuev__shard *shard = event->shard;
-    gpuev_pool *pool = shard->pool;
-
-    if (pool->generation != gpuev__generation()) {
-        gpuev__destroy(event);
-        release_pool(pool, 1);
-        return;
-    }
-
+    gpuev_pool *pool = event->pool;
+    struct shard *shard = &pool->shards[event->shard];
     /* Without an id, a handle from before a reset could not be told from a live one. */
     bool reusable = event->native.context.id != GPUEV__NO_ID &&
                     !gpuev__load_relaxed(&event->native.shared) &&
                     !(gpuev__word(event) & GPUEV__FAILED);
-    gpuev__spin_lock(&shard->lock);
-    bool open = !shard->closed;
-    if (open && reusable) {
-        event->next_idle = remove_list(shard, kind_of(event));
-        add_list(shard, event);
-    } else if (open) {
-        gpuev__destroy_later(event); /* under the lock, so that the pool's free finds it */
-    }
-    gpuev__spin_unlock(&shard->lock);
+    bool open = false;
 
-    if (!open)
-        (may_stall ? gpuev__destroy : gpuev__destroy_later)(event);
-    if (!open || !reusable)
-        release_pool(pool, 1);
+    if (!is_inherited(pool)) {
+        gpuev__spin_lock(&shard->lock);
+        open = !shard->closed;
+        if (open && reusable) {
+            event->next_idle = remove_list(shard, kind_of(event));
+            add_list(shard, event);
+        }
+        gpuev__spin_unlock(&shard->lock);
+    }
+    if (open && reusable)
+        return;
+    (may_stall && !open ? gpuev__destroy : gpuev__destroy_later)(event);
+    count_down(pool, 1);
 }
 
-GPUEV__INLINE gpuev_event *take_idle(struct gpuev__shard *shard, struct kind kind)
+GPUEV__INLINE gpuev_event *take_idle(struct shard *shard, struct kind kind)
 {
     if (!gpuev__load_relaxed(&shard->free_lists))
         return NULL;
@@ -115,9 +114,9 @@ GPUEV__INLINE gpuev_event *take_idle(struct gpuev__shard *shard, struct kind kin
 }
 
 /* Gives how many there were. */
-static size_t destroy_list(gpuev_event *list)
+static ptrdiff_t destroy_list(gpuev_event *list)
 {
-    size_t count = 0;
+    ptrdiff_t count = 0;
 
     for (gpuev_event *next; list; list = next, count++) {
         next = list->next_idle;
@@ -126,40 +125,49 @@ static size_t destroy_list(gpuev_event *list)
     return count;
 }
 
-/* A dead context's free list is never used again, so it sinks to the end. */
-static void drop_dead_list(struct gpuev__shard *shard)
+/*
+ * Destroys the free lists of dead contexts; and with an ordinal, those of that device and of
+ * unknown ones. No driver is called under the lock, so each list is found afresh by its position.
+ */
+static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
 {
-    gpuev__spin_lock(&shard->lock);
-    const gpuev_event *last = gpuev__load_relaxed(&shard->free_lists);
-    while (last && last->next_list)
-        last = last->next_list;
-    struct kind kind = last ? kind_of(last) : (struct kind){0};
-    struct gpuev__context context = last ? last->native.context : (struct gpuev__context){0};
-    gpuev__spin_unlock(&shard->lock);
+    for (size_t position = 0; gpuev__load_relaxed(&shard->free_lists);) {
+        gpuev__spin_lock(&shard->lock);
+        gpuev_event *list = gpuev__load_relaxed(&shard->free_lists);
+        for (size_t i = 0; list && i < position; i++)
+            list = list->next_list;
+        struct kind kind = list ? kind_of(list) : (struct kind){NULL};
+        bool named =
+            list && device >= 0 && (list->native.device == device || list->native.device < 0);
+        gpuev__spin_unlock(&shard->lock);
 
-    if (!kind.backend || !kind.backend->is_lost(&context))
-        return;
-    gpuev__spin_lock(&shard->lock);
-    gpuev_event *list = remove_list(shard, kind);
-    gpuev__spin_unlock(&shard->lock);
-    atomic_fetch_sub(&shard->pool->refs, destroy_list(list));
+        if (!list)
+            return;
+        if (!named && !kind.backend->is_lost(&kind.context)) {
+            position++;
+            continue;
+        }
+        gpuev__spin_lock(&shard->lock);
+        list = remove_list(shard, kind);
+        gpuev__spin_unlock(&shard->lock);
+        atomic_fetch_sub(&pool->events, destroy_list(list));
+    }
 }
 
+/* Each new context brings a miss, so that is the time to drop what dead ones have left. */
 GPUEV__OUT_OF_LINE static gpuev_status take_or_make(gpuev_pool *pool, gpuev_event **out,
-                                                    const struct gpuev__context *context,
                                                     struct kind kind)
 {
-    for (size_t i = 0; i < SHARDS && !*out; i++) {
+    for (size_t i = 0; i < SHARDS && !*out; i++)
         *out = take_idle(&pool->shards[i], kind);
-        if (!*out && gpuev__load_relaxed(&pool->shards[i].free_lists))
-            drop_dead_list(&pool->shards[i]);
-    }
     if (*out)
         return GPUEV_OK;
+    for (size_t i = 0; i < SHARDS; i++)
+        drop_lists(pool, &pool->shards[i], -1);
 
-    gpuev_status status = gpuev__create(out, kind.backend, context, kind.flags, NULL);
+    gpuev_status status = gpuev__create(out, kind.backend, &kind.context, kind.flags, NULL);
     if (status == GPUEV_OK)
-        atomic_fetch_add(&pool->refs, 1);
+        atomic_fetch_add(&pool->events, 1);
     return status;
 }
 
@@ -167,16 +175,17 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                               const struct gpuev__backend *backend,
                               const struct gpuev__context *context, unsigned flags)
 {
-    struct kind kind = {backend, context->id, flags & GPUEV__KIND_FLAGS};
-    struct gpuev__shard *own = &pool->shards[gpuev__thread_number() % SHARDS];
+    struct kind kind = {backend, *context, flags & GPUEV__KIND_FLAGS};
+    unsigned own = gpuev__thread_number() % SHARDS;
 
-    *out = take_idle(own, kind);
+    *out = take_idle(&pool->shards[own], kind);
 
-    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, context, kind);
+    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, kind);
     if (!*out)
         return status;
     gpuev__store_relaxed(&(*out)->refs, 1);
     (*out)->native.context.guessed = context->guessed;
+    (*out)->pool = pool;
     (*out)->shard = own; /* whichever thread frees it, it returns to where this one looks first */
     return GPUEV_OK;
 }
@@ -185,7 +194,7 @@ gpuev_status gpuev__check_pool(const gpuev_pool *pool, unsigned *flags)
 {
     if (!pool)
         return GPUEV__NULL_ARGUMENT("gpuev_pool_record", "pool");
-    if (pool->generation != gpuev__generation())
+    if (is_inherited(pool))
         return GPUEV__FAIL(GPUEV_ERR_FORKED,
                            "the pool belongs to the parent process: make another in the child");
     *flags = pool->flags;
@@ -206,21 +215,18 @@ gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags)
     if (!pool)
         return GPUEV__OUT_OF_MEMORY("a pool");
     pool->flags = flags;
-    pool->generation = gpuev__generation();
-    gpuev__store_relaxed(&pool->refs, 1);
-    for (size_t i = 0; i < SHARDS; i++)
-        pool->shards[i].pool = pool;
+    gpuev__store_relaxed(&pool->generation, gpuev__generation());
     *out = pool;
     return GPUEV_OK;
 }
 
 void gpuev_pool_free(gpuev_pool *pool)
 {
-    size_t refs = 1;
+    ptrdiff_t destroyed = 0;
 
     if (!pool)
         return;
-    for (struct gpuev__shard *shard = pool->shards; shard < pool->shards + SHARDS; shard++) {
+    for (struct shard *shard = pool->shards; shard < pool->shards + SHARDS; shard++) {
         /* A shard that a fork caught half changed is better leaked than walked. */
         if (gpuev__spinlock_inherited(&shard->lock))
             continue;
@@ -230,10 +236,33 @@ void gpuev_pool_free(gpuev_pool *pool)
         for (gpuev_event *list = gpuev__load_relaxed(&shard->free_lists), *next; list;
              list = next) {
             next = list->next_list;
-            refs += destroy_list(list);
+            destroyed += destroy_list(list);
         }
     }
     for (size_t i = 0; i < GPUEV__BACKENDS; i++)
         gpuev__destroy_leftovers(gpuev__backend_at(i));
-    release_pool(pool, refs);
+    count_down(pool, destroyed + 1);
+}
+
+/* A child cannot use a driver that its parent has used, so each of these serves one process. */
+static gpuev_pool kept_pools[GPUEV__BACKENDS];
+
+gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend)
+{
+    size_t index = 0;
+
+    while (gpuev__backend_at(index) != backend)
+        index++;
+    if (is_inherited(&kept_pools[index]))
+        gpuev__store_relaxed(&kept_pools[index].generation, gpuev__generation());
+    return &kept_pools[index];
+}
+
+void gpuev__drop_kept_events(int device)
+{
+    for (size_t i = 0; i < GPUEV__BACKENDS; i++) {
+        for (size_t shard = 0; shard < SHARDS && !is_inherited(&kept_pools[i]); shard++)
+            drop_lists(&kept_pools[i], &kept_pools[i].shards[shard], device);
+        gpuev__destroy_leftovers(gpuev__backend_at(i));
+    }
 }

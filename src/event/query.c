@@ -11,7 +11,7 @@ GPUEV__INLINE gpuev__outcome answer_for(gpuev_event *event, uint64_t word, bool 
     if ((word & GPUEV__RECORDING) && !gpuev__driver_inherited(event->backend->driver))
         return gpuev__just(GPUEV_PENDING);
 
-    const struct gpuev__backend *backend = GPUEV__BACKEND_OF(event);
+    const struct gpuev__backend *backend = event->backend;
     gpuev__outcome outcome = (block ? backend->sync : backend->query)(&event->native);
     /* This fails if a record has begun meanwhile, and then the answer is not kept. */
     if (outcome.status == GPUEV_OK)

@@ -14,6 +14,26 @@ static uint64_t next_id(uint64_t id)
     return atomic_fetch_add_explicit(&blocks_drawn, 1, memory_order_relaxed) * ID_BLOCK + 1;
 }
 
+unsigned gpuev__thread_number(void)
+{
+    static atomic_uint threads_seen;
+    static _Thread_local unsigned number;
+
+    if (number == 0)
+        number = atomic_fetch_add_explicit(&threads_seen, 1, memory_order_relaxed) + 1;
+    return number;
+}
+
+static uint64_t key_of(gpuev__stream stream, const struct gpuev__context *context)
+{
+    if (!gpuev__is_default_stream(stream))
+        return (uintptr_t)stream;
+
+    /* Odd, as no handle is. Each context has default streams of its own, and so has each thread. */
+    uint64_t thread = stream == GPUEV_STREAM_PER_THREAD ? gpuev__thread_number() : 0;
+    return ((uintptr_t)context->handle + (thread << 40)) * 2 + 1;
+}
+
 /* Locks the event and gives it a new record id, before the driver hears of the record. */
 static uint64_t begin_record(gpuev_event *event)
 {
@@ -50,7 +70,7 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
                            "the record's flags name a vendor that is not the event's: "
                            "pass GPUEV_HIP or none, and make a HIP stream's event with GPUEV_HIP");
     else
-        outcome = GPUEV__BACKEND_OF(event)->record(&event->native, stream, &captured);
+        outcome = event->backend->record(&event->native, stream, &captured);
 
     uint64_t word = id << GPUEV__ID_SHIFT | (captured ? GPUEV__CAPTURED : 0);
     /* The driver still holds the earlier record, whose "ready" would be false for this work. */
@@ -58,8 +78,11 @@ GPUEV__OUT_OF_LINE static gpuev_status record_real(gpuev_event *event, gpuev__st
         gpuev__store_relaxed(&event->failure,
                              (uint64_t)(uint32_t)outcome.code << 32 | (uint32_t)-outcome.status);
         word = id << GPUEV__ID_SHIFT | GPUEV__FAILED;
+    } else {
+        gpuev__store_relaxed(&event->native.stream, stream);
+        gpuev__store_relaxed(&event->stream_key, key_of(stream, &event->native.context));
+        gpuev__store_relaxed(&event->recorded_ns, gpuev__now_ns());
     }
-    gpuev__note_place(&event->place, stream, &event->native.context);
     /* The last access: a thread that waits for this record may now free the event. */
     atomic_store_explicit(&event->word, word, memory_order_release);
     gpuev__trace(GPUEV_TRACE_RECORD, outcome.status, event, id, stream);
@@ -88,7 +111,7 @@ GPUEV__OUT_OF_LINE static gpuev_status record_host(gpuev_event *event, gpuev__st
     uint64_t word = gpuev__word(event), id;
 
     if (status == GPUEV_OK)
-        gpuev__store_relaxed(&event->native.host_ns, gpuev__now_ns());
+        gpuev__store_relaxed(&event->recorded_ns, gpuev__now_ns());
     else
         gpuev__store_relaxed(&event->failure, (uint32_t)-status);
     do

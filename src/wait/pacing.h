@@ -1,21 +1,49 @@
 /* SPDX-License-Identifier: MIT */
-/* When to look at a pending job next. A pure function: no clock, no state. */
+/* When to look at a pending job next. Pure functions, which docs/pacing.md explains. */
 #ifndef GPUEV_PACING_H
 #define GPUEV_PACING_H
 
-#include "forecast.h"
+#include "../base/common.h"
 
-struct gpuev__moment {
-    int64_t age_ns;      /* since the job started */
-    int64_t waited_ns;   /* since the wait did */
-    int64_t lateness_ns; /* by how much sleeps overshoot */
-    bool frugal;
-    bool work_behind; /* the GPU has more to do after this job */
-    bool on_trial;    /* its length is wanted closely, even so */
+enum {
+    GPUEV__HISTORY = 32,  /* how many of a stream's jobs are remembered */
+    GPUEV__WARY_JOBS = 8, /* how many are watched closely after a surprise */
+    /* No sleep is longer than this part of the job's age, or this time; if frugal, twice that. */
+    GPUEV__BOUND_PARTS = 8,
+    GPUEV__LEAST_BOUND_NS = 500000
 };
 
-/* How long to sleep before the next poll; 0 means spin. */
+/* What a stream's history says of its next job. All zeroes if there is none. */
+struct gpuev__forecast {
+    uint32_t lengths_us[GPUEV__HISTORY]; /* of recent jobs, the shortest first */
+    unsigned count;
+    bool wary; /* one of the last few was a surprise */
+};
+
+struct gpuev__moment {
+    int64_t age_ns;       /* since the job started */
+    int64_t oversleep_ns; /* by how much sleeps usually end late */
+    bool frugal;
+};
+
+/* The time between two looks at a job that is watched closely. */
+GPUEV__PRIVATE int64_t gpuev__step_ns(struct gpuev__moment now);
+
+/* How long to sleep before the next look; 0 means spin. */
 GPUEV__PRIVATE int64_t gpuev__pace(const struct gpuev__forecast *forecast,
                                    struct gpuev__moment now);
+
+struct gpuev__lesson {
+    enum {
+        GPUEV__MEASURED, /* the job was seen to end between two close looks */
+        GPUEV__SURPRISE, /* it ended unwatched, at an age where no recent job did */
+        GPUEV__NO_NEWS   /* it ended unwatched, and may have been like a recent job */
+    } kind;
+    int64_t length_ns; /* the best guess */
+};
+
+/* What a job teaches that was pending at one moment, and done at a later age. */
+GPUEV__PRIVATE struct gpuev__lesson gpuev__lesson(const struct gpuev__forecast *forecast,
+                                                  struct gpuev__moment pending, int64_t done_ns);
 
 #endif

@@ -1,17 +1,31 @@
 /* SPDX-License-Identifier: MIT */
-/* The completion queue: a backlog of entries, and an alarm that says when to poll it. */
-#include "backlog.h"
+/* The completion queue: its entries, and an alarm that says when to look at them. */
+#include "wait.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+enum { LANES_PER_POLL = 48, TURNS_PER_POLL = 16 };
+_Static_assert(LANES_PER_POLL + TURNS_PER_POLL <= 64, "the promised cost of an empty poll");
+
+struct entry {
+    struct gpuev__watch watch;  /* in the lanes while it is pending, and then in `ended` */
+    struct gpuev__node by_user; /* its key is the user's pointer */
+};
+
+#define ENTRY_OF(link, member) GPUEV__ITEM_OF(link, struct entry, member)
 
 struct gpuev_queue {
     struct gpuev__alarm alarm;
     unsigned generation;
     gpuev_pool *pool;   /* for the records that the queue makes itself */
     atomic_size_t size; /* changes under the lock; orders nothing */
-    gpuev__mutex lock;
-    int64_t due_ns; /* when the alarm rings: RINGING, a time, or GPUEV__NEVER */
-    struct gpuev__backlog backlog;
+
+    gpuev__mutex lock; /* covers the rest */
+    int64_t due_ns;    /* when the alarm rings: RINGING, a time, or GPUEV__NEVER */
+    struct gpuev__lanes lanes;
+    struct gpuev__link ended;
+    struct gpuev__index users; /* has every entry */
 };
 
 enum { RINGING = 0 };
@@ -32,11 +46,10 @@ static gpuev_status check_queue(const char *call, const gpuev_queue *queue)
  */
 static gpuev_status reschedule(gpuev_queue *queue, bool polled)
 {
-    const struct gpuev__backlog *backlog = &queue->backlog;
     int64_t due_ns =
-        backlog->finished_count > 0 ? RINGING : gpuev__heap_due_ns(&backlog->polls_due);
+        gpuev__list_empty(&queue->ended) ? gpuev__heap_due_ns(&queue->lanes.timers) : RINGING;
 
-    gpuev__store_relaxed(&queue->size, backlog->pending_count + backlog->finished_count);
+    gpuev__store_relaxed(&queue->size, queue->users.count);
     if (due_ns == queue->due_ns && (!polled || due_ns == GPUEV__NEVER))
         return GPUEV_OK;
     /* Without a poll, an alarm that is early stays as it is: setting it would silence it. */
@@ -50,11 +63,34 @@ static gpuev_status reschedule(gpuev_queue *queue, bool polled)
     return status;
 }
 
+/* False if memory ran out. */
+static bool add_entry(gpuev_queue *queue, struct entry *entry, void *user)
+{
+    if (!gpuev__index_reserve(&queue->users))
+        return false;
+    if (entry->watch.status != GPUEV_PENDING)
+        gpuev__list_append(&queue->ended, &entry->watch.listed);
+    else if (!gpuev__lanes_add(&queue->lanes, &entry->watch))
+        return false;
+    gpuev__index_add(&queue->users, &entry->by_user, (uintptr_t)user);
+    return true;
+}
+
+static void move_entry(gpuev_queue *queue, struct entry *entry, struct gpuev__link *to)
+{
+    if (entry->watch.status == GPUEV_PENDING)
+        gpuev__lanes_remove(&queue->lanes, &entry->watch);
+    else
+        gpuev__list_remove(&entry->watch.listed);
+    gpuev__index_remove(&queue->users, &entry->by_user);
+    gpuev__list_append(to, &entry->watch.listed);
+}
+
 /* Never under the lock. No event is destroyed here, since that can stall behind another thread. */
 static void free_entries(struct gpuev__link *entries)
 {
     for (struct gpuev__link *link = entries->next; link != entries;) {
-        struct gpuev__entry *entry = GPUEV__ENTRY_OF(link, turn);
+        struct entry *entry = ENTRY_OF(link, watch.listed);
 
         link = link->next;
         gpuev__unfollow(&entry->watch.record);
@@ -85,7 +121,9 @@ gpuev_status gpuev_queue_new(gpuev_queue **out)
     queue->generation = gpuev__generation();
     queue->due_ns = GPUEV__NEVER;
     gpuev__mutex_init(&queue->lock);
-    gpuev__backlog_init(&queue->backlog);
+    gpuev__lanes_init(&queue->lanes);
+    gpuev__list_init(&queue->ended);
+    gpuev__index_init(&queue->users);
     *out = queue;
     return GPUEV_OK;
 }
@@ -123,21 +161,22 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
     if (status != GPUEV_OK)
         return status;
 
-    struct gpuev__entry *entry = malloc(sizeof *entry);
+    struct entry *entry = malloc(sizeof *entry);
     if (!entry)
         return GPUEV__OUT_OF_MEMORY("a queue entry");
     if (event)
         atomic_fetch_add_explicit(&event->refs, 1, memory_order_relaxed);
     gpuev__watch_begin(&entry->watch, event, NULL);
-    gpuev__list_init(&refused);
+    /* A driver that shares its GPU with a display may hold work back until it is first asked. */
+    gpuev__watch_look(&entry->watch, gpuev__now_ns());
 
-    int64_t now_ns = gpuev__now_ns();
+    gpuev__list_init(&refused);
     gpuev__mutex_lock(&queue->lock);
-    if (!gpuev__backlog_add(&queue->backlog, entry, user, now_ns)) {
+    if (!add_entry(queue, entry, user)) {
         status = GPUEV__OUT_OF_MEMORY("a queue's tables");
-        gpuev__list_append(&refused, &entry->turn);
+        gpuev__list_append(&refused, &entry->watch.listed);
     } else if ((status = reschedule(queue, false)) != GPUEV_OK) {
-        gpuev__backlog_remove(&queue->backlog, entry, &refused);
+        move_entry(queue, entry, &refused);
         atomic_fetch_sub_explicit(&queue->size, 1, memory_order_relaxed);
     }
     gpuev__mutex_unlock(&queue->lock);
@@ -170,35 +209,81 @@ size_t gpuev_queue_forget(gpuev_queue *queue, void *user)
     gpuev__list_init(&dropped);
     gpuev__mutex_lock(&queue->lock);
 
-    size_t count = gpuev__backlog_forget(&queue->backlog, user, &dropped);
+    size_t count = 0;
+    for (struct gpuev__node *node = gpuev__index_find(&queue->users, (uintptr_t)user, NULL), *next;
+         node; node = next, count++) {
+        next = gpuev__index_find(&queue->users, (uintptr_t)user, node);
+        move_entry(queue, ENTRY_OF(node, by_user), &dropped);
+    }
     reschedule(queue, false);
     gpuev__mutex_unlock(&queue->lock);
     free_entries(&dropped);
     return count;
 }
 
+/* It finds one more than is wanted if it can, so that the alarm goes on ringing for that one. */
+static void find_ended_entries(gpuev_queue *queue, size_t wanted, int64_t now_ns)
+{
+    struct gpuev__lanes *lanes = &queue->lanes;
+    struct gpuev__round round = {now_ns, .due_lanes = LANES_PER_POLL, .turns = TURNS_PER_POLL};
+
+    /* A caller who comes before any lane is due may know better than the alarm. */
+    if (gpuev__list_empty(&queue->ended) && gpuev__heap_due_ns(&lanes->timers) > now_ns)
+        round.early_lanes = LANES_PER_POLL;
+    for (struct gpuev__watch *watch; (watch = gpuev__lanes_next_ended(lanes, &round));) {
+        gpuev__list_append(&queue->ended, &watch->listed);
+        /* With enough found, only the promised turns are left, and each find uses one up. */
+        if (queue->users.count - lanes->count > wanted) {
+            round.turns -= round.due_lanes == 0 && round.turns > 0;
+            round.due_lanes = round.early_lanes = 0;
+        }
+    }
+}
+
 /* Gives the status of the alarm. */
 static gpuev_status poll_queue(gpuev_queue *queue, gpuev_completion *out, size_t capacity,
                                size_t *count, int64_t now_ns)
 {
-    struct gpuev__backlog *backlog = &queue->backlog;
     struct gpuev__link delivered;
 
     gpuev__list_init(&delivered);
     gpuev__mutex_lock(&queue->lock);
-    gpuev__backlog_poll(backlog, capacity, now_ns);
-    for (; *count < capacity && backlog->finished_count > 0; ++*count) {
-        struct gpuev__entry *entry = GPUEV__ENTRY_OF(backlog->finished.next, turn);
+    find_ended_entries(queue, capacity, now_ns);
+    for (; *count < capacity && !gpuev__list_empty(&queue->ended); ++*count) {
+        struct entry *entry = ENTRY_OF(queue->ended.next, watch.listed);
 
         out[*count] = (gpuev_completion){(void *)(uintptr_t)entry->by_user.key, entry->watch.status,
                                          entry->watch.driver_code};
-        gpuev__backlog_remove(backlog, entry, &delivered);
+        move_entry(queue, entry, &delivered);
     }
 
     gpuev_status status = reschedule(queue, true);
     gpuev__mutex_unlock(&queue->lock);
     free_entries(&delivered);
     return status;
+}
+
+/* An event loop's poll is no timeout to explain, and comes too often to pay for that. */
+static gpuev_status report_empty_drain(gpuev_queue *queue, int64_t timeout_ns)
+{
+    char name[96];
+
+    if (timeout_ns == 0)
+        return GPUEV__FAIL(GPUEV_PENDING, "the timeout of 0 ns passed with no entry finished: "
+                                          "drain again when the queue is readable");
+    gpuev__mutex_lock(&queue->lock);
+    if (queue->lanes.count > 0) {
+        const struct entry *oldest = ENTRY_OF(queue->lanes.watches.next, watch.listed);
+
+        snprintf(name, sizeof name, "the oldest entry of %llu (user pointer 0x%llx)",
+                 (unsigned long long)queue->lanes.count, (unsigned long long)oldest->by_user.key);
+        gpuev__timed_out(timeout_ns, name, &oldest->watch);
+    } else {
+        gpuev__set_error(0, "the timeout of %lld ns passed with no entry pending: add one",
+                         (long long)timeout_ns);
+    }
+    gpuev__mutex_unlock(&queue->lock);
+    return GPUEV_PENDING;
 }
 
 gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t capacity,
@@ -228,7 +313,7 @@ gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out, size_t
     gpuev__sleeper_end(&sleeper);
     if (*count > 0)
         return GPUEV_OK;
-    return status == GPUEV_OK ? gpuev__timed_out(timeout_ns) : status;
+    return status == GPUEV_OK ? report_empty_drain(queue, timeout_ns) : status;
 }
 
 void gpuev_queue_free(gpuev_queue *queue)
@@ -242,7 +327,14 @@ void gpuev_queue_free(gpuev_queue *queue)
     gpuev__list_init(&dropped);
     /* Only a child can find the lock held. The entries are then better leaked than walked. */
     if (gpuev__mutex_try_lock(&queue->lock)) {
-        gpuev__backlog_end(&queue->backlog, &dropped);
+        while (queue->users.count > 0) {
+            struct gpuev__link *list =
+                queue->lanes.count > 0 ? &queue->lanes.watches : &queue->ended;
+
+            move_entry(queue, ENTRY_OF(list->next, watch.listed), &dropped);
+        }
+        gpuev__lanes_free(&queue->lanes);
+        gpuev__index_free(&queue->users);
         gpuev__mutex_unlock(&queue->lock);
         gpuev__mutex_destroy(&queue->lock);
     }

@@ -8,6 +8,7 @@
 /* Gives the time at which it woke. */
 GPUEV__PRIVATE int64_t gpuev__sleep(struct gpuev__sleeper *sleeper, int64_t due_ns);
 
-GPUEV__PRIVATE int64_t gpuev__lateness_ns(void);
+/* Three sleeps in four end less late than this. */
+GPUEV__PRIVATE int64_t gpuev__oversleep_ns(void);
 
 #endif

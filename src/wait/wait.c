@@ -1,185 +1,169 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Waiting on the host, with a timeout, for one event, all of a list, or any.
- *
- * A stream finishes its work in order, so the first pending record of each lane sets the pace. Of a
- * long list, those are also the only ones polled at each wake-up: they share their context's errors
- * with the rest, and a replaced record raises a flag. A verdict other than "all ready" always comes
- * from a poll of the whole list.
- */
-#include "watch.h"
+/* Waiting on the host, with a timeout, for one event, all of a list, or any. */
+#include "wait.h"
 
 #include "sleep.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    SHORT_LIST = 16,
-    /* For a long list: a sleep, and the whole list's rest, as multiples of the polling's time. */
-    SLEEP_PER_POLLING = 20,
-    REST_PER_WHOLE_POLL = 64,
-    /* No event of a long list is seen finished in less than this, so sleeps need be no finer. */
-    ALL_NS_PER_EVENT = 1000,
-    ANY_NS_PER_EVENT = 20
-};
-
-struct item {
-    struct gpuev__watch watch;
-    struct item *behind; /* the next of its lane */
+    STOP_INTERVAL_NS = 20000000,
+    CONFIRMING_NS_PER_EVENT = 1000 /* a driver takes at least this to say that one has finished */
 };
 
 struct waiter {
-    struct item *items;
-    struct item **heads; /* the first pending item of each lane */
-    size_t count, head_count, pending_count;
-    bool any, frugal;
-    int64_t timeout_ns;
-    atomic_bool replaced; /* some record was; orders nothing */
-    struct gpuev__sleeper sleeper;
+    gpuev_event *const *events;
+    size_t count;
+    size_t *index; /* NULL in a wait for all */
+    int64_t began_ns, timeout_ns;
+    bool (*stop)(void *user);
+    void *user;
 
+    struct gpuev__watch *watches;
+    struct gpuev__watch **sorted; /* room for a pointer to each */
+    struct gpuev__lanes lanes;
+    atomic_bool superseded; /* some record was, as its word shows by then */
+    struct gpuev__sleeper sleeper;
     gpuev_status status;
-    size_t index; /* of the item that ended the wait */
 };
 
-static gpuev_status poll_whole_list(struct waiter *waiter, int64_t now_ns)
+static bool ends_the_wait(const struct waiter *waiter, gpuev_status status)
+{
+    return status < 0 || (status == GPUEV_OK && waiter->index);
+}
+
+/* Goes in the list's order, so it finds the first event that ends the wait. */
+static gpuev_status look_at_all(struct waiter *waiter, int64_t now_ns)
 {
     gpuev_status overall = GPUEV_OK;
 
-    waiter->frugal = true;
     for (size_t i = 0; i < waiter->count; i++) {
-        gpuev_status status = gpuev__watch_poll(&waiter->items[i].watch, now_ns);
+        gpuev_status status = gpuev__watch_look(&waiter->watches[i], now_ns);
 
-        if (status == GPUEV_PENDING) {
-            overall = GPUEV_PENDING;
-            waiter->frugal &= waiter->items[i].watch.frugal;
-        } else if (status != GPUEV_OK || waiter->any) {
-            waiter->index = i;
+        if (ends_the_wait(waiter, status)) {
+            if (waiter->index)
+                *waiter->index = i;
             return status;
         }
+        if (status == GPUEV_PENDING)
+            overall = GPUEV_PENDING;
     }
     return overall;
 }
 
-/* True if it finds something that ends the wait. */
-static bool poll_heads(struct waiter *waiter, int64_t now_ns)
+static int compare_record_times(const void *left, const void *right)
 {
-    for (size_t i = 0; i < waiter->head_count; i++)
-        for (struct item *item = waiter->heads[i];
-             item && gpuev__watch_poll(&item->watch, now_ns) != GPUEV_PENDING; item = item->behind)
-            if (waiter->any || item->watch.status != GPUEV_OK)
-                return true;
-    return false;
+    int64_t a_ns = (*(struct gpuev__watch *const *)left)->recorded_ns;
+    int64_t b_ns = (*(struct gpuev__watch *const *)right)->recorded_ns;
+
+    return (a_ns > b_ns) - (a_ns < b_ns);
 }
 
-static void advance_heads(struct waiter *waiter)
+/* A watch joins its stream's lane only behind older records, so the oldest go first. */
+static bool form_lanes(struct waiter *waiter)
 {
-    size_t kept = 0;
-
-    for (size_t i = 0; i < waiter->head_count; i++) {
-        struct item *item = waiter->heads[i];
-
-        for (; item && item->watch.status != GPUEV_PENDING; item = item->behind)
-            waiter->pending_count--;
-        if (item)
-            waiter->heads[kept++] = item;
-    }
-    waiter->head_count = kept;
-}
-
-static int compare_places(const void *left, const void *right)
-{
-    const struct gpuev__watch *a = &(*(struct item *const *)left)->watch;
-    const struct gpuev__watch *b = &(*(struct item *const *)right)->watch;
-
-    if (a->lane != b->lane)
-        return a->lane < b->lane ? -1 : 1;
-    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
-}
-
-static void form_lanes(struct waiter *waiter)
-{
-    struct item **sorted = waiter->heads, *previous = NULL;
+    size_t pending = 0;
 
     for (size_t i = 0; i < waiter->count; i++)
-        if (waiter->items[i].watch.status == GPUEV_PENDING)
-            sorted[waiter->pending_count++] = &waiter->items[i];
-    if (waiter->pending_count > 1)
-        qsort(sorted, waiter->pending_count, sizeof(struct item *), compare_places);
-    for (size_t i = 0; i < waiter->pending_count; i++) {
-        struct item *item = sorted[i];
-
-        item->behind = NULL;
-        if (previous && previous->watch.lane == item->watch.lane)
-            previous->behind = item;
-        else
-            waiter->heads[waiter->head_count++] = item;
-        previous = item;
-    }
+        if (waiter->watches[i].status == GPUEV_PENDING)
+            waiter->sorted[pending++] = &waiter->watches[i];
+    qsort(waiter->sorted, pending, sizeof(struct gpuev__watch *), compare_record_times);
+    for (size_t i = 0; i < pending; i++)
+        if (!gpuev__lanes_add(&waiter->lanes, waiter->sorted[i]))
+            return false;
+    return true;
 }
 
-/* Any event can end a wait for any; a wait for all has no reason to hurry for an early one. */
-static int64_t next_sleep(struct waiter *waiter, int64_t now_ns, int64_t polling_ns)
+/* It goes by counts alone, so neither a slow round nor a pause of the process lengthens it. */
+static int64_t least_rest_ns(const struct waiter *waiter)
 {
-    int64_t sleep_ns = waiter->any ? GPUEV__NEVER : 0;
+    /* A wait for all cannot end before the driver has confirmed each event, so it need not hurry.
+     */
+    int64_t confirming_ns =
+        waiter->index ? 0 : ((int64_t)waiter->lanes.count - GPUEV__FEW) * CONFIRMING_NS_PER_EVENT;
 
-    for (size_t i = 0; i < waiter->head_count; i++) {
-        int64_t pace_ns = gpuev__watch_pace(&waiter->heads[i]->watch, waiter->frugal, now_ns);
-
-        sleep_ns = waiter->any ? gpuev__min(sleep_ns, pace_ns) : gpuev__max(sleep_ns, pace_ns);
-    }
-    if (waiter->pending_count <= SHORT_LIST)
-        return sleep_ns;
-
-    int64_t least_ns =
-        (int64_t)waiter->pending_count * (waiter->any ? ANY_NS_PER_EVENT : ALL_NS_PER_EVENT);
-    sleep_ns = gpuev__max(sleep_ns, gpuev__min(least_ns, GPUEV__MS));
-    return waiter->head_count > SHORT_LIST ? gpuev__max(sleep_ns, SLEEP_PER_POLLING * polling_ns)
-                                           : sleep_ns;
+    return gpuev__max(gpuev__max(gpuev__crowding_ns(&waiter->lanes), 0),
+                      gpuev__min(confirming_ns, GPUEV__LEAST_BOUND_NS - gpuev__oversleep_ns()));
 }
 
-static int64_t rest_until(struct waiter *waiter, int64_t now_ns, int64_t due_ns)
+static int64_t rest_until(struct waiter *waiter, int64_t due_ns)
 {
-    if (due_ns > now_ns)
+    int64_t now_ns = gpuev__now_ns();
+
+    if (due_ns > now_ns + 1)
         return gpuev__sleep(&waiter->sleeper, due_ns);
-    /* Here the system call is free; after the work has ended it would be a delay. */
+    /* In a spin this system call is free; after the work has ended it would be a delay. */
     gpuev__sleeper_end(&waiter->sleeper);
-    return gpuev__now_ns();
+    return now_ns;
 }
 
-/* The last poll comes after the deadline, so work that ended in time is never missed. */
-static gpuev_status poll_until_timeout(struct waiter *waiter)
+static gpuev_status run_round(struct waiter *waiter, int64_t now_ns, bool last)
 {
-    int64_t now_ns = gpuev__now_ns(), deadline_ns = gpuev__deadline(now_ns, waiter->timeout_ns);
-    int64_t polling_ns = 0, whole_due_ns = now_ns + 10 * GPUEV__MS;
+    struct gpuev__round round = {now_ns, least_rest_ns(waiter), .due_lanes = SIZE_MAX,
+                                 .turns = GPUEV__FEW};
 
-    form_lanes(waiter);
+    /* A lane's later events share its first one's errors, except that of being superseded. */
+    if (last || atomic_load(&waiter->superseded))
+        return look_at_all(waiter, now_ns);
+    for (struct gpuev__watch *ended; (ended = gpuev__lanes_next_ended(&waiter->lanes, &round));)
+        if (ends_the_wait(waiter, ended->status))
+            return look_at_all(waiter, now_ns);
+    return waiter->lanes.count > 0 ? GPUEV_PENDING : GPUEV_OK;
+}
+
+/* Tells of the oldest record that is pending, which is the likeliest to hold up the others. */
+static gpuev_status report_timeout(const struct waiter *waiter)
+{
+    const struct gpuev__watch *watches = waiter->watches, *oldest = NULL;
+    char name[96] = "the work";
+    size_t pending = 0;
+
+    for (const struct gpuev__watch *watch = watches; watch < watches + waiter->count; watch++) {
+        if (watch->status != GPUEV_PENDING)
+            continue;
+        pending++;
+        if (!oldest || watch->recorded_ns < oldest->recorded_ns)
+            oldest = watch;
+    }
+    if (waiter->count > 1)
+        snprintf(name, sizeof name, "item %llu of the list (%llu of %llu unfinished)",
+                 (unsigned long long)(oldest - watches), (unsigned long long)pending,
+                 (unsigned long long)waiter->count);
+    return gpuev__timed_out(waiter->timeout_ns, name, oldest);
+}
+
+/* The last round comes after the deadline, so work that ended in time is never missed. */
+static gpuev_status wait_in_rounds(struct waiter *waiter)
+{
+    int64_t deadline_ns = gpuev__deadline(waiter->began_ns, waiter->timeout_ns);
+    int64_t stop_ns = waiter->stop ? waiter->began_ns + STOP_INTERVAL_NS : GPUEV__NEVER;
+
+    if (!form_lanes(waiter))
+        return GPUEV__OUT_OF_MEMORY("a long list of events");
     for (;;) {
-        int64_t sleep_ns = next_sleep(waiter, now_ns, polling_ns);
-        int64_t woke_ns = rest_until(waiter, now_ns, gpuev__min(now_ns + sleep_ns, deadline_ns));
-        bool is_long = waiter->pending_count > SHORT_LIST;
-        /* Lanes are a guess, so now and then even a long list is polled whole. */
-        bool whole = !is_long || woke_ns >= gpuev__min(deadline_ns, whole_due_ns) ||
-                     atomic_exchange(&waiter->replaced, false) || poll_heads(waiter, woke_ns);
-        gpuev_status status = whole ? poll_whole_list(waiter, woke_ns) : GPUEV_PENDING;
+        int64_t now_ns = rest_until(waiter, gpuev__min(gpuev__heap_due_ns(&waiter->lanes.timers),
+                                                       gpuev__min(deadline_ns, stop_ns)));
+        gpuev_status status = run_round(waiter, now_ns, now_ns >= deadline_ns);
 
-        if (status != GPUEV_PENDING || woke_ns >= deadline_ns)
+        if (status != GPUEV_PENDING)
             return status;
-        advance_heads(waiter);
-        if (waiter->head_count == 0)
-            return poll_whole_list(waiter, woke_ns);
-
-        now_ns = is_long ? gpuev__now_ns() : woke_ns;
-        if (whole)
-            whole_due_ns = now_ns + REST_PER_WHOLE_POLL * (now_ns - woke_ns);
-        else
-            polling_ns = now_ns - woke_ns;
+        if (now_ns >= deadline_ns)
+            return report_timeout(waiter);
+        if (now_ns >= stop_ns) {
+            gpuev__sleeper_end(&waiter->sleeper);
+            if (waiter->stop(waiter->user))
+                return GPUEV__FAIL(GPUEV_PENDING, "the wait was stopped by its callback: the work "
+                                                  "goes on, so wait again if it is still wanted");
+            stop_ns = gpuev__now_ns() + STOP_INTERVAL_NS;
+        }
     }
 }
 
-static void trace_items(const struct waiter *waiter, gpuev_trace_kind kind)
+static void trace_watches(const struct waiter *waiter, gpuev_trace_kind kind)
 {
     for (size_t i = 0; gpuev__tracing() && i < waiter->count; i++) {
-        const struct gpuev__watch *watch = &waiter->items[i].watch;
+        const struct gpuev__watch *watch = &waiter->watches[i];
 
         if (gpuev__is_real(watch->record.event))
             gpuev__trace(kind, kind == GPUEV_TRACE_WAIT_END ? watch->status : GPUEV_OK,
@@ -191,13 +175,15 @@ static void run_wait(void *data)
 {
     struct waiter *waiter = data;
 
-    trace_items(waiter, GPUEV_TRACE_WAIT_BEGIN);
-    waiter->status = poll_whole_list(waiter, 0);
-    if (waiter->status == GPUEV_PENDING && waiter->timeout_ns != 0)
-        waiter->status = poll_until_timeout(waiter);
+    trace_watches(waiter, GPUEV_TRACE_WAIT_BEGIN);
+
+    int64_t now_ns = gpuev__now_ns();
+    if (waiter->began_ns == 0)
+        waiter->began_ns = now_ns;
+    waiter->status = look_at_all(waiter, now_ns);
     if (waiter->status == GPUEV_PENDING)
-        gpuev__timed_out(waiter->timeout_ns);
-    trace_items(waiter, GPUEV_TRACE_WAIT_END);
+        waiter->status = waiter->timeout_ns == 0 ? report_timeout(waiter) : wait_in_rounds(waiter);
+    trace_watches(waiter, GPUEV_TRACE_WAIT_END);
 }
 
 static void end_wait(void *data)
@@ -205,44 +191,57 @@ static void end_wait(void *data)
     struct waiter *waiter = data;
 
     for (size_t i = 0; i < waiter->count; i++)
-        gpuev__unfollow(&waiter->items[i].watch.record);
+        gpuev__unfollow(&waiter->watches[i].record);
     gpuev__sleeper_end(&waiter->sleeper);
-    if (waiter->count > SHORT_LIST)
-        free(waiter->items);
+    gpuev__lanes_free(&waiter->lanes);
+    if (waiter->count > GPUEV__FEW)
+        free(waiter->watches);
 }
 
-/* Waits for any event if there is an index to store, and otherwise for all. */
-static gpuev_status wait_for_list(gpuev_event *const *events, size_t count, int64_t timeout_ns,
-                                  size_t *index)
+/* The waiter comes with its first part filled, and is zeroes beyond. */
+static gpuev_status wait_for_list(const char *call, struct waiter *waiter)
 {
-    struct item few[SHORT_LIST], *few_heads[SHORT_LIST];
-    struct waiter waiter = {
-        few, few_heads, count, .any = index != NULL, .timeout_ns = timeout_ns, .index = count};
+    struct gpuev__watch few[GPUEV__FEW], *few_sorted[GPUEV__FEW];
 
-    if (count > SHORT_LIST) {
-        waiter.items = calloc(count, sizeof(struct item) + sizeof(struct item *));
-        if (!waiter.items)
+    if (waiter->index)
+        *waiter->index = waiter->count;
+    if (waiter->index && waiter->count == 0)
+        return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                           "%s: the list is empty, so a wait for any of it could never end; pass "
+                           "at least one event",
+                           call);
+    if (!waiter->events && waiter->count > 0)
+        return GPUEV__NULL_ARGUMENT(call, "events");
+
+    waiter->watches = few;
+    waiter->sorted = few_sorted;
+    if (waiter->count > GPUEV__FEW) {
+        waiter->watches = calloc(waiter->count, sizeof *few + sizeof(struct gpuev__watch *));
+        if (!waiter->watches)
             return GPUEV__OUT_OF_MEMORY("a long list of events");
-        waiter.heads = (void *)(waiter.items + count);
+        waiter->sorted = (void *)(waiter->watches + waiter->count);
     }
-    for (size_t i = 0; i < count; i++)
-        gpuev__watch_begin(&waiter.items[i].watch, events[i], &waiter.replaced);
-    gpuev__run_then(run_wait, end_wait, &waiter);
-    if (index)
-        *index = waiter.index;
-    return waiter.status;
+    gpuev__lanes_init(&waiter->lanes);
+    for (size_t i = 0; i < waiter->count; i++)
+        gpuev__watch_begin(&waiter->watches[i], waiter->events[i], &waiter->superseded);
+    gpuev__run_then(run_wait, end_wait, waiter);
+    return waiter->status;
+}
+
+gpuev_status gpuev__wait_since(gpuev_event *event, int64_t began_ns, int64_t timeout_ns)
+{
+    return wait_for_list(
+        __func__, &(struct waiter){&event, 1, .began_ns = began_ns, .timeout_ns = timeout_ns});
 }
 
 gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns)
 {
-    return event ? wait_for_list(&event, 1, timeout_ns, NULL) : GPUEV_OK;
+    return event ? gpuev__wait_since(event, 0, timeout_ns) : GPUEV_OK;
 }
 
 gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t count, int64_t timeout_ns)
 {
-    if (!events && count > 0)
-        return GPUEV__NULL_ARGUMENT(__func__, "events");
-    return wait_for_list(events, count, timeout_ns, NULL);
+    return wait_for_list(__func__, &(struct waiter){events, count, .timeout_ns = timeout_ns});
 }
 
 gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count, int64_t timeout_ns,
@@ -250,11 +249,13 @@ gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count, int64_t ti
 {
     if (!index)
         return GPUEV__NULL_ARGUMENT(__func__, "index");
-    *index = count;
-    if (count == 0)
-        return GPUEV__FAIL(GPUEV_ERR_INVALID, "gpuev_wait_any: the list is empty, so the wait "
-                                              "could never end; pass at least one event");
-    if (!events)
-        return GPUEV__NULL_ARGUMENT(__func__, "events");
-    return wait_for_list(events, count, timeout_ns, index);
+    return wait_for_list(__func__,
+                         &(struct waiter){events, count, index, .timeout_ns = timeout_ns});
+}
+
+gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, size_t count, int64_t timeout_ns,
+                                      size_t *index, bool (*stop)(void *user), void *user)
+{
+    return wait_for_list(__func__, &(struct waiter){events, count, index, .timeout_ns = timeout_ns,
+                                                    .stop = stop, .user = user});
 }

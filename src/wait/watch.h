@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Watching one record of one event: what a wait and a queue entry have in common. */
+/* A watch is a wait's or a queue entry's interest in one record of one event. */
 #ifndef GPUEV_WATCH_H
 #define GPUEV_WATCH_H
 
+#include "../base/heap.h"
+#include "../base/index.h"
+#include "../base/list.h"
 #include "../event/event.h"
 #include "history.h"
 
@@ -11,29 +14,33 @@ struct gpuev__watch {
     gpuev_status status; /* final once it is not GPUEV_PENDING */
     int driver_code;
 
-    /* The rest only decides when to ask. */
-    uint64_t lane; /* the same for records that finish in the order of their sequence */
-    unsigned sequence;
+    /* The rest only decides when to look, and what a timeout says. */
+    gpuev__stream stream;
+    uint64_t stream_key; /* 0 if the stream is unknown */
+    int64_t recorded_ns; /* or, if the stream is unknown, when the first look came */
+    int64_t looked_ns;   /* when it was last seen pending */
+    int64_t start_ns;    /* of its job; 0 until it has been paced and has a forecast */
+    struct gpuev__forecast forecast;
     bool frugal;
-    bool has_history;    /* the lane is a stream's key */
-    int64_t recorded_ns; /* or 0 */
-    int64_t paced_ns;    /* when it was first paced, or 0; only then does its end teach anything */
-    int64_t pending_ns;  /* when it was last known to be pending */
-    int64_t due_ns;      /* when the next poll is meant to happen */
-    struct gpuev__job_outlook outlook;
+
+    /* For lanes.c. */
+    bool leads;                 /* it is the first of its lane, and has a timer */
+    struct gpuev__timer timer;  /* for the next look */
+    struct gpuev__node by_lane; /* its key is 0 unless others may join it */
+    struct gpuev__link lane;    /* a ring, with no head of its own */
+    struct gpuev__link listed;  /* among all that are pending; after that, for its owner's use */
 };
+
+#define GPUEV__WATCH_OF(link, member) GPUEV__ITEM_OF(link, struct gpuev__watch, member)
 
 /* Fixes the record. Makes no driver call, and must be ended by gpuev__unfollow(). */
 GPUEV__PRIVATE void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event,
-                                       atomic_bool *replaced);
+                                       atomic_bool *superseded);
 
-/* Asks, unless the status is final. now_ns may be 0 before the watch has been paced. */
-GPUEV__PRIVATE gpuev_status gpuev__watch_poll(struct gpuev__watch *watch, int64_t now_ns);
+/* Asks the driver, unless the status is final. */
+GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns);
 
-/* How long to sleep before the next poll of a pending watch that is the first of its lane. */
-GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch, bool frugal, int64_t now_ns);
-
-/* Sets the last error, and gives GPUEV_PENDING. */
-GPUEV__PRIVATE gpuev_status gpuev__timed_out(int64_t timeout_ns);
+/* How long to sleep before the next look at a watch that has just been seen pending. */
+GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
 #endif

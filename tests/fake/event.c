@@ -66,6 +66,7 @@ result fake_record(struct CUevent_st *event, struct CUstream_st *stream)
 {
     struct op op = {.kind = RECORD, .event = event};
 
+    fake_order_blocking_streams(stream);
     if (event->ipc)
         op.mark = (struct mark){&event->ipc->finished, ++event->ipc->recorded};
     event->capture = NULL;

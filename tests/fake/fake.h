@@ -128,7 +128,8 @@ result fake_new_stream(gpuev__cu_stream *out, struct CUctx_st *context, bool blo
 result fake_submit(struct CUstream_st *stream, struct op op);
 bool fake_reached(struct mark mark);
 void fake_advance(void);
-void fake_stall(const struct CUstream_st *record_on); /* NULL for a create or a destroy */
+void fake_stall(const struct CUstream_st *record_on);         /* NULL for a create or a destroy */
+void fake_order_blocking_streams(struct CUstream_st *stream); /* if it is the legacy one */
 void fake_leave_capture(const struct CUgraph_st *graph);
 bool fake_legacy_conflict(const struct CUstream_st *stream, bool invalidate);
 

@@ -74,6 +74,21 @@ bool fake_legacy_conflict(const struct CUstream_st *stream, bool invalidate)
     return false;
 }
 
+/* Whether the work of `other` counts as the stream's own. */
+static bool covers(const struct CUstream_st *stream, const struct CUstream_st *other)
+{
+    return other == stream || (stream == stream->context->legacy && other->blocking &&
+                               other->context == stream->context && !is_dead(other));
+}
+
+void fake_order_blocking_streams(struct CUstream_st *stream)
+{
+    for (struct CUstream_st *other = streams; other < streams + streams_used; other++)
+        if (other != stream && covers(stream, other) && other->finished < other->queued)
+            fake_submit(stream,
+                        (struct op){.kind = WAIT, .mark = {&other->finished, other->queued}});
+}
+
 void fake_leave_capture(const struct CUgraph_st *graph)
 {
     for (size_t i = 0; i < streams_used; i++)
@@ -186,11 +201,36 @@ static result get_context(gpuev__cu_stream handle, gpuev__cu_context *out)
     return 0;
 }
 
+/* Neither a query nor a sync of a stream is allowed in a capture, or harmless there. */
+static result find_uncaptured(gpuev__cu_stream handle, struct CUstream_st **out)
+{
+    TRY(fake_stream(handle, out));
+    if (fake_legacy_conflict(*out, true))
+        return 906;
+    if (!(*out)->capture)
+        return fake_unsafe_call();
+    (*out)->capture->invalid = true;
+    return 900;
+}
+
 static result synchronize(gpuev__cu_stream handle)
 {
     TRY(fake_stream(handle, &handle));
-    for (uint64_t queued = handle->queued; handle->finished < queued; fake_pause())
-        TRY(fake_context_usable(handle->context));
+    for (struct CUstream_st *stream = streams; stream < streams + streams_used; stream++)
+        for (uint64_t queued = stream->queued; covers(handle, stream) && stream->finished < queued;
+             fake_pause())
+            TRY(fake_context_usable(handle->context));
+    return 0;
+}
+
+static result query(gpuev__cu_stream handle)
+{
+    TRY(find_uncaptured(handle, &handle));
+    while (handle->waiters > 0 && handle->kernels > MOST_KERNELS)
+        fake_pause();
+    for (struct CUstream_st *stream = streams; stream < streams + streams_used; stream++)
+        if (covers(handle, stream) && stream->finished < stream->queued)
+            return 600;
     return 0;
 }
 
@@ -253,7 +293,9 @@ static result copy(void *to, void *from, size_t size, gpuev__cu_stream handle)
 
 API(cuStreamCreate, (gpuev__cu_stream * out, unsigned flags), create(out, flags))
 API(cuStreamGetCtx, (gpuev__cu_stream handle, gpuev__cu_context *out), get_context(handle, out))
-API(cuStreamSynchronize, (gpuev__cu_stream handle), synchronize(handle))
+API(cuStreamQuery, (gpuev__cu_stream handle), query(handle))
+API(cuStreamSynchronize, (gpuev__cu_stream handle),
+    find_uncaptured(handle, &(gpuev__cu_stream){NULL}) == 900 ? 900 : synchronize(handle))
 API(cuMemcpyAsync,
     (unsigned long long to, unsigned long long from, size_t size, gpuev__cu_stream handle),
     copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, size, handle))

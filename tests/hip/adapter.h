@@ -33,6 +33,7 @@ const char *hip_obstacle(const char *test);
 #undef gpuev_event_new_recorded
 #undef gpuev_stream_wait_stream
 #undef gpuev_queue_add_stream
+#undef gpuev_stream_sync
 #define gpuev_probe(flags) gpuev_probe((flags) | GPUEV_HIP)
 #define gpuev_probe_isolated(flags, timeout) gpuev_probe_isolated((flags) | GPUEV_HIP, timeout)
 #define gpuev_available(flags) gpuev_available((flags) | GPUEV_HIP)
@@ -45,6 +46,8 @@ const char *hip_obstacle(const char *test);
 #define gpuev_event_flags(event) (gpuev_event_flags(event) & ~GPUEV_HIP)
 #define gpuev_stream_wait_stream(stream, other)                                                    \
     gpuev_stream_wait_stream_for(GPUEV_HIP, stream, other)
+#define gpuev_stream_sync(stream, flags, timeout)                                                  \
+    gpuev_stream_sync(stream, (flags) | GPUEV_HIP, timeout)
 #define gpuev_pool_new(out, flags) gpuev_pool_new(out, (flags) | GPUEV_HIP)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
     gpuev_queue_add_stream(queue, stream, (flags) | GPUEV_HIP, user)

@@ -11,9 +11,14 @@ static void make_survivors(void)
 {
     OK(gpuev_pool_new(&pool, 0));
     OK(gpuev_queue_new(&queue));
+    gpu_start(0);
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream); /* so that the queue does not see it finished yet */
     OK(gpuev_pool_record(pool, NULL, &survivor));
     HOLDS(survivor != NULL);
     OK(gpuev_queue_add(queue, survivor, NULL));
+    stream_finish(&stream);
 }
 
 static void use_survivors(gpuev_status expected)

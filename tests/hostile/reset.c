@@ -13,6 +13,7 @@ TEST_CASES(ON_BOTH, reset_gives_errors_and_the_device_works_again, 2)
 
     OK(gpuev_pool_new(&pool, 0));
     OK(gpuev_queue_new(&queue));
+    stream_hold(&stream);
     OK(gpuev_pool_record(pool, stream.handle, &pooled));
     OK(gpuev_pool_record(pool, stream.handle, &event));
     gpuev_event_free(event);
@@ -21,6 +22,7 @@ TEST_CASES(ON_BOTH, reset_gives_errors_and_the_device_works_again, 2)
     OK(gpuev_event_new(&event, 0, 0));
     gpuev_event_free(event);
     OK(gpuev_event_sync(seen));
+    stream_finish(&stream);
 
     CU(cuDevicePrimaryCtxReset_v2(0));
     GIVES(gpuev_event_new(&event, GPUEV_DEVICE_CURRENT, 0), GPUEV_ERR_LOST);

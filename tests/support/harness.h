@@ -35,6 +35,7 @@ extern "C" {
 enum test_place {
     ON_BOTH,     /* the fake driver and the real one, which is open but not initialised */
     ON_FAKE,     /* the fake alone, likewise */
+    ON_GPU,      /* the real driver alone, likewise */
     ON_NO_DRIVER /* a host where the search finds nothing; nothing is open */
 };
 

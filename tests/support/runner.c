@@ -181,7 +181,7 @@ int main(int argc, char **argv)
     for (const struct enrolled *entry = tests; entry < tests + test_count; entry++) {
         const char *obstacle = obstacle_to(entry->test->name);
 
-        if (real && entry->place != ON_BOTH)
+        if (entry->place != ON_BOTH && real != (entry->place == ON_GPU))
             continue;
         if (obstacle) {
             printf("skipped: %s: %s\n", entry->test->name, obstacle);

@@ -109,8 +109,10 @@ TEST(entry_that_was_seen_finished_stays_so_whatever_follows)
     OK(gpuev_queue_new(&queue));
     for (int i = 0; i < COUNT(expected); i++) {
         expected[i] = i % 7 == 3 && i < COUNT(expected) - 1 ? GPUEV_ERR_SUPERSEDED : GPUEV_OK;
+        stream_hold(&stream);
         OK(gpuev_event_record(event, stream.handle));
         OK(gpuev_queue_add(queue, event, &expected[i]));
+        stream_release(&stream);
         if (expected[i] == GPUEV_OK)
             OK(gpuev_event_sync(event));
     }

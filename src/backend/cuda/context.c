@@ -92,10 +92,36 @@ static gpuev__outcome current_context(unsigned flags, bool for_default_stream,
     return outcome;
 }
 
+gpuev__outcome gpuev__cu_existing_default(unsigned flags, struct gpuev__context *out)
+{
+    gpuev__outcome outcome = gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver);
+
+    if (outcome.status == GPUEV_OK)
+        outcome = current_context(flags | GPUEV_PASSIVE, true, out);
+    if (outcome.status == GPUEV_OK && out->guessed)
+        outcome = check_guess(out);
+    if (outcome.status == GPUEV_OK && out->handle)
+        gpuev__cu_note_context(out);
+    return outcome;
+}
+
+/* An event cannot do without a context. */
+static gpuev__outcome require_context(gpuev__outcome found, const struct gpuev__context *context,
+                                      int device)
+{
+    if (found.status != GPUEV_OK || context->handle)
+        return found;
+    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                          "device %d has no context yet, and GPUEV_PASSIVE forbids creating one: "
+                          "let the host program create it first",
+                          device);
+}
+
 gpuev__outcome gpuev__cu_device_context(int device, unsigned flags, struct gpuev__context *out)
 {
-    return device == GPUEV_DEVICE_CURRENT ? current_context(flags, false, out)
-                                          : gpuev__cu_primary_context(device, flags, out);
+    if (device == GPUEV_DEVICE_CURRENT)
+        return require_context(current_context(flags, false, out), out, 0);
+    return require_context(gpuev__cu_primary_context(device, flags, out), out, device);
 }
 
 gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
@@ -104,11 +130,11 @@ gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
     gpuev__cu_context handle = NULL;
 
     if (gpuev__is_default_stream(stream))
-        return current_context(flags, true, out);
+        return require_context(current_context(flags, true, out), out, 0);
 
     gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
     if (code == GPUEV__CU_UNSUPPORTED)
-        return current_context(flags, false, out);
+        return gpuev__cu_device_context(GPUEV_DEVICE_CURRENT, flags, out);
     return code == 0 ? gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId")
                      : gpuev__cu_failure(code, "cuStreamGetCtx");
 }

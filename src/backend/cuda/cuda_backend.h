@@ -57,6 +57,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_info(int ordinal, struct gpuev__d
 GPUEV__PRIVATE gpuev__cu_code gpuev__cu_identify(gpuev__cu_context handle,
                                                  struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_state(int ordinal, int *device, int *active);
+/* With GPUEV_PASSIVE, a device that has no context gives one with no handle. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned flags,
                                                         struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_release_device(int ordinal);
@@ -67,6 +68,9 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flag
                                                        struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
                                                        struct gpuev__context *out);
+/* The context whose default streams a call means. It has no handle if none exists. */
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_existing_default(unsigned flags,
+                                                         struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(void);
 /* The same for a record, where the event's context stands in if the thread has none. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context);

@@ -10,6 +10,12 @@ static unsigned cu_mapping_needs(const struct gpuev__native *native)
     return native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_SPARE_CAPTURES : 0u;
 }
 
+/* For a call that may say "not yet". */
+static gpuev__outcome cu_answer(gpuev__cu_code code, const char *call)
+{
+    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING) : gpuev__cu_outcome(code, call);
+}
+
 static bool cu_is_lost(const struct gpuev__context *context)
 {
     gpuev__cu_code code;
@@ -18,18 +24,56 @@ static bool cu_is_lost(const struct gpuev__context *context)
     return code == GPUEV__CU_REPLACED || code == GPUEV__CU_DEAD_CONTEXT;
 }
 
-static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_handle *import)
+static gpuev__cu_code cu_stream_query_call(gpuev__stream stream, bool sync_if_idle, bool *refused)
+{
+    unsigned capture = GPUEV__CU_NOT_CAPTURING;
+    gpuev__cu_code code =
+        gpuev__cu_if_supported(GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, stream, &capture));
+
+    *refused = capture != GPUEV__CU_NOT_CAPTURING;
+    if (code != 0 || *refused)
+        return code;
+    code = GPUEV__CU_TRY(gpuev__cu.cuStreamQuery, stream);
+    return code == 0 && sync_if_idle ? GPUEV__CU_TRY(gpuev__cu.cuStreamSynchronize, stream) : code;
+}
+
+static gpuev__outcome cu_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
+{
+    struct gpuev__context context = GPUEV__NO_CONTEXT;
+    gpuev__cu_code code;
+    bool refused = false;
+
+    if (gpuev__is_default_stream(stream)) {
+        gpuev__outcome found = gpuev__cu_existing_default(flags, &context);
+
+        if (found.status != GPUEV_OK || !context.handle)
+            return found;
+    }
+    GPUEV__CU_GUARDED(code, &context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
+                      cu_stream_query_call(stream, sync_if_idle, &refused));
+    return refused ? gpuev__stream_is_capturing() : cu_answer(code, "cuStreamQuery");
+}
+
+static gpuev__cu_code cu_create_call(struct gpuev__native *native, const gpuev_ipc_handle *import)
 {
     unsigned flags = (native->flags & GPUEV_TIMING ? 0u : GPUEV__CU_EVENT_UNTIMED) |
                      (native->flags & GPUEV_BLOCKING_SYNC ? GPUEV__CU_EVENT_BLOCKING : 0u) |
                      (native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_EVENT_INTERPROCESS : 0u);
+    int device;
+
+    if (GPUEV__CU_TRY(gpuev__cu.cuCtxGetDevice, &device) == 0)
+        native->device = device;
+    return import ? GPUEV__CU_TRY(gpuev__cu.cuIpcOpenEventHandle, &native->handle, *import)
+                  : gpuev__cu.cuEventCreate(&native->handle, flags);
+}
+
+static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_handle *import)
+{
     gpuev__cu_code code;
 
     gpuev__cu_note_context(&native->context);
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_OWN_CONTEXT | cu_mapping_needs(native),
-                      import
-                          ? GPUEV__CU_TRY(gpuev__cu.cuIpcOpenEventHandle, &native->handle, *import)
-                          : gpuev__cu.cuEventCreate(&native->handle, flags));
+                      cu_create_call(native, import));
     if (import && code == GPUEV__CU_BAD_CONTEXT)
         return GPUEV__FAILURE(GPUEV_ERR_CONTEXT, GPUEV__CU_BAD_CONTEXT,
                               "cuIpcOpenEventHandle refused the context: a process cannot import "
@@ -117,8 +161,7 @@ static gpuev__outcome cu_query(struct gpuev__native *native)
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
                       cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
                                                     : gpuev__cu.cuEventQuery(native->handle));
-    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING)
-                                     : gpuev__cu_outcome(code, "cuEventQuery");
+    return cu_answer(code, "cuEventQuery");
 }
 
 static gpuev__outcome cu_sync(struct gpuev__native *native)
@@ -185,8 +228,7 @@ static gpuev__outcome cu_elapsed(struct gpuev__native *start, struct gpuev__nati
         return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__CU_BAD_HANDLE,
                               "cuEventElapsedTime failed with CUDA error 400: record both events "
                               "first, with timing, in one context");
-    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING)
-                                     : gpuev__cu_outcome(code, "cuEventElapsedTime");
+    return cu_answer(code, "cuEventElapsedTime");
 }
 
 static gpuev__outcome cu_export(struct gpuev__native *native, gpuev_ipc_handle *out)
@@ -208,6 +250,7 @@ const struct gpuev__backend gpuev__cuda = {
     .release_device = gpuev__cu_release_device,
     .is_lost = cu_is_lost,
     .check_default_stream = gpuev__cu_check_default_stream,
+    .query_stream = cu_query_stream,
     .create = cu_create,
     .destroy = cu_destroy,
     .record = cu_record,

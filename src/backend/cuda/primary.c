@@ -9,8 +9,6 @@ static struct primary {
     atomic_bool retained; /* a reset does not take the reference away */
 } primaries[256];
 
-static const struct gpuev__context no_context = {.id = GPUEV__NO_ID};
-
 gpuev__cu_code gpuev__cu_identify(gpuev__cu_context handle, struct gpuev__context *out)
 {
     *out = (struct gpuev__context){.handle = handle, .id = GPUEV__NO_ID};
@@ -33,7 +31,7 @@ static gpuev__cu_code drop_reference(int device)
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__cu_code code;
 
-    GPUEV__CU_GUARDED(code, &no_context, GPUEV__CU_SPARE_CAPTURES,
+    GPUEV__CU_GUARDED(code, &GPUEV__NO_CONTEXT, GPUEV__CU_SPARE_CAPTURES,
                       GPUEV__CU_TRY(gpuev__cu.cuDevicePrimaryCtxRelease_v2, device));
     gpuev__no_cancel_end(saved);
     return code;
@@ -47,7 +45,7 @@ static gpuev__outcome retain_primary(struct primary *primary, int device, bool p
     gpuev__cu_context handle = NULL;
     gpuev__cu_code code;
 
-    GPUEV__CU_GUARDED(code, &no_context, GPUEV__CU_SPARE_CAPTURES,
+    GPUEV__CU_GUARDED(code, &GPUEV__NO_CONTEXT, GPUEV__CU_SPARE_CAPTURES,
                       gpuev__cu.cuDevicePrimaryCtxRetain(&handle, device));
     gpuev__no_cancel_end(saved);
     if (code != 0)
@@ -82,11 +80,9 @@ gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned flags, struct gpu
     gpuev__outcome outcome = gpuev__cu_primary_state(ordinal, &device, &active);
     if (outcome.status != GPUEV_OK || (unchanged && active && retained))
         return outcome;
+    *out = GPUEV__NO_CONTEXT;
     if (!active && passive)
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                              "device %d has no context yet, and GPUEV_PASSIVE forbids creating "
-                              "one: let the host program create it first",
-                              ordinal);
+        return outcome;
     return retain_primary(primary, device, passive, out);
 }
 

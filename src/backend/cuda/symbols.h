@@ -59,6 +59,9 @@ enum {
     X(cuStreamWaitEvent, true, (gpuev__cu_stream, gpuev__cu_event, unsigned))                      \
     X(cuDevicePrimaryCtxRelease_v2, false, (int))                                                  \
     X(cuCtxGetId, false, (gpuev__cu_context, unsigned long long *))                                \
+    X(cuCtxGetDevice, false, (int *))                                                              \
+    X(cuStreamQuery, false, (gpuev__cu_stream))                                                    \
+    X(cuStreamSynchronize, false, (gpuev__cu_stream))                                              \
     X(cuStreamGetCtx, false, (gpuev__cu_stream, gpuev__cu_context *))                              \
     X(cuStreamIsCapturing, false, (gpuev__cu_stream, unsigned *))                                  \
     X(cuThreadExchangeStreamCaptureMode, false, (unsigned *))                                      \

@@ -30,6 +30,12 @@ static gpuev__hip_event hip_event(const struct gpuev__native *native)
     return (gpuev__hip_event)native->handle;
 }
 
+/* For a call that may say "not yet". */
+static gpuev__outcome hip_answer(gpuev__hip_code code, const char *call)
+{
+    return code == GPUEV__HIP_PENDING ? gpuev__just(GPUEV_PENDING) : gpuev__hip_outcome(code, call);
+}
+
 static unsigned hip_features(void)
 {
     return GPUEV_FEATURE_EVENTS | GPUEV_FEATURE_STREAM_CONTEXT | GPUEV_FEATURE_CAPTURE_GUARD |
@@ -101,6 +107,7 @@ static gpuev__outcome hip_create_on_device(struct gpuev__hip_guard *guard,
         outcome = HIP_CALL(hipEventCreateWithFlags, &event,
                            native->flags & GPUEV_TIMING ? 0u : GPUEV__HIP_EVENT_UNTIMED);
     native->handle = (struct CUevent_st *)event;
+    native->device = (int)native->context.id;
     return outcome;
 }
 
@@ -129,6 +136,31 @@ static gpuev__outcome hip_is_capturing(gpuev__stream stream, bool *capturing)
     return outcome;
 }
 
+static gpuev__outcome hip_stream_query_call(gpuev__stream stream)
+{
+    bool capturing = false;
+    gpuev__outcome outcome =
+        gpuev__is_default_stream(stream) ? hip_check_default_stream() : gpuev__just(GPUEV_OK);
+
+    if (outcome.status == GPUEV_OK)
+        outcome = hip_is_capturing(stream, &capturing);
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    if (capturing)
+        return gpuev__stream_is_capturing();
+
+    /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
+    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(hip_stream(stream));
+    return hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
+                      "hipStreamQuery");
+}
+
+static gpuev__outcome hip_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
+{
+    (void)flags, (void)sync_if_idle;
+    HIP_RETURN_GUARDED(hip_stream_query_call(stream));
+}
+
 static gpuev__outcome hip_record_call(struct gpuev__native *native, gpuev__stream stream,
                                       bool *captured)
 {
@@ -142,7 +174,6 @@ static gpuev__outcome hip_record_call(struct gpuev__native *native, gpuev__strea
         return GPUEV__FAILURE(GPUEV_ERR_CONTEXT, GPUEV__HIP_BAD_HANDLE,
                               "hipEventRecord failed with HIP error 400: the stream is not of the "
                               "event's device; make the event from the stream, or for its device");
-    gpuev__store_relaxed(&native->stream, stream);
     return gpuev__hip_outcome(code, "hipEventRecord");
 }
 
@@ -187,10 +218,7 @@ static gpuev__outcome hip_query_call(struct gpuev__native *native)
 
     if (outcome.status != GPUEV_OK)
         return outcome;
-
-    gpuev__hip_code code = gpuev__hip_api.hipEventQuery(hip_event(native));
-    return code == GPUEV__HIP_PENDING ? gpuev__just(GPUEV_PENDING)
-                                      : gpuev__hip_outcome(code, "hipEventQuery");
+    return hip_answer(gpuev__hip_api.hipEventQuery(hip_event(native)), "hipEventQuery");
 }
 
 static gpuev__outcome hip_query(struct gpuev__native *native)
@@ -238,8 +266,7 @@ static gpuev__outcome hip_elapsed_call(struct gpuev__native *start, struct gpuev
         return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__HIP_BAD_HANDLE,
                               "hipEventElapsedTime failed with HIP error 400: record both events "
                               "first, with timing, on one device");
-    return code == GPUEV__HIP_PENDING ? gpuev__just(GPUEV_PENDING)
-                                      : gpuev__hip_outcome(code, "hipEventElapsedTime");
+    return hip_answer(code, "hipEventElapsedTime");
 }
 
 static gpuev__outcome hip_elapsed(struct gpuev__native *start, struct gpuev__native *end, float *ms)
@@ -259,6 +286,7 @@ const struct gpuev__backend gpuev__hip = {
     .stream_context = hip_stream_context,
     .is_lost = hip_is_lost,
     .check_default_stream = hip_check_default_stream,
+    .query_stream = hip_query_stream,
     .create = hip_create,
     .destroy = hip_destroy,
     .record = hip_record,

@@ -22,6 +22,7 @@ enum {
     GPUEV__HIP_BAD_DEVICE = 101,
     GPUEV__HIP_BAD_HANDLE = 400,
     GPUEV__HIP_PENDING = 600,
+    GPUEV__HIP_NOT_IN_CAPTURE = 900,
 
     GPUEV__HIP_EVENT_UNTIMED = 2,
     GPUEV__HIP_NOT_CAPTURING = 0,
@@ -48,6 +49,7 @@ enum {
     X(hipEventQuery, gpuev__hip_code, (gpuev__hip_event))                                          \
     X(hipEventDestroy, gpuev__hip_code, (gpuev__hip_event))                                        \
     X(hipEventElapsedTime, gpuev__hip_code, (float *, gpuev__hip_event, gpuev__hip_event))         \
+    X(hipStreamQuery, gpuev__hip_code, (gpuev__hip_stream))                                        \
     X(hipStreamWaitEvent, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_event, unsigned))        \
     X(hipStreamIsCapturing, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_capture_status *))     \
     X(hipThreadExchangeStreamCaptureMode, gpuev__hip_code, (gpuev__hip_capture_mode *))            \

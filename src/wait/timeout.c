@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* Saying what a timeout found stuck. */
+#include "wait.h"
+
+#include <stdio.h>
+
+/* One or two lengths may be flukes. */
+enum { JOBS_TO_TELL_THE_USUAL = 3 };
+
+struct phrase {
+    char text[80];
+};
+
+static struct phrase duration_phrase(const char *before, int64_t ns)
+{
+    struct phrase phrase;
+    bool brief = ns < 10 * GPUEV__MS;
+
+    snprintf(phrase.text, sizeof phrase.text, "%s %lld %s", before,
+             (long long)(ns / (brief ? GPUEV__US : GPUEV__MS)), brief ? "us" : "ms");
+    return phrase;
+}
+
+static struct phrase stream_phrase(gpuev__stream stream)
+{
+    struct phrase phrase = {" on the default stream"};
+
+    if (stream == GPUEV_STREAM_PER_THREAD)
+        return (struct phrase){" on a per-thread default stream"};
+    if (!gpuev__is_default_stream(stream))
+        snprintf(phrase.text, sizeof phrase.text, " on stream 0x%llx",
+                 (unsigned long long)(uintptr_t)stream);
+    return phrase;
+}
+
+gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
+                              const struct gpuev__watch *stuck)
+{
+    struct phrase where = {""}, state = {"is unfinished"}, usual = {""};
+    struct gpuev__forecast forecast;
+
+    if (stuck && stuck->stream_key != 0) {
+        where = stream_phrase(stuck->stream);
+        gpuev__recall(stuck->stream_key, stuck->recorded_ns, &forecast);
+        if (forecast.count >= JOBS_TO_TELL_THE_USUAL)
+            usual = duration_phrase(", where that stream's jobs usually take",
+                                    forecast.lengths_us[forecast.count / 2] * GPUEV__US);
+    }
+    if (stuck)
+        state = duration_phrase(stuck->stream_key != 0 ? "has been pending for"
+                                                       : "has been pending for at least",
+                                gpuev__now_ns() - stuck->recorded_ns);
+    return GPUEV__FAIL(GPUEV_PENDING,
+                       "the timeout of %lld ns passed, and %s%s %s%s: the work goes on, so wait "
+                       "again, or treat the GPU as hung",
+                       (long long)timeout_ns, name, where.text, state.text, usual.text);
+}
+
+gpuev_status gpuev__stream_is_busy(gpuev__stream stream)
+{
+    return GPUEV__FAIL(GPUEV_PENDING,
+                       "the timeout of 0 ns passed, and the work%s is unfinished: it goes on, so "
+                       "wait again",
+                       stream_phrase(stream).text);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* Which calls flush device printf and give back freed memory, as the driver's sync does. */
+#include "../support/harness.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#define DRIVER(name, ...)                                                                          \
+    gpu_require(((unsigned (*)())gpuev_driver_symbol(#name))(__VA_ARGS__), #name)
+
+static const char greet_ptx[] =
+    ".version 6.3\n.target sm_50\n.address_size 64\n"
+    ".extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);\n"
+    ".global .align 1 .b8 text[4] = {104, 105, 10, 0};\n"
+    ".visible .entry greet() { .reg .u64 address; cvta.global.u64 address, text;\n"
+    "  { .param .b64 format; .param .b64 values; .param .b32 result;\n"
+    "    st.param.b64 [format], address; st.param.b64 [values], 0;\n"
+    "    call.uni (result), vprintf, (format, values); } ret; }\n";
+
+static long long printed_bytes(void)
+{
+    struct stat file;
+
+    fflush(stdout);
+    HOLDS(fstat(STDOUT_FILENO, &file) == 0);
+    return file.st_size;
+}
+
+static uint64_t reserved_bytes(void)
+{
+    enum { RESERVED_NOW = 5 };
+    uint64_t bytes = 0;
+    void *pool;
+
+    DRIVER(cuDeviceGetDefaultMemPool, &pool, 0);
+    DRIVER(cuMemPoolGetAttribute, pool, RESERVED_NOW, &bytes);
+    return bytes;
+}
+
+enum call {
+    BUSY_STREAM_SYNC,
+    IDLE_STREAM_SYNC,
+    EVENT_SYNC,
+    WAIT_THEN_EVENT_SYNC,
+    TIMED_STREAM_SYNC,
+    CALLS
+};
+
+TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
+{
+    struct stream stream = start();
+    struct CUmod_st *module;
+    struct CUfunc_st *greet;
+    unsigned long long memory;
+
+    HOLDS(dup2(memfd_create("printed", 0), STDOUT_FILENO) >= 0);
+    CU(cuModuleLoadData(&module, greet_ptx));
+    CU(cuModuleGetFunction(&greet, module, "greet"));
+    DRIVER(cuMemAllocAsync, &memory, (size_t)1 << 30, stream.handle);
+    CU(cuLaunchKernel(greet, 1, 1, 1, 1, 1, 1, 0, stream.handle, NULL, NULL));
+    stream_run(&stream, 50 * MS);
+    DRIVER(cuMemFreeAsync, memory, stream.handle);
+
+    gpuev_event *event = recorded(&stream, 0);
+    if (variant == IDLE_STREAM_SYNC || variant == WAIT_THEN_EVENT_SYNC)
+        OK(gpuev_event_wait(event, GPUEV_FOREVER));
+    HOLDS(printed_bytes() == 0 && reserved_bytes() >= 1 << 30);
+    if (variant == EVENT_SYNC || variant == WAIT_THEN_EVENT_SYNC)
+        OK(gpuev_event_sync(event));
+    else
+        OK(gpuev_stream_sync(stream.handle, 0,
+                             variant == TIMED_STREAM_SYNC ? PATIENCE : GPUEV_FOREVER));
+    EQUAL(printed_bytes(), variant <= EVENT_SYNC ? 3 : 0);
+    EQUAL(reserved_bytes() == 0, variant <= EVENT_SYNC);
+    gpuev_event_free(event);
+}
