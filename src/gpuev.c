@@ -60,7 +60,6 @@
 #include "event/own.c"
 #include "event/make.c"
 
-#include "wait/sleep.c"
 #include "wait/pacing.c"
 #include "wait/history.c"
 #include "wait/watch.c"

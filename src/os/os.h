@@ -37,8 +37,11 @@ struct gpuev__sleeper {
     intptr_t borrowed;
 };
 
-/* False if the sleep was cut short, as by a signal. A thread can be cancelled here. */
-GPUEV__PRIVATE bool gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns);
+/* By how much a short sleep may end late. Windows rounds even its precise timers up to 0.5 ms. */
+enum { GPUEV__OVERSLEEP_NS = GPUEV__PER_SYSTEM(15000, 500000) };
+
+/* A signal can cut it short, and a thread can be cancelled here. */
+GPUEV__PRIVATE void gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns);
 
 /* Leaves the thread as it was found. The sleeper can then be used again. */
 GPUEV__PRIVATE void gpuev__sleeper_end(struct gpuev__sleeper *sleeper);

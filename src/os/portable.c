@@ -16,12 +16,12 @@ int64_t gpuev__rough_now_ns(void)
     return gpuev__read_clock_ns(CLOCK_MONOTONIC);
 }
 
-bool gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
+void gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
 {
     struct timespec left = gpuev__timespec(gpuev__max(due_ns - gpuev__now_ns(), 0));
 
     (void)sleeper;
-    return nanosleep(&left, NULL) == 0;
+    nanosleep(&left, NULL);
 }
 
 void gpuev__sleeper_end(struct gpuev__sleeper *sleeper)

@@ -13,7 +13,7 @@
 #include "watch.h"
 
 /* Beyond so many lanes, the time between looks grows with their number. */
-enum { GPUEV__UNCROWDED_LANES = 32, GPUEV__CROWDING_NS_PER_LANE = 4000 };
+enum { GPUEV__UNCROWDED_LANES = 32, GPUEV__CROWDING_NS_PER_LANE = 15000 };
 
 /* It must not move. */
 struct gpuev__lanes {

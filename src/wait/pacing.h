@@ -22,7 +22,7 @@ struct gpuev__forecast {
 
 struct gpuev__moment {
     int64_t age_ns;       /* since the job started */
-    int64_t oversleep_ns; /* by how much sleeps usually end late */
+    int64_t oversleep_ns; /* by how much a sleep may end late */
     bool frugal;
 };
 

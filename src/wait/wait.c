@@ -2,8 +2,6 @@
 /* Waiting on the host, with a timeout, for one event, all of a list, or any. */
 #include "wait.h"
 
-#include "sleep.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -84,15 +82,17 @@ static int64_t least_rest_ns(const struct waiter *waiter)
         waiter->index ? 0 : ((int64_t)waiter->lanes.count - GPUEV__FEW) * CONFIRMING_NS_PER_EVENT;
 
     return gpuev__max(gpuev__max(gpuev__crowding_ns(&waiter->lanes), 0),
-                      gpuev__min(confirming_ns, GPUEV__LEAST_BOUND_NS - gpuev__oversleep_ns()));
+                      gpuev__min(confirming_ns, GPUEV__LEAST_BOUND_NS - GPUEV__OVERSLEEP_NS));
 }
 
 static int64_t rest_until(struct waiter *waiter, int64_t due_ns)
 {
     int64_t now_ns = gpuev__now_ns();
 
-    if (due_ns > now_ns + 1)
-        return gpuev__sleep(&waiter->sleeper, due_ns);
+    if (due_ns > now_ns + 1) {
+        gpuev__sleep_until(&waiter->sleeper, due_ns);
+        return gpuev__now_ns();
+    }
     /* In a spin this system call is free; after the work has ended it would be a delay. */
     gpuev__sleeper_end(&waiter->sleeper);
     return now_ns;

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "watch.h"
 
-#include "sleep.h"
-
 void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_bool *superseded)
 {
     gpuev__follow(&watch->record, event, superseded);
@@ -23,7 +21,7 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
 
 static struct gpuev__moment last_seen_pending(const struct gpuev__watch *watch)
 {
-    return (struct gpuev__moment){watch->looked_ns - watch->start_ns, gpuev__oversleep_ns(),
+    return (struct gpuev__moment){watch->looked_ns - watch->start_ns, GPUEV__OVERSLEEP_NS,
                                   watch->frugal};
 }
 

@@ -30,6 +30,7 @@ SAME(GPUEV__HIP_NO_DEVICE, hipErrorNoDevice);
 SAME(GPUEV__HIP_BAD_DEVICE, hipErrorInvalidDevice);
 SAME(GPUEV__HIP_BAD_HANDLE, hipErrorInvalidHandle);
 SAME(GPUEV__HIP_PENDING, hipErrorNotReady);
+SAME(GPUEV__HIP_NOT_IN_CAPTURE, hipErrorStreamCaptureUnsupported);
 SAME(GPUEV__HIP_EVENT_UNTIMED, hipEventDisableTiming);
 SAME(GPUEV__HIP_NOT_CAPTURING, hipStreamCaptureStatusNone);
 SAME(GPUEV__HIP_MODE_RELAXED, hipStreamCaptureModeRelaxed);

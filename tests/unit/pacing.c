@@ -238,6 +238,20 @@ TEST_CASES(ON_FAKE, very_long_work_needs_no_history, 2)
         HOLDS(simulate_job(5000 * SECONDS) <= 160 * SECONDS);
 }
 
+/* As on Windows, where no sleep ends before the next half millisecond. */
+FAKE_TEST(coarse_timers_do_not_sleep_through_an_expected_end)
+{
+    struct gpuev__forecast forecast = {.count = GPUEV__HISTORY};
+
+    for (int i = 0; i < GPUEV__HISTORY; i++)
+        forecast.lengths_us[i] = 5000;
+    for (int64_t age_ns = 0; age_ns <= 5 * MS; age_ns += 7 * US) {
+        int64_t sleep_ns = gpuev__pace(&forecast, (struct gpuev__moment){age_ns, MS / 2, false});
+
+        HOLDS(sleep_ns == 0 ? age_ns > 4 * MS : age_ns + sleep_ns + MS / 2 < 5 * MS);
+    }
+}
+
 FAKE_TEST(short_work_is_spun_for)
 {
     for (int i = 0; i < 40; i++)

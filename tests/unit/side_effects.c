@@ -57,14 +57,15 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
     CU(cuModuleLoadData(&module, greet_ptx));
     CU(cuModuleGetFunction(&greet, module, "greet"));
     DRIVER(cuMemAllocAsync, &memory, (size_t)1 << 30, stream.handle);
+    stream_run(&stream, 200 * MS); /* first, since a launch flushes what has been printed */
     CU(cuLaunchKernel(greet, 1, 1, 1, 1, 1, 1, 0, stream.handle, NULL, NULL));
-    stream_run(&stream, 50 * MS);
     DRIVER(cuMemFreeAsync, memory, stream.handle);
 
     gpuev_event *event = recorded(&stream, 0);
     if (variant == IDLE_STREAM_SYNC || variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_wait(event, GPUEV_FOREVER));
-    HOLDS(printed_bytes() == 0 && reserved_bytes() >= 1 << 30);
+    EQUAL(printed_bytes(), 0);
+    HOLDS(reserved_bytes() >= 1 << 30);
     if (variant == EVENT_SYNC || variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_sync(event));
     else

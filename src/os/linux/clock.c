@@ -35,12 +35,12 @@ void gpuev__sleeper_end(struct gpuev__sleeper *sleeper)
     sleeper->borrowed = 0;
 }
 
-bool gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
+void gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
 {
     struct timespec due = gpuev__timespec(due_ns);
 
     lower_slack(sleeper);
-    return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == 0;
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 }
 
 gpuev_status gpuev__alarm_open(struct gpuev__alarm *alarm)

@@ -44,22 +44,21 @@ static bool start_timer(HANDLE timer, int64_t due_ns)
 }
 
 /* Sleeps until the deadline, or until `other` is signalled if there is one. */
-static bool sleep_on_timer(struct gpuev__sleeper *sleeper, int64_t due_ns, HANDLE other)
+static void sleep_on_timer(struct gpuev__sleeper *sleeper, int64_t due_ns, HANDLE other)
 {
     if (sleeper->borrowed == 0)
         sleeper->borrowed = (intptr_t)new_timer();
 
     HANDLE handles[] = {(HANDLE)sleeper->borrowed, other};
-    if (!handles[0] || !start_timer(handles[0], due_ns)) {
+    if (!handles[0] || !start_timer(handles[0], due_ns))
         Sleep(1);
-        return false;
-    }
-    return WaitForMultipleObjects(other ? 2 : 1, handles, FALSE, INFINITE) == WAIT_OBJECT_0;
+    else
+        WaitForMultipleObjects(other ? 2 : 1, handles, FALSE, INFINITE);
 }
 
-bool gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
+void gpuev__sleep_until(struct gpuev__sleeper *sleeper, int64_t due_ns)
 {
-    return sleep_on_timer(sleeper, due_ns, NULL);
+    sleep_on_timer(sleeper, due_ns, NULL);
 }
 
 void gpuev__sleeper_end(struct gpuev__sleeper *sleeper)
