@@ -178,7 +178,7 @@ event_tests = $(harness) tests/support/heap.c \
 	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
 	tests/unit/stream.c tests/unit/capture.c tests/unit/wait.c tests/unit/pool.c \
 	tests/unit/queue.c tests/unit/trace.c tests/unit/stream_sync.c \
-	tests/unit/interrupt.c tests/systematic/soak.c
+	tests/unit/interrupt.c tests/unit/device.c tests/systematic/soak.c
 
 # With these, all that need neither a fork nor a file.
 tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
@@ -205,13 +205,15 @@ endif
 
 if ON_LINUX
 check_LTLIBRARIES += tests/libtested.la tests/libportable.la tests/fake/libcuda.la \
-	tests/fake/stub/libcuda.la tests/hostile/guest.la
+	tests/fake/stub/libcuda.la tests/fake/forwarder/libcuda.la tests/hostile/guest.la
 tests_fake_libcuda_la_SOURCES = $(fake_sources)
 tests_fake_libcuda_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
 tests_fake_libcuda_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 tests_fake_libcuda_la_LDFLAGS = $(module) -version-number 1
 tests_fake_stub_libcuda_la_SOURCES = tests/fake/stub/stub.c
 tests_fake_stub_libcuda_la_LDFLAGS = $(module) -version-number 1
+tests_fake_forwarder_libcuda_la_SOURCES = tests/fake/forwarder/forwarder.c
+tests_fake_forwarder_libcuda_la_LDFLAGS = $(module) -version-number 1
 tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
@@ -325,6 +327,7 @@ gpu-bundle: test-programs tests/suite-hip
 	cp tests/suite-hip gpu-bundle
 	cp -L .libs/libgpuev.so.0 gpu-bundle/lib
 	cp examples/plugin/.libs/plugin.so gpu-bundle
+	cp -L tests/fake/forwarder/.libs/libcuda.so.1 gpu-bundle/forwarder.so
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run
 	ldd $(check_PROGRAMS) | $(AWK) '/lib(check|subunit|uv)\./ { print $$3 }' | sort -u | \

@@ -50,12 +50,18 @@
 
 #ifdef __cplusplus
 #define GPUEV__CAST(type, value) (reinterpret_cast<type>(value))
-#define GPUEV__STREAM(number) GPUEV__CAST(struct CUstream_st *, static_cast<intptr_t>(number))
+#define GPUEV__NUMBER(type, value) (static_cast<type>(value))
 extern "C" {
 #else
 #define GPUEV__CAST(type, value) ((type)(value))
-#define GPUEV__STREAM(number) GPUEV__CAST(struct CUstream_st *, (intptr_t)(number))
+#define GPUEV__NUMBER(type, value) ((type)(value))
 #endif
+#if defined(__cplusplus) && (__cplusplus >= 201103L || defined(_MSC_VER))
+#define GPUEV__CONSTEXPR constexpr
+#else
+#define GPUEV__CONSTEXPR
+#endif
+#define GPUEV__STREAM(number) GPUEV__CAST(struct CUstream_st *, GPUEV__NUMBER(intptr_t, number))
 
 /* The tags behind CUstream and cudaStream_t, and behind CUevent and cudaEvent_t. */
 struct CUstream_st;
@@ -110,6 +116,26 @@ typedef enum gpuev_state {
 #define GPUEV_FRUGAL (1u << 11)     /* waits and queues spend the least CPU on it */
 #define GPUEV_HOST_CLOCK (1u << 12) /* a host event, not the null one; needs GPUEV_TIMING */
 #define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
+
+/* Since 0.3.0. */
+#define GPUEV_CUDA (1u << 14) /* the call is about CUDA, and nothing else */
+
+/*
+ * A default stream is that of device n, whatever is current. It is a constant if n is one, and it
+ * evaluates n once. Since 0.3.0.
+ */
+#if defined(__GNUC__) && !defined(__cplusplus)
+#define GPUEV_ON_DEVICE(n) (__builtin_constant_p(n) ? GPUEV__ON_DEVICE(n) : gpuev__on_device(n))
+#else
+#define GPUEV_ON_DEVICE(n) gpuev__on_device(n)
+#endif
+#define GPUEV__BAD_DEVICE (1u << 24)
+#define GPUEV__ON_DEVICE(n)                                                                        \
+    (GPUEV__NUMBER(uint64_t, n) < 255 ? (GPUEV__NUMBER(unsigned, n) + 1) << 16 : GPUEV__BAD_DEVICE)
+static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
+{
+    return GPUEV__ON_DEVICE(n);
+}
 
 #define GPUEV_DEVICE_HOST (-1) /* work on the CPU: always gives the null event, or a host event */
 #define GPUEV_DEVICE_CURRENT (-2) /* the thread's current context, or else device 0 */
@@ -522,6 +548,14 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
 GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_event *event);
 
 /**
+ * Make a stream whose vendor or device is known wait for an event.
+ *
+ * Since 0.3.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_stream_wait_for(unsigned flags, struct CUstream_st *stream,
+                                                 gpuev_event *event);
+
+/**
  * Make a stream's later work wait for the work queued on another so far.
  *
  * As gpuev_stream_wait() on a temporary event. Waiting for GPUEV_STREAM_HOST does nothing. Never
@@ -770,6 +804,7 @@ typedef struct gpuev_trace {
     const gpuev_event *event;   /* for identity: it may be gone once the hook returns */
     uint64_t record_id;         /* the record that was made or waited for */
     struct CUstream_st *stream; /* of a record or a stream-wait; otherwise NULL */
+    int device; /* the event's ordinal, or negative if that is unknown; since 0.3.0 */
 } gpuev_trace;
 
 /**

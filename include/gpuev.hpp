@@ -8,6 +8,11 @@
 
 #include "gpuev.h"
 
+// The headers of the standard library would each fail in a way of their own.
+#if __cplusplus < 201703L && (!defined(_MSVC_LANG) || _MSVC_LANG < 201703L)
+#error "gpuev.hpp needs C++17: compile with -std=c++17 or later, or in CMake ask for cxx_std_17"
+#else
+
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -200,8 +205,15 @@ enum class flags : unsigned {
     passive = GPUEV_PASSIVE,
     frugal = GPUEV_FRUGAL,
     host_clock = GPUEV_HOST_CLOCK,
-    hip = GPUEV_HIP
+    hip = GPUEV_HIP,
+    cuda = GPUEV_CUDA
 };
+
+// A default stream is that of this device, whatever is current.
+constexpr flags on_device(int ordinal) noexcept
+{
+    return static_cast<flags>(GPUEV_ON_DEVICE(ordinal));
+}
 
 constexpr flags operator|(flags a, flags b) noexcept
 {
@@ -227,7 +239,13 @@ enum class device : int { host = GPUEV_DEVICE_HOST, current = GPUEV_DEVICE_CURRE
 #define GPUEV__HIP_PER_THREAD false
 #endif
 
-// A cudaStream_t, a CUstream or a hipStream_t converts to this, and the last adds flags::hip to its
+// gpuev's own constants name no vendor, though cudaStreamLegacy and cudaStreamPerThread have their
+// type and their values. As const temporaries, they reach a constructor of their own.
+#undef GPUEV__STREAM
+#define GPUEV__STREAM(number)                                                                      \
+    (static_cast<CUstream_st *const &&>(GPUEV__CAST(CUstream_st *, static_cast<intptr_t>(number))))
+
+// A cudaStream_t, a CUstream or a hipStream_t converts to this, and adds its vendor's flag to its
 // call. So does any class that converts to one of those, or has get() for one. A literal 0 or
 // nullptr does not: for a default stream, pass GPUEV_STREAM_LEGACY, GPUEV_STREAM_PER_THREAD,
 // cudaStream_t{} or hipStream_t{}.
@@ -235,8 +253,18 @@ class stream_ref {
 public:
     // The switches are parameters, so that files compiled with different ones can share a program.
     template <bool PerThread = GPUEV__CUDA_PER_THREAD>
-    stream_ref(CUstream_st *handle) noexcept : stream_ref(handle, PerThread, false)
+    stream_ref(CUstream_st *const &handle) noexcept : stream_ref(handle, PerThread, false)
     {
+    }
+    template <bool PerThread = GPUEV__CUDA_PER_THREAD>
+    stream_ref(CUstream_st *&&handle) noexcept : stream_ref(handle, PerThread, false)
+    {
+    }
+    template <bool PerThread = GPUEV__CUDA_PER_THREAD>
+    stream_ref(CUstream_st *const &&handle) noexcept : stream_ref(handle, PerThread, false)
+    {
+        if (handle == GPUEV_STREAM_LEGACY || handle == GPUEV_STREAM_PER_THREAD)
+            vendor_ = 0;
     }
     template <bool PerThread = GPUEV__HIP_PER_THREAD>
     stream_ref(ihipStream_t *handle) noexcept : stream_ref(handle, false, PerThread)
@@ -252,11 +280,21 @@ public:
     stream_ref(std::nullptr_t) = delete;
 
     CUstream_st *get() const noexcept { return handle_; }
-    unsigned vendor() const noexcept { return vendor_; } // GPUEV_HIP, or 0
+    unsigned vendor() const noexcept { return vendor_ & GPUEV_HIP; }
+
+    // The flags for a C call on this stream. flags::hip says that a HIP stream was cast, which HIP
+    // can check unless it is a default one.
+    unsigned with(flags given = flags::none) const noexcept
+    {
+        const bool was_cast =
+            (given & flags::hip) != flags::none && reinterpret_cast<std::uintptr_t>(handle_) > 2;
+        return unsigned(given) | (was_cast ? 0 : vendor_);
+    }
 
 private:
     stream_ref(CUstream_st *handle, bool per_thread, bool) noexcept
-        : handle_(per_thread && !handle ? GPUEV_STREAM_PER_THREAD : handle)
+        : handle_(per_thread && !handle ? GPUEV_STREAM_PER_THREAD : handle),
+          vendor_(handle == GPUEV_STREAM_HOST ? 0 : GPUEV_CUDA)
     {
     }
     stream_ref(ihipStream_t *handle, bool, bool per_thread) noexcept
@@ -266,7 +304,7 @@ private:
     }
 
     CUstream_st *handle_;
-    unsigned vendor_ = 0;
+    unsigned vendor_;
 };
 
 // Refers to a cudaEvent_t, a CUevent or a hipEvent_t, and converts as stream_ref does. Each call
@@ -342,9 +380,10 @@ public:
     bool operator<=(const event_base &other) const noexcept { return !(other < *this); }
     bool operator>=(const event_base &other) const noexcept { return !(*this < other); }
 
-    void record(stream_ref stream) const
+    void record(stream_ref stream) const { record(stream, gpuev::flags::none); }
+    void record(stream_ref stream, gpuev::flags where) const
     {
-        check(gpuev_event_record_for(stream.vendor(), event_, stream.get()));
+        check(gpuev_event_record_for(stream.with(where), event_, stream.get()));
     }
     [[nodiscard]] bool ready() const { return check(gpuev_event_query(event_)); }
     void sync() const { check(gpuev_event_sync(event_)); }
@@ -393,8 +432,7 @@ public:
     // Covers the work that is on the stream now.
     explicit event(stream_ref stream, gpuev::flags kind = flags::none)
     {
-        detail::check(
-            (gpuev_event_new_recorded)(&event_, stream.get(), unsigned(kind) | stream.vendor()));
+        detail::check((gpuev_event_new_recorded)(&event_, stream.get(), stream.with(kind)));
     }
 
     // Owns what a C call made, even if that failed.
@@ -503,9 +541,14 @@ inline std::chrono::nanoseconds elapsed(event_ref start, event_ref end)
     return std::chrono::nanoseconds(ns);
 }
 
+inline void stream_wait(stream_ref stream, event_ref event, flags where)
+{
+    detail::check(gpuev_stream_wait_for(stream.with(where), stream.get(), event.get()));
+}
+
 inline void stream_wait(stream_ref stream, event_ref event)
 {
-    detail::check((gpuev_stream_wait)(stream.get(), event.get()));
+    stream_wait(stream, event, flags::none);
 }
 
 // These two are templates so that they lose a tie, as for a class that also gives an event_ref.
@@ -519,10 +562,28 @@ template <class = void> void stream_wait(stream_ref stream, native_ref native)
     stream_wait(stream, event::borrow(native));
 }
 
+inline void stream_wait(stream_ref stream, stream_ref other, flags where)
+{
+    detail::check(gpuev_stream_wait_stream_for(stream.with(where) | other.with(where), stream.get(),
+                                               other.get()));
+}
+
 inline void stream_wait(stream_ref stream, stream_ref other)
 {
-    detail::check(
-        gpuev_stream_wait_stream_for(stream.vendor() | other.vendor(), stream.get(), other.get()));
+    stream_wait(stream, other, flags::none);
+}
+
+// In place of cudaStreamSynchronize. False if the time ran out.
+[[nodiscard]] inline bool stream_sync(stream_ref stream, detail::wide_ns timeout,
+                                      flags kind = flags::none)
+{
+    return detail::check(
+        (gpuev_stream_sync)(stream.get(), stream.with(kind), detail::timeout_ns(timeout)));
+}
+
+inline void stream_sync(stream_ref stream, flags kind = flags::none)
+{
+    static_cast<void>(stream_sync(stream, forever, kind));
 }
 
 namespace detail {
@@ -581,10 +642,11 @@ public:
 
     gpuev_pool *get() const noexcept { return pool_.get(); }
 
-    [[nodiscard]] event record(stream_ref stream)
+    [[nodiscard]] event record(stream_ref stream) { return record(stream, flags::none); }
+    [[nodiscard]] event record(stream_ref stream, flags where)
     {
         gpuev_event *made = nullptr;
-        detail::check(gpuev_pool_record_for(stream.vendor(), get(), stream.get(), &made));
+        detail::check(gpuev_pool_record_for(stream.with(where), get(), stream.get(), &made));
         return event(made);
     }
 
@@ -618,8 +680,7 @@ public:
 
     void add_stream(stream_ref stream, void *user, flags kind = flags::none)
     {
-        detail::check(
-            (gpuev_queue_add_stream)(get(), stream.get(), unsigned(kind) | stream.vendor(), user));
+        detail::check((gpuev_queue_add_stream)(get(), stream.get(), stream.with(kind), user));
     }
 
     std::size_t forget(void *user) noexcept { return gpuev_queue_forget(get(), user); }
@@ -687,4 +748,5 @@ template <> struct std::hash<gpuev::native_ref> {
     }
 };
 
+#endif
 #endif

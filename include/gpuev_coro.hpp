@@ -4,6 +4,11 @@
 #ifndef GPUEV_CORO_HPP
 #define GPUEV_CORO_HPP
 
+#if __cplusplus <= 201703L && (!defined(_MSVC_LANG) || _MSVC_LANG <= 201703L)
+#error                                                                                             \
+    "gpuev_coro.hpp needs C++20: compile with -std=c++20 or later, or in CMake ask for cxx_std_20"
+#else
+
 #include "gpuev.hpp"
 
 #include <atomic>
@@ -73,10 +78,10 @@ public:
         const shared_queue_ptr entries = entries_; // for as long as the add takes
 
         coroutine_ = coroutine;
-        const gpuev_status status =
-            stream_ ? (gpuev_queue_add_stream)(entries->get(), stream_->get(),
-                                               unsigned(kind_) | stream_->vendor(), this)
-                    : gpuev_queue_add(entries->get(), event_.get(), this);
+        const gpuev_status status = stream_
+                                        ? (gpuev_queue_add_stream)(entries->get(), stream_->get(),
+                                                                   stream_->with(kind_), this)
+                                        : gpuev_queue_add(entries->get(), event_.get(), this);
         if (status == GPUEV_OK)
             return true; // another thread may have resumed it already, so `this` is out of bounds
         coroutine_ = nullptr;
@@ -186,4 +191,5 @@ private:
 #pragma GCC visibility pop
 #endif
 
+#endif
 #endif

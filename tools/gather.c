@@ -23,16 +23,16 @@ static void examine_device(struct device *device, int ordinal, unsigned flags)
         device->lacks = gpuev_driver_features(flags) & ~features;
 }
 
+/* On the default stream, which needs more to be right than any other: see gpuev_event_record(). */
 static void test_device(struct device *device, int ordinal, unsigned vendor)
 {
+    const int64_t timeout_ns = INT64_C(10000000000);
+    unsigned flags = vendor | GPUEV_ON_DEVICE(ordinal);
     gpuev_event *event;
 
-    /* HIP's default stream is the current device's, and a thread always has one. */
-    if (vendor == GPUEV_HIP)
-        ((unsigned (*)(int))gpuev_driver_symbol_for(vendor, "hipSetDevice"))(ordinal);
-    if (gpuev_event_new(&event, ordinal, vendor | GPUEV_REQUIRE_GPU) != GPUEV_OK ||
-        gpuev_event_record(event, NULL) != GPUEV_OK ||
-        gpuev_event_wait(event, INT64_C(10000000000)) != GPUEV_OK)
+    if (gpuev_event_new_recorded(&event, NULL, flags | GPUEV_REQUIRE_GPU) != GPUEV_OK ||
+        gpuev_event_wait(event, timeout_ns) != GPUEV_OK ||
+        gpuev_stream_sync(NULL, flags, timeout_ns) != GPUEV_OK)
         snprintf(device->problem, sizeof device->problem, "%s", gpuev_last_error());
     gpuev_event_free(event);
 }

@@ -13,7 +13,7 @@ static const char usage[] =
     "  --json      print one JSON object\n"
     "  --quiet     print nothing: the exit status is the answer\n"
     "  --passive   load the driver, but do not initialise it\n"
-    "  --selftest  record and wait on each device, which creates its context\n"
+    "  --selftest  record and wait on each device's default stream, creating its context\n"
     "  --timeout   give up on a driver that hangs after this many seconds [30]\n"
     "  --help      print this text\n"
     "  --version   print the library's version\n\n"

@@ -27,9 +27,11 @@ check_layers() (
         above=$(IFS='|' && echo "${layers[*]:i+1}")
         grep -rnE "#include \"(\.\./)+($above)/" "${layers[i]}" || true
     done
-    grep -rnE '\b(cu|hip)[A-Z][a-z]|gpuev__(cu|hip)_|GPUEV__(CU|HIP)_|/(cuda|hip)/' event wait || true
+    grep -rnE 'CUDA|HIP|NVIDIA|AMD|ROCm|cuda|(\b|_)(hip|amd|nvidia)|\bcu[A-Z]|(gpuev__cu|GPUEV__CU)_' "${layers[@]}" \
+        --exclude-dir={cuda,hip} --exclude='vendors.[ch]' || true
     grep -rnE '^ *# *(el)?if.*(_WIN32|__linux|__APPLE|__GNUC|__clang|_MSC_VER|GPUEV__(LINUX|WINDOWS|PORTABLE))' \
         backend event wait || true
+    grep -rnE 'GPUEV__(ON_LINUX|PER_SYSTEM)' backend event wait --exclude-dir={cuda,hip} || true
     grep -rnE '__attribute__|__builtin_|__typeof__|__declspec|__asm__' . --exclude=compiler.h || true
 )
 

@@ -19,7 +19,7 @@ struct gpuev__context {
 
 /* The driver's event, and what a backend must know to use it safely. */
 struct gpuev__native {
-    struct CUevent_st *handle;
+    gpuev__handle handle;
     struct gpuev__context context;
     _Atomic(gpuev__stream) stream; /* of the last record that gpuev made */
     int device;                    /* its ordinal, or -1 if that is unknown */
@@ -45,16 +45,16 @@ enum { GPUEV__FOUND_A_FORK = -2 };
 
 /* How to find a vendor's library, and how to speak of it. */
 struct gpuev__vendor {
-    const char *api;           /* "CUDA", as in "CUDA error 100" */
-    const char *product;       /* "the NVIDIA driver" */
+    const char *api;           /* as in "API error 100" */
+    const char *product;       /* as in "install PRODUCT" */
     const char *stem;          /* how the library's name begins */
     const char *const *names;  /* of its file, the best first, and then NULL */
     const char *last_resort;   /* a name to try after all else, or NULL */
     const char *variable;      /* which names the file */
     const char *root_variable; /* which names a folder whose lib/ is to be searched, or NULL */
-    bool linux_only;
-    const char *oldest;  /* the oldest release that has the required symbols */
-    const char *folders; /* to search after the system's, with colons between */
+    bool unsupported;          /* on this system, since gpuev has it on Linux alone */
+    const char *oldest;        /* the oldest release that has the required symbols */
+    const char *folders;       /* to search after the system's, with colons between */
     const struct gpuev__symbol *symbols;
     size_t symbol_count;
     int fork_code; /* what a start gives, among other times, in a child of the driver's user */
@@ -63,6 +63,9 @@ struct gpuev__vendor {
     int (*identify)(const struct gpuev__functions *functions, int *version);
     /* Whether anyone has initialised that library, and it has a device. Initialises nothing. */
     bool (*in_use)(const struct gpuev__functions *functions);
+    /* Swaps the thread's capture mode in a library, or for NULL in the bound one. True if it did.
+     */
+    bool (*exchange_mode)(const struct gpuev__functions *functions, unsigned *mode);
     /* Makes a library the one that the operations call. */
     void (*bind)(const struct gpuev__functions *functions);
 
@@ -80,8 +83,20 @@ struct gpuev__device_info {
     unsigned lacks; /* of the driver's features */
 };
 
-/* All but `features` need a READY driver, and an ordinal must be one of its devices'. */
+#define GPUEV__DEVICE_FLAGS (0xffu << 16)
+
+/* The device that GPUEV_ON_DEVICE() names for this stream, or -1. */
+static inline int gpuev__named_device(gpuev__stream stream, unsigned flags)
+{
+    return gpuev__is_default_stream(stream) ? (int)((flags & GPUEV__DEVICE_FLAGS) >> 16) - 1 : -1;
+}
+
+/*
+ * All but `features` need a READY driver. Of the flags that they take, only GPUEV_PASSIVE and
+ * GPUEV_ON_DEVICE() matter. None changes the thread's context.
+ */
 struct gpuev__backend {
+    unsigned flag; /* that names it */
     const struct gpuev__vendor *vendor;
     struct gpuev__driver *driver;
 
@@ -92,14 +107,13 @@ struct gpuev__backend {
     unsigned (*features)(void);
     gpuev__outcome (*device_info)(int ordinal, struct gpuev__device_info *out);
 
-    /* Neither changes the thread's context. Only GPUEV_PASSIVE matters among the flags. */
     gpuev__outcome (*device_context)(int device, unsigned flags, struct gpuev__context *out);
     gpuev__outcome (*stream_context)(gpuev__stream stream, unsigned flags,
                                      struct gpuev__context *out);
-    gpuev__outcome (*release_device)(int ordinal); /* NULL if it holds no references */
-    bool (*is_lost)(const struct gpuev__context *context);
+    gpuev__outcome (*release_device)(int ordinal);         /* NULL if it holds no references */
+    bool (*is_lost)(const struct gpuev__context *context); /* NULL if none ever is */
     /* Fails unless it is clear which default stream the calling thread means. */
-    gpuev__outcome (*check_default_stream)(void);
+    gpuev__outcome (*check_default_stream)(unsigned flags);
 
     /*
      * GPUEV_OK if the stream is idle, as a default stream is that has no context; otherwise
@@ -109,20 +123,32 @@ struct gpuev__backend {
 
     /* Makes the handle: a new one, or with `import`, another process's. */
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
+    /* Refuses someone else's handle that it cannot answer for. NULL if it takes any. */
+    gpuev__outcome (*check_handle)(gpuev__handle handle);
     /* Silent, and harmless whatever has become of the handle's context. */
     void (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */
-    gpuev__outcome (*record)(struct gpuev__native *native, gpuev__stream stream, bool *captured);
+    gpuev__outcome (*record)(struct gpuev__native *native, gpuev__stream stream, unsigned flags,
+                             bool *captured);
     gpuev__outcome (*query)(struct gpuev__native *native);
     gpuev__outcome (*sync)(struct gpuev__native *native); /* NULL if it must be polled instead */
     gpuev__outcome (*stream_wait)(struct gpuev__native *native, gpuev__stream stream,
-                                  bool captured);
+                                  unsigned flags, bool captured);
     /* Gives GPUEV_ERR_NOT_RECORDED for whatever is wrong with the pair that we could not check. */
     gpuev__outcome (*elapsed)(struct gpuev__native *start, struct gpuev__native *end, float *ms);
     gpuev__outcome (*export_handle)(struct gpuev__native *native, gpuev_ipc_handle *out);
 };
 
-static inline gpuev__outcome gpuev__stream_is_capturing(void)
+/* Refusals that every backend has. */
+
+static inline gpuev__outcome gpuev__refuse_inherited(void)
+{
+    return GPUEV__REFUSAL(
+        GPUEV_ERR_FORKED,
+        "the event belongs to the parent process: use it there, or exec in the child");
+}
+
+static inline gpuev__outcome gpuev__refuse_capturing_stream(void)
 {
     return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED, "the stream is in a graph capture, where no work "
                                               "runs: wait for it before the capture or after it");

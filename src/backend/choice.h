@@ -4,56 +4,28 @@
 #define GPUEV_CHOICE_H
 
 #include "state.h"
+#include "vendors.h"
 
-GPUEV__PRIVATE const struct gpuev__backend gpuev__cuda;
+/* What a call may be told about a stream. */
+#define GPUEV__STREAM_FLAGS (GPUEV__VENDOR_FLAGS | GPUEV__DEVICE_FLAGS)
 
-GPUEV__PRIVATE const struct gpuev__backend gpuev__hip;
-
-/* Not a vendor's, and so not counted below. */
-GPUEV__PRIVATE const struct gpuev__backend gpuev__host;
-
-enum { GPUEV__BACKENDS = 2 };
-
-static inline const struct gpuev__backend *gpuev__backend_at(size_t index)
-{
-    return index == 0 ? &gpuev__cuda : &gpuev__hip;
-}
-
-/* The backend that a call's flags name. */
+/* The backend that a call's flags name, or else the first. */
 static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
 {
-    if (!(flags & GPUEV_HIP))
-        return &gpuev__cuda;
-    if (!gpuev__load_relaxed(&gpuev__hip.driver->named))
-        gpuev__store_relaxed(&gpuev__hip.driver->named, true);
-    return &gpuev__hip;
+    for (size_t i = 1; i < GPUEV__BACKENDS; i++)
+        if (flags & gpuev__backends[i]->flag)
+            return gpuev__backends[i];
+    return gpuev__backends[0];
 }
 
-/* For a call whose flags do nothing but name a backend. */
-static inline gpuev_status gpuev__check_vendor_flags(const char *call, unsigned flags)
-{
-    if (flags & ~GPUEV_HIP)
-        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_HIP", call);
-    return GPUEV_OK;
-}
-
-/* Refuses an ordinal that is beyond a ready driver's devices. */
-static inline gpuev_status gpuev__check_ordinal(const struct gpuev__backend *backend, int ordinal)
-{
-    int devices = gpuev__load_relaxed(&backend->driver->device_count);
-
-    if (ordinal < devices)
-        return GPUEV_OK;
-    return GPUEV__FAIL(GPUEV_ERR_INVALID, "there is no device %d: pass an ordinal below %d",
-                       ordinal, devices);
-}
+/* Checks a public call's flags, and notes that the program may use the vendor which they name. */
+GPUEV__PRIVATE gpuev_status gpuev__accept_flags(const char *call, unsigned flags, unsigned allowed);
 
 /*
- * Whether GPU work may exist on a backend's stream. With NULL for the backend, the stream may be
- * CUDA's, or HIP's if the program has ever named that. Never initialises a driver.
+ * Whether GPU work may exist on a stream of the vendor that the flags name. If they name none, that
+ * is the first vendor or any that the program has ever named. Never initialises a driver.
  */
-GPUEV__PRIVATE bool gpuev__may_hold_work(const struct gpuev__backend *backend,
-                                         gpuev__stream stream);
+GPUEV__PRIVATE bool gpuev__may_hold_work(unsigned flags, gpuev__stream stream);
 
 /*
  * Probes for a call that is about the stream's work. Stores the backend, or NULL if there is no GPU

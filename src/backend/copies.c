@@ -57,8 +57,27 @@ GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendo
     gpuev__no_cancel_end(saved);
 }
 
+/*
+ * Whether a capture mode that is set through the bound library shows through another. A second real
+ * driver has a mode of its own, which can equal only one of two that are tried.
+ */
+static bool shows_mode(const struct gpuev__vendor *vendor, const struct gpuev__functions *other,
+                       unsigned mode)
+{
+    unsigned in_bound = mode, in_other = mode;
+
+    if (!vendor->exchange_mode(NULL, &in_bound))
+        return false;
+
+    bool asked = vendor->exchange_mode(other, &in_other), shows = asked && in_other == mode;
+    if (asked)
+        vendor->exchange_mode(other, &in_other);
+    vendor->exchange_mode(NULL, &in_bound);
+    return shows;
+}
+
 bool gpuev__copy_in_use(const struct gpuev__vendor *vendor, struct gpuev__copies *copies,
-                        const void *except)
+                        const void *bound)
 {
     int64_t now_ns = gpuev__rough_now_ns();
 
@@ -67,12 +86,15 @@ bool gpuev__copy_in_use(const struct gpuev__vendor *vendor, struct gpuev__copies
     for (unsigned i = atomic_load(&copies->count); i > 0; i--) {
         struct gpuev__copy *copy = &copies->list[i - 1];
 
-        if (copy->handle == except)
+        if (bound && (copy->handle == bound || gpuev__load_relaxed(&copy->is_bound)))
             continue;
-        if (gpuev__load_relaxed(&copy->seen_in_use) || vendor->in_use(&copy->functions)) {
-            gpuev__store_relaxed(&copy->seen_in_use, true);
+        if (!gpuev__load_relaxed(&copy->seen_in_use) && !vendor->in_use(&copy->functions))
+            continue;
+        gpuev__store_relaxed(&copy->seen_in_use, true);
+        if (!bound || !shows_mode(vendor, &copy->functions, 0) ||
+            !shows_mode(vendor, &copy->functions, 1))
             return true;
-        }
+        gpuev__store_relaxed(&copy->is_bound, true);
     }
     return gpuev__load_relaxed(&copies->too_many);
 }

@@ -15,14 +15,16 @@ struct gpuev__copies {
         void *handle; /* kept open */
         struct gpuev__functions functions;
         atomic_bool seen_in_use; /* sticks: a driver denies it in a forked child and at exit */
+        atomic_bool is_bound;    /* it forwards to the bound library, or that one to it */
     } list[8];
 };
 
 /*
- * Whether anyone has initialised a copy other than `except`, and it has a device. Loads nothing. A
- * copy is noticed within 10 ms of its loading, which is far less than a driver needs to start.
+ * Whether anyone has initialised a copy, and it has a device. Unless `bound` is NULL, that library
+ * does not count, nor any that is the same driver. Loads nothing. A copy is noticed within 10 ms of
+ * its loading, which is far less than a driver needs to start.
  */
 GPUEV__PRIVATE bool gpuev__copy_in_use(const struct gpuev__vendor *vendor,
-                                       struct gpuev__copies *copies, const void *except);
+                                       struct gpuev__copies *copies, const void *bound);
 
 #endif

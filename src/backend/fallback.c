@@ -31,14 +31,20 @@ static gpuev_status refuse_to_fall_back(void)
     return GPUEV_ERR_NO_GPU;
 }
 
-bool gpuev__may_hold_work(const struct gpuev__backend *backend, gpuev__stream stream)
+bool gpuev__may_hold_work(unsigned flags, gpuev__stream stream)
 {
     if (!gpuev__is_default_stream(stream))
         return stream != GPUEV_STREAM_HOST;
-    if (backend)
-        return default_streams_live(backend);
-    return default_streams_live(&gpuev__cuda) ||
-           (gpuev__load_relaxed(&gpuev__hip.driver->named) && default_streams_live(&gpuev__hip));
+    for (size_t i = 0; i < GPUEV__BACKENDS; i++) {
+        const struct gpuev__backend *backend = gpuev__backends[i];
+        bool meant = flags & GPUEV__VENDOR_FLAGS
+                         ? flags & backend->flag
+                         : i == 0 || gpuev__load_relaxed(&backend->driver->named);
+
+        if (meant && default_streams_live(backend))
+            return true;
+    }
+    return false;
 }
 
 gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
@@ -55,5 +61,5 @@ gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
     if (state == GPUEV_STATE_MISCONFIGURED || (flags & GPUEV_REQUIRE_GPU) ||
         backend->driver->settings.required)
         return GPUEV_ERR_NO_GPU;
-    return gpuev__may_hold_work(backend, stream) ? refuse_to_fall_back() : GPUEV_OK;
+    return gpuev__may_hold_work(backend->flag, stream) ? refuse_to_fall_back() : GPUEV_OK;
 }

@@ -7,9 +7,10 @@
 /* False, with the reason and the last error set, if these are no flags for a probe. */
 static bool check_probe_flags(unsigned flags, struct gpuev__reason *why)
 {
-    if (!(flags & ~(GPUEV_PASSIVE | GPUEV_RETRY | GPUEV_HIP)))
+    if (gpuev__accept_flags("a probe", flags, GPUEV_PASSIVE | GPUEV_RETRY | GPUEV__VENDOR_FLAGS) ==
+        GPUEV_OK)
         return true;
-    gpuev__set_reason(why, "pass only GPUEV_PASSIVE, GPUEV_RETRY and GPUEV_HIP",
+    gpuev__set_reason(why, "pass only GPUEV_PASSIVE, GPUEV_RETRY and one vendor's flag",
                       "a probe was given the flags 0x%x", flags);
     gpuev__set_error(0, "misconfigured: %s. Remedy: %s.", why->cause, why->remedy);
     return false;
@@ -53,7 +54,7 @@ size_t gpuev_describe_for(unsigned flags, char *buf, size_t size)
 {
     const struct gpuev__backend *backend = gpuev__backend_for(flags);
 
-    if (gpuev__check_vendor_flags(__func__, flags) != GPUEV_OK)
+    if (gpuev__accept_flags(__func__, flags, GPUEV__VENDOR_FLAGS) != GPUEV_OK)
         return (size_t)snprintf(buf, buf ? size : 0, "misconfigured: %s.", gpuev_last_error());
 
     return gpuev__describe(backend, gpuev__decide(backend, GPUEV_PASSIVE), buf, buf ? size : 0);
@@ -98,14 +99,12 @@ static gpuev_status find_device_info(const char *call, int device, unsigned flag
     *out = (struct gpuev__device_info){"unnamed", 0};
     if (device < 0)
         return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %d is no device; pass an ordinal", call, device);
-    if (flags & ~(GPUEV_PASSIVE | GPUEV_HIP))
-        return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s takes no flag but GPUEV_PASSIVE and GPUEV_HIP",
-                           call);
 
-    gpuev_status status =
-        gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, GPUEV_STREAM_HOST, &backend);
+    gpuev_status status = gpuev__accept_flags(call, flags, GPUEV_PASSIVE | GPUEV__VENDOR_FLAGS);
     if (status == GPUEV_OK)
-        status = gpuev__check_ordinal(backend, device);
+        status = gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, GPUEV_STREAM_HOST, &backend);
+    if (status == GPUEV_OK)
+        status = gpuev__check_ordinal(backend->driver, device).status;
     return status == GPUEV_OK ? backend->device_info(device, out).status : status;
 }
 
@@ -133,14 +132,17 @@ gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *feature
     return status;
 }
 
-static struct gpuev__library loaded_library(const char *call, unsigned flags)
+/* False if the flags are bad, and then the library is none. */
+static bool load_library(const char *call, unsigned flags, struct gpuev__library *out)
 {
     const struct gpuev__backend *backend = gpuev__backend_for(flags);
 
-    if (gpuev__check_vendor_flags(call, flags) != GPUEV_OK)
-        return (struct gpuev__library){.usable = false};
+    *out = (struct gpuev__library){.usable = false};
+    if (gpuev__accept_flags(call, flags, GPUEV__VENDOR_FLAGS) != GPUEV_OK)
+        return false;
     gpuev__decide(backend, GPUEV_PASSIVE);
-    return gpuev__copy_library(backend->driver);
+    *out = gpuev__copy_library(backend->driver);
+    return true;
 }
 
 const char *gpuev_driver_path(void)
@@ -150,7 +152,10 @@ const char *gpuev_driver_path(void)
 
 const char *gpuev_driver_path_for(unsigned flags)
 {
-    return loaded_library(__func__, flags).path;
+    struct gpuev__library library;
+
+    load_library(__func__, flags, &library);
+    return library.path;
 }
 
 int gpuev_driver_version(void)
@@ -160,7 +165,10 @@ int gpuev_driver_version(void)
 
 int gpuev_driver_version_for(unsigned flags)
 {
-    return loaded_library(__func__, flags).version;
+    struct gpuev__library library;
+
+    load_library(__func__, flags, &library);
+    return library.version;
 }
 
 gpuev_fn gpuev_driver_symbol(const char *name)
@@ -174,10 +182,10 @@ gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name)
         (void)GPUEV__NULL_ARGUMENT("gpuev_driver_symbol", "name");
         return NULL;
     }
-    if (gpuev__check_vendor_flags(__func__, flags) != GPUEV_OK)
-        return NULL;
 
-    struct gpuev__library library = loaded_library(__func__, flags);
+    struct gpuev__library library;
+    if (!load_library(__func__, flags, &library))
+        return NULL;
     if (!library.usable) {
         gpuev_probe(flags | GPUEV_PASSIVE); /* says why */
         return NULL;

@@ -66,17 +66,34 @@ static bool examine(const struct search *search, void *handle)
     return true;
 }
 
-static bool try_loaded(const struct search *search)
+static bool is_in_use(const struct search *search, void *handle)
+{
+    gpuev__resolve(search->vendor, handle, &search->found->functions);
+    return search->vendor->in_use(&search->found->functions);
+}
+
+static bool try_loaded_copies(const struct search *search, bool only_in_use)
 {
     unsigned position = 0;
 
     for (void *handle; (handle = gpuev__library_next_loaded(search->vendor->stem, &position));) {
-        if (examine(search, handle)) {
-            search->found->library.was_loaded = true;
+        if (only_in_use && !is_in_use(search, handle))
+            gpuev__library_close(handle);
+        else if (examine(search, handle))
             return true;
-        }
     }
     return false;
+}
+
+/* Of the copies in the process, the one that the user named comes first, and then one in use. */
+static bool try_loaded(const struct search *search, const char *chosen_file)
+{
+    void *chosen = *chosen_file ? gpuev__library_if_loaded(chosen_file) : NULL;
+
+    search->found->library.was_loaded = (chosen && examine(search, chosen)) ||
+                                        try_loaded_copies(search, true) ||
+                                        try_loaded_copies(search, false);
+    return search->found->library.was_loaded;
 }
 
 /* The label names the file if it is there and does not load. With none, that goes unreported. */
@@ -89,9 +106,7 @@ static bool try_file(const struct search *search, const char *name, const char *
         return examine(search, handle);
     if (*error && label && search->found->state != GPUEV_STATE_BAD_DRIVER) {
         REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%s does not load (%s)", label, error);
-        ADVISE(search,
-               "cure that error or reinstall %s; an empty file is usually a container image's "
-               "placeholder, so start the container with GPU access",
+        ADVISE(search, "cure that error or reinstall %s; " GPUEV__WHY_LOADS_FAIL,
                search->vendor->product);
     }
     return false;
@@ -202,15 +217,14 @@ static void try_everything(struct search *search, const char *chosen_file)
            vendor->names[1] ? vendor->names[1] : "");
     if (gpuev__trusts_environment())
         ADVISE(search,
-               "install %s, give the container access to the GPU, or set %s to the library's "
-               "absolute path",
+               "install %s, " GPUEV__OPEN_THE_CONTAINER "or set %s to the library's absolute path",
                vendor->product, vendor->variable);
     else
         ADVISE(search,
-               "install %s, give the container access to the GPU, or have ldconfig list the "
+               "install %s, " GPUEV__OPEN_THE_CONTAINER "or have ldconfig list the "
                "library's folder; a setuid or setgid program ignores the environment",
                vendor->product);
-    if (try_loaded(search))
+    if (try_loaded(search, chosen_file))
         return;
     if (*chosen_file) {
         try_chosen_file(search, chosen_file);
@@ -234,7 +248,7 @@ void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__setti
     else if (*settings->problem)
         REJECT(&search, GPUEV_STATE_MISCONFIGURED, "correct the variable, or unset it", "%s",
                settings->problem);
-    else if (vendor->linux_only && !GPUEV__ON_LINUX)
+    else if (vendor->unsupported)
         REJECT(&search, GPUEV_STATE_NO_DRIVER, "run the program on Linux to use this kind of GPU",
                "gpuev supports %s on Linux alone", vendor->product);
     else if (!gpuev__cannot_load(&out->reason))

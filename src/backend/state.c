@@ -105,6 +105,8 @@ static gpuev__verdict start_driver(const struct gpuev__backend *backend, bool pa
     atomic_fetch_add(&driver->starts_running, 1);
     atomic_store(&driver->owner, gpuev__generation());
     int code = backend->vendor->start(!passive, &devices, &version);
+    /* A library that only forwards has just loaded the one that does the work. */
+    atomic_store(&driver->copies.fresh_until_ns, 0);
     if (code == 0 && devices > 0) {
         gpuev__spin_lock(&driver->lock);
         if (driver->library.version == 0)

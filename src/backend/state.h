@@ -57,6 +57,17 @@ static inline bool gpuev__driver_inherited(const struct gpuev__driver *driver)
     return owner != 0 && owner != gpuev__generation();
 }
 
+/* For a ready driver: refuses an ordinal that is beyond its devices. */
+static inline gpuev__outcome gpuev__check_ordinal(const struct gpuev__driver *driver, int ordinal)
+{
+    int devices = gpuev__load_relaxed(&driver->device_count);
+
+    if (ordinal < devices)
+        return gpuev__just(GPUEV_OK);
+    return GPUEV__REFUSAL(GPUEV_ERR_INVALID, "there is no device %d: pass an ordinal below %d",
+                          ordinal, devices);
+}
+
 /* For a ready driver: fails if another copy is in use, whose default streams it cannot see. */
 static inline gpuev__outcome gpuev__check_one_copy(const struct gpuev__vendor *vendor,
                                                    struct gpuev__driver *driver)

@@ -21,6 +21,7 @@
 enum { GPUEV__FEW_BITS = 3, GPUEV__FEW = 1 << GPUEV__FEW_BITS };
 
 typedef struct CUstream_st *gpuev__stream;
+typedef struct CUevent_st *gpuev__handle;
 
 static inline bool gpuev__is_default_stream(gpuev__stream stream)
 {

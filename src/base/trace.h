@@ -15,10 +15,11 @@ static inline bool gpuev__tracing(void)
 }
 
 static inline void gpuev__trace(gpuev_trace_kind kind, gpuev_status status,
-                                const gpuev_event *event, uint64_t id, gpuev__stream stream)
+                                const gpuev_event *event, uint64_t id, gpuev__stream stream,
+                                int device)
 {
     if (gpuev__tracing())
-        gpuev__call_hook(&(gpuev_trace){kind, status, event, id, stream});
+        gpuev__call_hook(&(gpuev_trace){kind, status, event, id, stream, device});
 }
 
 #endif

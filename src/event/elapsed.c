@@ -4,7 +4,7 @@
 
 static gpuev_status check_timed(const gpuev_event *event)
 {
-    uint64_t word = gpuev__settled_word(event);
+    uint64_t word = gpuev__word(event);
     gpuev_status status = gpuev__word_error(event, word).status;
 
     if (status != GPUEV_OK)
@@ -44,9 +44,12 @@ gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *
         *ns = gpuev__load_relaxed(&end->recorded_ns) - gpuev__load_relaxed(&start->recorded_ns);
         return GPUEV_OK;
     }
-    if (!start->backend || start->backend != end->backend)
+    if (start->backend != end->backend)
         return GPUEV__FAIL(GPUEV_ERR_CONTEXT,
                            "the events are of different vendors, which share no clock");
+    /* A record under way can stall, and until it is made the driver has the earlier one's time. */
+    if (((gpuev__word(start) | gpuev__word(end)) & GPUEV__RECORDING) && !gpuev__is_inherited(start))
+        return GPUEV_PENDING;
 
     float ms = 0;
     status = start->backend->elapsed(&start->native, &end->native, &ms).status;

@@ -8,10 +8,11 @@
 
 /* The flags that an event keeps, those that a constructor takes, and those that a pool takes. */
 #define GPUEV__KIND_FLAGS                                                                          \
-    (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL |     \
-     GPUEV_HIP)
-#define GPUEV__NEW_FLAGS (GPUEV__KIND_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE | GPUEV_HOST_CLOCK)
-#define GPUEV__POOL_FLAGS (GPUEV__NEW_FLAGS & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
+    (GPUEV_TIMING | GPUEV_BLOCKING_SYNC | GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV_FRUGAL)
+#define GPUEV__NEW_FLAGS                                                                           \
+    (GPUEV__KIND_FLAGS | GPUEV__VENDOR_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE | GPUEV_HOST_CLOCK)
+#define GPUEV__POOL_FLAGS                                                                          \
+    ((GPUEV__NEW_FLAGS | GPUEV__DEVICE_FLAGS) & ~(GPUEV_INTERPROCESS | GPUEV_EXTERNAL))
 
 /*
  * An event's word holds the id of its latest record above these bits. Because both change in one
@@ -40,7 +41,7 @@ struct gpuev_event {
     bool owned;       /* the native handle is ours to destroy */
     atomic_uint refs; /* the caller's and the queues'; orders all use before destruction */
     gpuev__spinlock followers_lock;
-    const struct gpuev__backend *backend; /* NULL only in a failed event */
+    const struct gpuev__backend *backend; /* NULL in a host event and in a failed one */
     struct gpuev__native native;
     gpuev_pool *pool; /* that takes it back, or NULL */
     unsigned shard;   /* of that pool */
@@ -72,20 +73,49 @@ static inline bool gpuev__known_done(const gpuev_event *event, uint64_t word)
     return (word & GPUEV__DONE) && !gpuev__load_relaxed(&event->native.shared);
 }
 
-/* Neither the null event nor a failed one. */
-static inline bool gpuev__is_real(const gpuev_event *event)
+/* What an event of a backend keeps of these flags. With no backend, it is a host event. */
+static inline unsigned gpuev__kind(const struct gpuev__backend *backend, unsigned flags)
 {
-    return event && event->backend;
+    return backend ? flags & GPUEV__KIND_FLAGS : GPUEV_TIMING | GPUEV_HOST_CLOCK;
 }
 
 static inline bool gpuev__is_host(const gpuev_event *event)
 {
-    return event->backend == &gpuev__host;
+    return event->native.flags & GPUEV_HOST_CLOCK;
+}
+
+/* A GPU event or a host event: neither the null event nor a failed one. */
+static inline bool gpuev__is_allocated(const gpuev_event *event)
+{
+    return event && (event->backend || gpuev__is_host(event));
+}
+
+/* Whether this process is a child, and the event's driver its parent's. */
+static inline bool gpuev__is_inherited(const gpuev_event *event)
+{
+    return event->backend && gpuev__driver_inherited(event->backend->driver);
+}
+
+/* Refuses flags which say that a stream is not of a GPU event's vendor. */
+static inline gpuev_status gpuev__check_vendor(unsigned flags, const gpuev_event *event)
+{
+    if (!(flags & GPUEV__VENDOR_FLAGS & ~event->backend->flag))
+        return GPUEV_OK;
+    return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                       "the stream is %s's and the event %s's, which are different vendors: make "
+                       "an event for the stream's vendor, or wait for this one on the host",
+                       gpuev__backend_for(flags)->vendor->api, event->backend->vendor->api);
+}
+
+static inline void gpuev__trace_event(gpuev_trace_kind kind, gpuev_status status,
+                                      const gpuev_event *event, uint64_t id, gpuev__stream stream)
+{
+    gpuev__trace(kind, status, event, id, stream, event->native.device);
 }
 
 /* word.c: what the word says. */
 
-/* Gives a real event's word once no record is under way. */
+/* Gives the word once no record is under way. */
 GPUEV__PRIVATE uint64_t gpuev__settled_word(const gpuev_event *event);
 /* The failure or the capture that a word tells of, as the last error; or else GPUEV_OK. */
 GPUEV__PRIVATE gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word);
@@ -95,40 +125,51 @@ GPUEV__PRIVATE gpuev_event *gpuev__failed_event(gpuev_status status);
 /* Repeats a failed constructor's status; GPUEV_OK for any other event, and for the null one. */
 static inline gpuev_status gpuev__check_made(const gpuev_event *event)
 {
-    return event && !event->backend ? gpuev__word_error(event, GPUEV__FAILED).status : GPUEV_OK;
+    return event && !gpuev__is_allocated(event) ? gpuev__word_error(event, GPUEV__FAILED).status
+                                                : GPUEV_OK;
 }
 
 /* life.c: an event's memory and its handle. */
 
-GPUEV__PRIVATE gpuev_status gpuev__check_flags(const char *call, unsigned flags, unsigned allowed);
 /* An event with no handle yet, or NULL. */
 GPUEV__PRIVATE gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
                                             const struct gpuev__context *context, unsigned flags);
-/* Makes a real event: a new one, or with `import`, another process's. */
+/* Makes an event: a new one, or with `import`, another process's. */
 GPUEV__PRIVATE gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backend,
                                           const struct gpuev__context *context, unsigned flags,
                                           const gpuev_ipc_handle *import);
 GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
-/* Destroying a handle can stall behind another thread, so this leaves it among the leftovers. */
+/*
+ * Destroying a handle can stall behind another thread, so this leaves it among its driver's
+ * leftovers. One whose context is unknown could not be told to be alive later, and goes at once.
+ */
 GPUEV__PRIVATE void gpuev__destroy_later(gpuev_event *event);
 /* For a caller that has just made or destroyed a handle, and so has paid that price anyway. */
 GPUEV__PRIVATE void gpuev__destroy_leftovers(const struct gpuev__backend *backend);
 /* Notes that others have the handle. */
 GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
 
-/* follow.c: what became of a record that was replaced. */
+/* follow.c: replacing a record, and what then becomes of it. */
 
 /* Follows the current record of any event, even the null one, until gpuev__unfollow(). */
 GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event,
                                   atomic_bool *superseded);
 GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
-/* For the recorder, which has just replaced this word. */
-GPUEV__PRIVATE void gpuev__tell_followers(gpuev_event *event, uint64_t old_word);
 /* GPUEV_PENDING while the record is the current one; then GPUEV_OK or GPUEV_ERR_SUPERSEDED. */
 GPUEV__PRIVATE gpuev_status gpuev__fate(const struct gpuev__follower *follower);
 
-/* record.c: recording. */
+/* Gives the event a new record id with these bits, once no record is under way, and gives the id.
+ */
+GPUEV__PRIVATE uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits);
 
+/* host.c and record.c: recording. `status` is what the caller found of its own arguments. */
+
+/* For the null event or a host event. */
+GPUEV__PRIVATE gpuev_status gpuev__record_on_host(gpuev_event *event, gpuev__stream stream,
+                                                  unsigned flags, gpuev_status status);
+/* For a GPU event. */
+GPUEV__PRIVATE gpuev_status gpuev__record_on_gpu(gpuev_event *event, gpuev__stream stream,
+                                                 unsigned flags, gpuev_status status);
 /* Threads are numbered from 1, as they first ask. */
 GPUEV__PRIVATE unsigned gpuev__thread_number(void);
 

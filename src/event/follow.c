@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Following one record of an event, which other records may replace. */
+/* Following one record of an event, and replacing it with another. */
 #include "event.h"
 
 /*
@@ -16,7 +16,7 @@ void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_
                                          .fate = done ? GPUEV_OK : GPUEV_PENDING,
                                          .superseded = superseded};
     /* In a child, the list may run through the stacks of threads that it does not have. */
-    if (done || !event->backend || gpuev__driver_inherited(event->backend->driver))
+    if (done || !gpuev__is_allocated(event) || gpuev__is_inherited(event))
         return;
 
     gpuev__spin_lock(&event->followers_lock);
@@ -49,8 +49,8 @@ void gpuev__unfollow(struct gpuev__follower *follower)
 {
     gpuev_event *event = follower->event;
 
-    if (known_fate(follower) != GPUEV_PENDING || !event->backend ||
-        gpuev__driver_inherited(event->backend->driver))
+    if (known_fate(follower) != GPUEV_PENDING || !gpuev__is_allocated(event) ||
+        gpuev__is_inherited(event))
         return;
     gpuev__spin_lock(&event->followers_lock);
     if (known_fate(follower) == GPUEV_PENDING)
@@ -58,12 +58,10 @@ void gpuev__unfollow(struct gpuev__follower *follower)
     gpuev__spin_unlock(&event->followers_lock);
 }
 
-void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
+static void tell_followers(gpuev_event *event, uint64_t old_word)
 {
     gpuev_status fate = gpuev__known_done(event, old_word) ? GPUEV_OK : GPUEV_ERR_SUPERSEDED;
 
-    if (gpuev__driver_inherited(event->backend->driver))
-        return;
     gpuev__spin_lock(&event->followers_lock);
     for (struct gpuev__follower *follower = gpuev__load_relaxed(&event->followers), *next; follower;
          follower = next) {
@@ -77,6 +75,30 @@ void gpuev__tell_followers(gpuev_event *event, uint64_t old_word)
     gpuev__spin_unlock(&event->followers_lock);
 }
 
+/* Events draw record ids in blocks, so that threads rarely meet at the counter. */
+static uint64_t next_id(uint64_t id)
+{
+    enum { ID_BLOCK = 64 };
+    static _Atomic uint64_t blocks_drawn;
+
+    if (id % ID_BLOCK != 0)
+        return id + 1;
+    return atomic_fetch_add_explicit(&blocks_drawn, 1, memory_order_relaxed) * ID_BLOCK + 1;
+}
+
+uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits)
+{
+    uint64_t word, id;
+
+    do {
+        word = gpuev__settled_word(event);
+        id = next_id(gpuev__id(word));
+    } while (!atomic_compare_exchange_strong(&event->word, &word, id << GPUEV__ID_SHIFT | bits));
+    if (atomic_load(&event->followers) && !gpuev__is_inherited(event))
+        tell_followers(event, word);
+    return id;
+}
+
 gpuev_status gpuev__fate(const struct gpuev__follower *follower)
 {
     const gpuev_event *event = follower->event;
@@ -85,7 +107,7 @@ gpuev_status gpuev__fate(const struct gpuev__follower *follower)
         return GPUEV_PENDING;
     /* The recorder is about to tell, before it calls the driver. */
     for (unsigned tries = 0; known_fate(follower) == GPUEV_PENDING; tries++) {
-        if (gpuev__driver_inherited(event->backend->driver))
+        if (gpuev__is_inherited(event))
             return GPUEV_ERR_SUPERSEDED;
         gpuev__back_off(tries);
     }

@@ -4,37 +4,22 @@
 
 #include <stdlib.h>
 
-gpuev_status gpuev__check_flags(const char *call, unsigned flags, unsigned allowed)
-{
-    if (flags & ~allowed)
-        return GPUEV__FAIL(GPUEV_ERR_INVALID,
-                           "%s does not take the flags 0x%x: pass only the GPUEV_ flags that it "
-                           "documents, and none of CUDA's",
-                           call, flags & ~allowed);
-    if ((flags & GPUEV_TIMING) && (flags & GPUEV_INTERPROCESS))
-        return GPUEV__FAIL(GPUEV_ERR_INVALID,
-                           "%s: an interprocess event cannot be timed; drop GPUEV_TIMING", call);
-    if ((flags & GPUEV_HOST_CLOCK) && !(flags & GPUEV_TIMING))
-        return GPUEV__FAIL(GPUEV_ERR_INVALID,
-                           "%s: GPUEV_HOST_CLOCK is a fallback for timing; add GPUEV_TIMING", call);
-    return GPUEV_OK;
-}
-
 gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
                              const struct gpuev__context *context, unsigned flags)
 {
     gpuev_event *event = malloc(sizeof *event);
+    unsigned kind = gpuev__kind(backend, flags);
 
     if (event)
         *event = (gpuev_event){
             .word = GPUEV__DONE,
-            .owned = backend != &gpuev__host,
+            .owned = backend != NULL,
             .refs = 1,
             .backend = backend,
             .native = {.context = *context,
                        .device = -1,
-                       .flags = (uint16_t)(flags & GPUEV__KIND_FLAGS),
-                       .shared = (flags & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
+                       .flags = (uint16_t)kind,
+                       .shared = (kind & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
         };
     return event;
 }
@@ -51,12 +36,12 @@ void gpuev__destroy(gpuev_event *event)
 
 void gpuev__destroy_later(gpuev_event *event)
 {
-    struct gpuev__driver *driver = event->backend->driver;
-
-    if (!event->owned || gpuev__driver_inherited(driver)) {
-        gpuev__destroy(event); /* with no driver call */
+    if (!event->owned || gpuev__is_inherited(event) || event->native.context.id == GPUEV__NO_ID) {
+        gpuev__destroy(event);
         return;
     }
+
+    struct gpuev__driver *driver = event->backend->driver;
     event->next_idle = gpuev__load_relaxed(&driver->leftovers);
     while (!atomic_compare_exchange_weak(&driver->leftovers, &event->next_idle, event))
         continue;
@@ -77,13 +62,14 @@ gpuev_status gpuev__create(gpuev_event **out, const struct gpuev__backend *backe
                            const struct gpuev__context *context, unsigned flags,
                            const gpuev_ipc_handle *import)
 {
-    gpuev__destroy_leftovers(backend);
-
     gpuev_event *event = gpuev__allocate(backend, context, flags);
+
     if (!event)
         return GPUEV__OUT_OF_MEMORY("an event");
+    if (backend)
+        gpuev__destroy_leftovers(backend);
 
-    gpuev_status status = backend->create(&event->native, import).status;
+    gpuev_status status = backend ? backend->create(&event->native, import).status : GPUEV_OK;
     if (status == GPUEV_OK)
         *out = event;
     else
@@ -101,5 +87,9 @@ void gpuev__share(gpuev_event *event)
 
 unsigned gpuev_event_flags(const gpuev_event *event)
 {
-    return event ? event->native.flags | (gpuev__is_host(event) ? GPUEV_HOST_CLOCK : 0u) : 0;
+    if (!event)
+        return 0;
+    /* An event of the first vendor reports none. */
+    return event->native.flags |
+           (event->backend ? event->backend->flag & ~gpuev__backends[0]->flag : 0);
 }

@@ -10,7 +10,7 @@ struct request {
     const gpuev_ipc_handle *import; /* may go with a device */
     gpuev__stream stream;
     gpuev_pool *pool; /* may go with a stream */
-    struct CUevent_st *handle;
+    gpuev__handle handle;
     bool owned;
 };
 
@@ -25,6 +25,11 @@ GPUEV__INLINE bool is_host_work(const struct request *request)
 static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *backend,
                                 const struct request *request)
 {
+    gpuev_status status =
+        backend->check_handle ? backend->check_handle(request->handle).status : GPUEV_OK;
+
+    if (status != GPUEV_OK)
+        return status;
     /* Its maker has just paid for a handle, and a program may get all of its events this way. */
     if (request->owned)
         gpuev__destroy_leftovers(backend);
@@ -37,35 +42,21 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
     return GPUEV_OK;
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status make_host(gpuev_event **out, gpuev_pool *pool, bool recorded)
+/* With no backend, it makes a host event. */
+GPUEV__INLINE gpuev_status make_event(gpuev_event **out, const struct gpuev__backend *backend,
+                                      const struct request *request)
 {
-    const struct gpuev__context none = {0};
-    gpuev_status status = pool ? gpuev__pool_take(pool, out, &gpuev__host, &none, GPUEV_TIMING)
-                               : gpuev__create(out, &gpuev__host, &none, GPUEV_TIMING, NULL);
+    struct gpuev__context context = {0};
+    gpuev__outcome found = gpuev__just(GPUEV_OK);
 
-    if (status != GPUEV_OK)
-        return status;
-    gpuev__trace(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);
-    /* The caller's stream has just been found to hold no GPU work. */
-    return recorded ? gpuev_event_record(*out, GPUEV_STREAM_HOST) : GPUEV_OK;
-}
-
-GPUEV__INLINE gpuev_status make_real(gpuev_event **out, const struct gpuev__backend *backend,
-                                     const struct request *request)
-{
-    struct gpuev__context context;
-
-    if (request->flags & backend->refused_flags)
+    if (backend && (request->flags & backend->refused_flags))
         return GPUEV__FAIL(GPUEV_ERR_UNSUPPORTED, "%s", backend->refusal);
-    if (request->purpose == FOR_HANDLE)
+    if (backend && request->purpose == FOR_HANDLE)
         return wrap_handle(out, backend, request);
-    if (request->purpose == FOR_DEVICE &&
-        gpuev__check_ordinal(backend, request->device) != GPUEV_OK)
-        return GPUEV_ERR_INVALID;
-
-    gpuev__outcome found = request->purpose == FOR_STREAM
-                               ? backend->stream_context(request->stream, request->flags, &context)
-                               : backend->device_context(request->device, request->flags, &context);
+    if (backend)
+        found = request->purpose == FOR_STREAM
+                    ? backend->stream_context(request->stream, request->flags, &context)
+                    : backend->device_context(request->device, request->flags, &context);
     if (found.status != GPUEV_OK)
         return found.status;
     return request->pool ? gpuev__pool_take(request->pool, out, backend, &context, request->flags)
@@ -86,20 +77,21 @@ GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *reque
                            "GPUEV_DEVICE_HOST",
                            request->call, request->device);
 
-    gpuev_status status = gpuev__check_flags(request->call, request->flags, GPUEV__NEW_FLAGS);
-    if (status == GPUEV_OK && is_host_work(request))
-        (void)gpuev__backend_for(request->flags); /* its null event may yet meet such a stream */
-    else if (status == GPUEV_OK)
+    gpuev_status status = gpuev__accept_flags(
+        request->call, request->flags, GPUEV__NEW_FLAGS | (for_stream ? GPUEV__DEVICE_FLAGS : 0));
+    if (status == GPUEV_OK && !is_host_work(request))
         status = gpuev__choose_backend(request->flags | demand,
                                        for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);
-    if (backend)
-        status = make_real(out, backend, request);
-    else if (status == GPUEV_OK && (request->flags & GPUEV_HOST_CLOCK))
-        return make_host(out, request->pool, for_stream);
+    if (status == GPUEV_OK && (backend || (request->flags & GPUEV_HOST_CLOCK)))
+        status = make_event(out, backend, request);
     if (!*out)
         return status;
-    gpuev__trace(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);
-    return for_stream ? gpuev_event_record(*out, request->stream) : GPUEV_OK;
+    gpuev__trace_event(GPUEV_TRACE_NEW, GPUEV_OK, *out, 0, NULL);
+    if (!for_stream)
+        return GPUEV_OK;
+    /* With no backend, the caller's stream has just been found to hold no GPU work. */
+    return backend ? gpuev__record_on_gpu(*out, request->stream, request->flags, GPUEV_OK)
+                   : gpuev__record_on_host(*out, GPUEV_STREAM_HOST, 0, GPUEV_OK);
 }
 
 /* `status` is what the constructor found of its own arguments. A failure never leaves NULL. */
@@ -118,7 +110,7 @@ GPUEV__INLINE gpuev_status make(gpuev_event **out, gpuev_status status,
     return status;
 }
 
-/* Only gpuev_pool_record() is fast enough for a copy of the steps of its own to pay. */
+/* Only a pool's record is fast enough for a copy of the steps of its own to pay. */
 static gpuev_status make_any(gpuev_event **out, gpuev_status status, struct request request)
 {
     return make(out, status, &request);
@@ -134,13 +126,13 @@ gpuev_status gpuev_event_new_recorded(gpuev_event **out, gpuev__stream stream, u
     return make_any(out, GPUEV_OK, (struct request){__func__, flags, FOR_STREAM, .stream = stream});
 }
 
-gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native, unsigned flags)
+gpuev_status gpuev_event_adopt(gpuev_event **out, gpuev__handle native, unsigned flags)
 {
     return make_any(out, GPUEV_OK,
                     (struct request){__func__, flags, FOR_HANDLE, .handle = native, .owned = true});
 }
 
-gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native, unsigned flags)
+gpuev_status gpuev_event_borrow(gpuev_event **out, gpuev__handle native, unsigned flags)
 {
     return make_any(out, GPUEV_OK, (struct request){__func__, flags, FOR_HANDLE, .handle = native});
 }
@@ -162,27 +154,23 @@ gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handl
 
 gpuev_status gpuev_pool_record(gpuev_pool *pool, gpuev__stream stream, gpuev_event **out)
 {
-    unsigned flags = 0;
-    gpuev_status status = gpuev__check_pool(pool, &flags);
-
-    return make(out, status,
-                &(struct request){__func__, flags, FOR_STREAM, .stream = stream, .pool = pool});
+    return gpuev_pool_record_for(0, pool, stream, out);
 }
 
 gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *pool, gpuev__stream stream,
                                    gpuev_event **out)
 {
-    unsigned own_flags = 0;
+    gpuev_status status =
+        flags ? gpuev__accept_flags(__func__, flags, GPUEV__STREAM_FLAGS) : GPUEV_OK;
+    unsigned pools = 0;
 
-    if (flags == 0)
-        return gpuev_pool_record(pool, stream, out);
-
-    gpuev_status status = gpuev__check_vendor_flags(__func__, flags);
     if (status == GPUEV_OK)
-        status = gpuev__check_pool(pool, &own_flags);
-    return make_any(
-        out, status,
-        (struct request){__func__, flags | own_flags, FOR_STREAM, .stream = stream, .pool = pool});
+        status = gpuev__check_pool(pool, &pools);
+    if (flags & GPUEV__DEVICE_FLAGS)
+        pools &= ~GPUEV__DEVICE_FLAGS;
+    return make(out, status,
+                &(struct request){"gpuev_pool_record", flags | pools, FOR_STREAM, .stream = stream,
+                                  .pool = pool});
 }
 
 gpuev_status gpuev__record_pooled(gpuev_pool *pool, gpuev__stream stream, unsigned flags,

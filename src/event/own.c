@@ -19,23 +19,23 @@ void gpuev__release(gpuev_event *event, bool may_stall)
 
 void gpuev_event_free(gpuev_event *event)
 {
-    if (!gpuev__is_real(event))
+    if (!gpuev__is_allocated(event))
         return;
-    gpuev__trace(GPUEV_TRACE_FREE, GPUEV_OK, event, gpuev__id(gpuev__word(event)), NULL);
+    gpuev__trace_event(GPUEV_TRACE_FREE, GPUEV_OK, event, gpuev__id(gpuev__word(event)), NULL);
     gpuev__release(event, true);
 }
 
-struct CUevent_st *gpuev_event_native(gpuev_event *event)
+gpuev__handle gpuev_event_native(gpuev_event *event)
 {
-    if (!gpuev__is_real(event) || gpuev__is_host(event))
+    if (!event || !event->backend)
         return NULL;
     gpuev__share(event);
     return event->native.handle;
 }
 
-struct CUevent_st *gpuev_event_detach(gpuev_event *event)
+gpuev__handle gpuev_event_detach(gpuev_event *event)
 {
-    if (!gpuev__is_real(event))
+    if (!gpuev__is_allocated(event))
         return NULL;
     if (gpuev__is_host(event)) {
         gpuev__set_error(0, "gpuev_event_detach: a host event has no native handle; free it");
@@ -47,7 +47,7 @@ struct CUevent_st *gpuev_event_detach(gpuev_event *event)
         return NULL;
     }
 
-    struct CUevent_st *handle = gpuev_event_native(event);
+    gpuev__handle handle = gpuev_event_native(event);
     event->owned = false;
     gpuev_event_free(event);
     return handle;
@@ -85,6 +85,6 @@ gpuev_status gpuev_device_release(int device)
 
     gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE, GPUEV_STREAM_HOST, &backend);
     if (backend)
-        status = gpuev__check_ordinal(backend, device);
+        status = gpuev__check_ordinal(backend->driver, device).status;
     return backend && status == GPUEV_OK ? backend->release_device(device).status : status;
 }

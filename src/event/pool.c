@@ -143,7 +143,8 @@ static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
 
         if (!list)
             return;
-        if (!named && !kind.backend->is_lost(&kind.context)) {
+        if (!named &&
+            !(kind.backend && kind.backend->is_lost && kind.backend->is_lost(&kind.context))) {
             position++;
             continue;
         }
@@ -175,7 +176,7 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                               const struct gpuev__backend *backend,
                               const struct gpuev__context *context, unsigned flags)
 {
-    struct kind kind = {backend, *context, flags & GPUEV__KIND_FLAGS};
+    struct kind kind = {backend, *context, gpuev__kind(backend, flags)};
     unsigned own = gpuev__thread_number() % SHARDS;
 
     *out = take_idle(&pool->shards[own], kind);
@@ -207,7 +208,7 @@ gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags)
         return GPUEV__NULL_ARGUMENT(__func__, "out");
     *out = NULL;
 
-    gpuev_status status = gpuev__check_flags(__func__, flags, GPUEV__POOL_FLAGS);
+    gpuev_status status = gpuev__accept_flags(__func__, flags, GPUEV__POOL_FLAGS);
     if (status != GPUEV_OK)
         return status;
 
@@ -240,7 +241,7 @@ void gpuev_pool_free(gpuev_pool *pool)
         }
     }
     for (size_t i = 0; i < GPUEV__BACKENDS; i++)
-        gpuev__destroy_leftovers(gpuev__backend_at(i));
+        gpuev__destroy_leftovers(gpuev__backends[i]);
     count_down(pool, destroyed + 1);
 }
 
@@ -251,7 +252,7 @@ gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend)
 {
     size_t index = 0;
 
-    while (gpuev__backend_at(index) != backend)
+    while (gpuev__backends[index] != backend)
         index++;
     if (is_inherited(&kept_pools[index]))
         gpuev__store_relaxed(&kept_pools[index].generation, gpuev__generation());
@@ -263,6 +264,6 @@ void gpuev__drop_kept_events(int device)
     for (size_t i = 0; i < GPUEV__BACKENDS; i++) {
         for (size_t shard = 0; shard < SHARDS && !is_inherited(&kept_pools[i]); shard++)
             drop_lists(&kept_pools[i], &kept_pools[i].shards[shard], device);
-        gpuev__destroy_leftovers(gpuev__backend_at(i));
+        gpuev__destroy_leftovers(gpuev__backends[i]);
     }
 }

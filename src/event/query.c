@@ -8,7 +8,7 @@ GPUEV__INLINE gpuev__outcome answer_for(gpuev_event *event, uint64_t word, bool 
         return gpuev__just(GPUEV_OK);
     if (word & (GPUEV__FAILED | GPUEV__CAPTURED))
         return gpuev__word_error(event, word);
-    if ((word & GPUEV__RECORDING) && !gpuev__driver_inherited(event->backend->driver))
+    if ((word & GPUEV__RECORDING) && !gpuev__is_inherited(event))
         return gpuev__just(GPUEV_PENDING);
 
     const struct gpuev__backend *backend = event->backend;

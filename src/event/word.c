@@ -15,8 +15,7 @@ uint64_t gpuev__settled_word(const gpuev_event *event)
     uint64_t word = gpuev__word(event);
 
     /* In a forked child, the thread that was recording does not exist. */
-    for (unsigned tries = 0;
-         (word & GPUEV__RECORDING) && !gpuev__driver_inherited(event->backend->driver); tries++) {
+    for (unsigned tries = 0; (word & GPUEV__RECORDING) && !gpuev__is_inherited(event); tries++) {
         gpuev__back_off(tries);
         word = gpuev__word(event);
     }
@@ -37,8 +36,9 @@ gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word)
     gpuev_status status = (gpuev_status)(0 - (int)(failure & 0xffu));
     int code = (int)(uint32_t)(failure >> 32);
     return GPUEV__FAILURE(status, code,
-                          event->backend ? "the event's last record failed with %s: record it again"
-                                         : "making this event failed with %s: make another",
+                          gpuev__is_allocated(event)
+                              ? "the event's last record failed with %s: record it again"
+                              : "making this event failed with %s: make another",
                           gpuev_status_name(status));
 }
 

@@ -25,6 +25,14 @@ typedef struct {
 typedef pthread_mutex_t gpuev__mutex;
 #endif
 
+/* Parts of remedies, so that none names another system's things. */
+#define GPUEV__SYSTEM_LOG GPUEV__PER_SYSTEM("the kernel's log", "the System log in Event Viewer")
+#define GPUEV__OPEN_THE_CONTAINER GPUEV__PER_SYSTEM("give the container access to the GPU, ", "")
+#define GPUEV__WHY_LOADS_FAIL                                                                      \
+    GPUEV__PER_SYSTEM("an empty file is usually a container image's placeholder, so start the "    \
+                      "container with GPU access",                                                 \
+                      "error 126 means that a DLL which it needs is missing")
+
 /* ---- The clock, and sleeping ---- */
 
 GPUEV__PRIVATE int64_t gpuev__now_ns(void);
@@ -128,6 +136,18 @@ GPUEV__PRIVATE bool gpuev__is_absolute_path(const char *path);
 
 /* ---- Libraries ---- */
 
+/* Tells packaging tools, in JSON, of a dependency that the dynamic section does not show. */
+#ifdef GPUEV__LINUX
+#define GPUEV__DLOPEN_NOTE(name, json)                                                             \
+    GPUEV__ELF_NOTE(".note.dlopen")                                                                \
+    static const struct {                                                                          \
+        uint32_t owner_size, text_size, type;                                                      \
+        char owner[4], text[sizeof json];                                                          \
+    } name = {4, sizeof json, 0x407c0c0a, "FDO", json}
+#else
+#define GPUEV__DLOPEN_NOTE(name, json) enum { name }
+#endif
+
 /* If this process can load no driver, says why. */
 GPUEV__PRIVATE bool gpuev__cannot_load(struct gpuev__reason *why);
 
@@ -136,6 +156,9 @@ GPUEV__PRIVATE bool gpuev__cannot_load(struct gpuev__reason *why);
  * no such file, and otherwise the loader's complaint.
  */
 GPUEV__PRIVATE void *gpuev__library_open(const char *name, char *error, size_t size);
+
+/* Opens the file at a path if it is in the process already. Loads nothing. */
+GPUEV__PRIVATE void *gpuev__library_if_loaded(const char *path);
 
 /*
  * Opens the next library, from *position on, that is in the process already and whose name is the

@@ -100,6 +100,12 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return NULL;
 }
 
+void *gpuev__library_if_loaded(const char *path)
+{
+    (void)path;
+    return NULL;
+}
+
 void *gpuev__library_next_loaded(const char *stem, unsigned *position)
 {
     (void)stem, (void)position;

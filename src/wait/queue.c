@@ -86,7 +86,7 @@ static void move_entry(gpuev_queue *queue, struct entry *entry, struct gpuev__li
     gpuev__list_append(to, &entry->watch.listed);
 }
 
-/* Never under the lock. No event is destroyed here, since that can stall behind another thread. */
+/* Never under the lock. Destroying an event can stall behind another thread, so that is put off. */
 static void free_entries(struct gpuev__link *entries)
 {
     for (struct gpuev__link *link = entries->next; link != entries;) {
@@ -191,7 +191,7 @@ gpuev_status gpuev_queue_add_stream(gpuev_queue *queue, gpuev__stream stream, un
     gpuev_event *event = NULL;
 
     if (status == GPUEV_OK)
-        status = gpuev__check_flags(__func__, flags, GPUEV__POOL_FLAGS);
+        status = gpuev__accept_flags(__func__, flags, GPUEV__POOL_FLAGS);
     if (status == GPUEV_OK)
         status = gpuev__record_pooled(queue->pool, stream, flags, &event);
     if (status == GPUEV_OK)

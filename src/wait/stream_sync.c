@@ -27,9 +27,9 @@ static void give_event_back(void *data)
 gpuev_status gpuev_stream_sync(gpuev__stream stream, unsigned flags, int64_t timeout_ns)
 {
     const struct gpuev__backend *backend = gpuev__backend_for(flags);
-    gpuev_status status = gpuev__check_flags(__func__, flags, GPUEV_HIP | GPUEV_FRUGAL);
+    gpuev_status status = gpuev__accept_flags(__func__, flags, GPUEV__STREAM_FLAGS | GPUEV_FRUGAL);
 
-    if (status != GPUEV_OK || !gpuev__may_hold_work(backend, stream))
+    if (status != GPUEV_OK || !gpuev__may_hold_work(backend->flag, stream))
         return status;
 
     struct stream_sync sync = {NULL, timeout_ns > 0 ? gpuev__now_ns() : 0, timeout_ns, GPUEV_OK};

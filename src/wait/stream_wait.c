@@ -2,34 +2,50 @@
 /* Making a stream wait. */
 #include "../event/event.h"
 
-static gpuev_status wait_for_word(gpuev__stream stream, gpuev_event *event, uint64_t word)
+static gpuev_status wait_for_word(gpuev__stream stream, unsigned flags, gpuev_event *event,
+                                  uint64_t word)
 {
     const struct gpuev__backend *backend = event->backend;
 
     if (word & GPUEV__FAILED)
         return gpuev__word_error(event, word).status;
-    if (gpuev__driver_inherited(backend->driver))
-        return GPUEV__FAIL(GPUEV_ERR_FORKED, "the event belongs to the parent process: use it "
-                                             "there, or exec in the child");
+    if (!backend)
+        return GPUEV_OK;
+    if (gpuev__is_inherited(event))
+        return gpuev__refuse_inherited().status;
 
-    gpuev_status status =
-        gpuev__is_default_stream(stream) ? backend->check_default_stream().status : GPUEV_OK;
+    gpuev_status status = gpuev__check_vendor(flags, event);
+    if (status == GPUEV_OK && gpuev__is_default_stream(stream))
+        status = backend->check_default_stream(flags).status;
     if (status != GPUEV_OK || gpuev__known_done(event, word))
         return status;
-    return backend->stream_wait(&event->native, stream, word & GPUEV__CAPTURED).status;
+    return backend->stream_wait(&event->native, stream, flags, word & GPUEV__CAPTURED).status;
 }
 
-gpuev_status gpuev_stream_wait(gpuev__stream stream, gpuev_event *event)
+static gpuev_status make_stream_wait(gpuev__stream stream, unsigned flags, gpuev_event *event)
 {
-    if (!gpuev__is_real(event))
+    if (!gpuev__is_allocated(event))
         return gpuev__check_made(event);
     if (stream == GPUEV_STREAM_HOST)
         return gpuev_event_wait(event, GPUEV_FOREVER);
 
+    /* Until a record that is under way is made, the driver would wait for the one before it. */
     uint64_t word = gpuev__settled_word(event);
-    gpuev_status status = wait_for_word(stream, event, word);
-    gpuev__trace(GPUEV_TRACE_STREAM_WAIT, status, event, gpuev__id(word), stream);
+    gpuev_status status = wait_for_word(stream, flags, event, word);
+    gpuev__trace_event(GPUEV_TRACE_STREAM_WAIT, status, event, gpuev__id(word), stream);
     return status;
+}
+
+gpuev_status gpuev_stream_wait(gpuev__stream stream, gpuev_event *event)
+{
+    return make_stream_wait(stream, 0, event);
+}
+
+gpuev_status gpuev_stream_wait_for(unsigned flags, gpuev__stream stream, gpuev_event *event)
+{
+    gpuev_status status = gpuev__accept_flags(__func__, flags, GPUEV__STREAM_FLAGS);
+
+    return status == GPUEV_OK ? make_stream_wait(stream, flags, event) : status;
 }
 
 gpuev_status gpuev_stream_wait_stream(gpuev__stream stream, gpuev__stream other)
@@ -40,21 +56,22 @@ gpuev_status gpuev_stream_wait_stream(gpuev__stream stream, gpuev__stream other)
 gpuev_status gpuev_stream_wait_stream_for(unsigned flags, gpuev__stream stream, gpuev__stream other)
 {
     const struct gpuev__backend *backend = gpuev__backend_for(flags);
-    gpuev_status status = gpuev__check_vendor_flags(__func__, flags);
+    gpuev_status status = gpuev__accept_flags(__func__, flags, GPUEV__STREAM_FLAGS);
     gpuev_event *event = NULL;
 
     if (status != GPUEV_OK || other == GPUEV_STREAM_HOST)
         return status;
-    if (!gpuev__may_hold_work(backend, stream) && !gpuev__may_hold_work(backend, other))
+    if (!gpuev__may_hold_work(backend->flag, stream) && !gpuev__may_hold_work(backend->flag, other))
         return GPUEV_OK;
 
-    status = gpuev__choose_backend(flags | GPUEV_PASSIVE | GPUEV_REQUIRE_GPU, other, &backend);
+    flags |= GPUEV_PASSIVE;
+    status = gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, other, &backend);
     if (status == GPUEV_OK && gpuev__is_default_stream(other))
-        status = backend->check_default_stream().status;
+        status = backend->check_default_stream(flags).status;
     if (status == GPUEV_OK)
-        status = gpuev_event_new_recorded(&event, other, flags | GPUEV_PASSIVE);
+        status = gpuev_event_new_recorded(&event, other, flags);
     if (status == GPUEV_OK)
-        status = gpuev_stream_wait(stream, event);
+        status = make_stream_wait(stream, flags, event);
     gpuev_event_free(event);
     return status;
 }

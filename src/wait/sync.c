@@ -13,14 +13,14 @@ static void sync_and_trace(void *data)
     gpuev_event *event = sync->follower.event;
     uint64_t id = sync->follower.id;
 
-    gpuev__trace(GPUEV_TRACE_WAIT_BEGIN, GPUEV_OK, event, id, NULL);
+    gpuev__trace_event(GPUEV_TRACE_WAIT_BEGIN, GPUEV_OK, event, id, NULL);
     sync->status = gpuev__answer(event, gpuev__settled_word(event), true).status;
 
     /* If the record was replaced, what the driver waited for may have been the new one. */
     gpuev_status fate = gpuev__fate(&sync->follower);
     gpuev__unfollow(&sync->follower);
-    gpuev__trace(GPUEV_TRACE_WAIT_END, fate == GPUEV_PENDING ? sync->status : fate, event, id,
-                 NULL);
+    gpuev__trace_event(GPUEV_TRACE_WAIT_END, fate == GPUEV_PENDING ? sync->status : fate, event, id,
+                       NULL);
 }
 
 static void end_sync(void *data)
@@ -39,14 +39,14 @@ static gpuev_status sync_by_polling(gpuev_event *event)
     return status;
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
+GPUEV__OUT_OF_LINE static gpuev_status sync_event(gpuev_event *event)
 {
     struct traced_sync sync;
 
     sync.status = gpuev__check_made(event);
     if (sync.status != GPUEV_OK)
         return sync.status;
-    if (!event->backend->sync)
+    if (!event->backend || !event->backend->sync)
         return sync_by_polling(event);
     if (!gpuev__tracing())
         return gpuev__answer(event, gpuev__settled_word(event), true).status;
@@ -57,5 +57,5 @@ GPUEV__OUT_OF_LINE static gpuev_status sync_real(gpuev_event *event)
 
 gpuev_status gpuev_event_sync(gpuev_event *event)
 {
-    return event ? sync_real(event) : GPUEV_OK;
+    return event ? sync_event(event) : GPUEV_OK;
 }

@@ -36,17 +36,19 @@ static struct phrase stream_phrase(gpuev__stream stream)
 gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
                               const struct gpuev__watch *stuck)
 {
-    struct phrase where = {""}, state = {"is unfinished"}, usual = {""};
+    struct phrase where = {""}, state, usual = {""};
     struct gpuev__forecast forecast;
 
-    if (stuck && stuck->stream_key != 0) {
+    if (stuck->stream_key != 0) {
         where = stream_phrase(stuck->stream);
         gpuev__recall(stuck->stream_key, stuck->recorded_ns, &forecast);
         if (forecast.count >= JOBS_TO_TELL_THE_USUAL)
             usual = duration_phrase(", where that stream's jobs usually take",
                                     forecast.lengths_us[forecast.count / 2] * GPUEV__US);
     }
-    if (stuck)
+    if (stuck->blind_ns != 0)
+        state = (struct phrase){"cannot be asked about until a graph capture ends"};
+    else
         state = duration_phrase(stuck->stream_key != 0 ? "has been pending for"
                                                        : "has been pending for at least",
                                 gpuev__now_ns() - stuck->recorded_ns);

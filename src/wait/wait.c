@@ -165,9 +165,9 @@ static void trace_watches(const struct waiter *waiter, gpuev_trace_kind kind)
     for (size_t i = 0; gpuev__tracing() && i < waiter->count; i++) {
         const struct gpuev__watch *watch = &waiter->watches[i];
 
-        if (gpuev__is_real(watch->record.event))
-            gpuev__trace(kind, kind == GPUEV_TRACE_WAIT_END ? watch->status : GPUEV_OK,
-                         watch->record.event, watch->record.id, NULL);
+        if (gpuev__is_allocated(watch->record.event))
+            gpuev__trace_event(kind, kind == GPUEV_TRACE_WAIT_END ? watch->status : GPUEV_OK,
+                               watch->record.event, watch->record.id, NULL);
     }
 }
 

@@ -6,8 +6,8 @@
 #include "lanes.h"
 
 /*
- * timeout.c. Sets the last error, and gives GPUEV_PENDING. `stuck` is the watch to tell of, or
- * NULL, and `name` is what the caller knows it as.
+ * timeout.c. Sets the last error, and gives GPUEV_PENDING. `stuck` is a pending watch, and
+ * `name` is what the caller knows it as.
  */
 GPUEV__PRIVATE gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
                                              const struct gpuev__watch *stuck);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "watch.h"
 
+#define LONGEST_CAPTURE_NS (10 * GPUEV__SECOND)
+
 void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_bool *superseded)
 {
     gpuev__follow(&watch->record, event, superseded);
@@ -15,7 +17,7 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
     watch->stream = gpuev__load_relaxed(&event->native.stream);
     watch->stream_key = known ? gpuev__load_relaxed(&event->stream_key) : 0;
     watch->recorded_ns = known ? gpuev__load_relaxed(&event->recorded_ns) : 0;
-    watch->start_ns = 0;
+    watch->start_ns = watch->blind_ns = 0;
     watch->frugal = event->native.flags & GPUEV_FRUGAL;
 }
 
@@ -25,12 +27,30 @@ static struct gpuev__moment last_seen_pending(const struct gpuev__watch *watch)
                                   watch->frugal};
 }
 
+/*
+ * A capture that the record is no part of can keep the driver from answering, until it ends. No
+ * driver tells whose capture it is, and a thread's own never ends while it waits. So patience ends.
+ */
+static bool outwaits_capture(struct gpuev__watch *watch, gpuev__outcome outcome, int64_t now_ns)
+{
+    const gpuev_event *event = watch->record.event;
+    bool passing = outcome.status == GPUEV_ERR_CAPTURED &&
+                   !(gpuev__word(event) & (GPUEV__CAPTURED | GPUEV__FAILED)) &&
+                   (outcome.code == 0 || !gpuev__load_relaxed(&event->native.shared));
+
+    if (!passing || watch->blind_ns == 0)
+        watch->blind_ns = passing ? now_ns : 0;
+    return passing && now_ns - watch->blind_ns < LONGEST_CAPTURE_NS;
+}
+
 gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
 {
     if (watch->status != GPUEV_PENDING)
         return watch->status;
 
     gpuev__outcome outcome = gpuev__poll(&watch->record);
+    if (outwaits_capture(watch, outcome, now_ns))
+        outcome = gpuev__just(GPUEV_PENDING);
     watch->status = outcome.status;
     watch->driver_code = outcome.code;
     if (outcome.status == GPUEV_PENDING) {

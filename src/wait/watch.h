@@ -20,6 +20,7 @@ struct gpuev__watch {
     int64_t recorded_ns; /* or, if the stream is unknown, when the first look came */
     int64_t looked_ns;   /* when it was last seen pending */
     int64_t start_ns;    /* of its job; 0 until it has been paced and has a forecast */
+    int64_t blind_ns;    /* since when a capture has kept the driver from answering, or 0 */
     struct gpuev__forecast forecast;
     bool frugal;
 

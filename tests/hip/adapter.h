@@ -48,6 +48,8 @@ const char *hip_obstacle(const char *test);
     gpuev_stream_wait_stream_for(GPUEV_HIP, stream, other)
 #define gpuev_stream_sync(stream, flags, timeout)                                                  \
     gpuev_stream_sync(stream, (flags) | GPUEV_HIP, timeout)
+#define gpuev_stream_wait_stream_for(flags, stream, other)                                         \
+    gpuev_stream_wait_stream_for((flags) | GPUEV_HIP, stream, other)
 #define gpuev_pool_new(out, flags) gpuev_pool_new(out, (flags) | GPUEV_HIP)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
     gpuev_queue_add_stream(queue, stream, (flags) | GPUEV_HIP, user)

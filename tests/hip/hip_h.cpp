@@ -10,6 +10,7 @@
 using gpuev__hip_code = hipError_t;
 using gpuev__hip_capture_status = hipStreamCaptureStatus;
 using gpuev__hip_capture_mode = hipStreamCaptureMode;
+using gpuev__hip_ipc_handle = hipIpcEventHandle_t;
 using gpuev__hsa_code = hsa_status_t;
 using gpuev__hsa_system_question = hsa_system_info_t;
 using gpuev__hsa_agent_question = hsa_agent_info_t;
@@ -26,6 +27,7 @@ SAME(sizeof(unsigned), sizeof(hipStreamCaptureStatus));
 SAME(sizeof(unsigned), sizeof(hipStreamCaptureMode));
 SAME(sizeof(unsigned), sizeof(hsa_status_t));
 SAME(sizeof(uint64_t), sizeof(hsa_agent_t));
+SAME(sizeof(gpuev_ipc_handle), sizeof(hipIpcEventHandle_t));
 SAME(GPUEV__HIP_NO_DEVICE, hipErrorNoDevice);
 SAME(GPUEV__HIP_BAD_DEVICE, hipErrorInvalidDevice);
 SAME(GPUEV__HIP_BAD_HANDLE, hipErrorInvalidHandle);

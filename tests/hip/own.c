@@ -173,28 +173,129 @@ TEST_CASES(ON_BOTH, applications_last_error_is_neither_hidden_nor_made_up, 5)
     use_everything(&stream, 0);
 
     unsigned left = HIP(hipGetLastError);
-    HOLDS(left == codes[variant] || (variant == 4 && left == 1));
+    EQUAL(left, variant == 4 && left == 1 ? 1 : codes[variant]);
     stream_finish(&stream);
 }
 
-TEST(capture_on_an_events_stream_survives_a_query)
+static bool query_would_invalidate(void)
 {
+    return hip_version() >= 60200000 && hip_version() < 70300000;
+}
+
+/* The variant has gpuev meet the runtime through a library that says it is ROCm 7.2. */
+TEST_CASES(ON_BOTH, capture_on_an_events_stream_survives_a_query, 2)
+{
+    if (variant && getenv("TEST_FORWARDER")) {
+        setenv("GPUEV_HIP_RUNTIME", getenv("TEST_FORWARDER"), 1);
+        HOLDS(open_library(getenv("TEST_FORWARDER")) != NULL);
+        HOLDS(gpuev_available(GPUEV_HIP) && hip_version() == 70226015);
+    }
+
     struct stream stream = start(), other = stream_new();
     gpuev_event *event = held(&stream, 0);
     struct CUgraph_st *graph;
 
+    OK(gpuev_stream_sync((hipStream_t)NULL, 0, 0));
     CU(cuStreamBeginCapture_v2(stream.handle, 0));
     stream_run(&stream, 0);
-
-    bool refused = hip_version() >= 60200000 && hip_version() < 70000000;
-    GIVES(gpuev_event_query(event), refused ? GPUEV_ERR_CAPTURED : GPUEV_PENDING);
-    GIVES(gpuev_stream_wait(typed(&other), event),
-          hip_version() < 70000000 ? GPUEV_ERR_CAPTURED : GPUEV_OK);
+    GIVES(gpuev_event_query(event), query_would_invalidate() ? GPUEV_ERR_CAPTURED : GPUEV_PENDING);
+    if (!variant)
+        GIVES(gpuev_stream_wait(typed(&other), event),
+              hip_version() < 70000000 ? GPUEV_ERR_CAPTURED : GPUEV_OK);
     CU(cuStreamEndCapture(stream.handle, &graph));
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
     stream_release(&stream);
     OK(gpuev_event_sync(event));
     gpuev_event_free(event);
+}
+
+static struct stream captured;
+
+static bool end_capture_and_release(void *calls)
+{
+    struct CUgraph_st *graph;
+
+    if (++*(int *)calls == 2) {
+        CU(cuStreamEndCapture(captured.handle, &graph));
+        stream_release(&captured);
+    }
+    return false;
+}
+
+TEST(waits_and_entries_stay_pending_through_a_capture)
+{
+    gpuev_completion done;
+    gpuev_queue *queue;
+    size_t count;
+    int calls = 0;
+
+    captured = start();
+    OK(gpuev_queue_new(&queue));
+
+    gpuev_event *event = held(&captured, 0);
+    OK(gpuev_queue_add(queue, event, NULL));
+    CU(cuStreamBeginCapture_v2(captured.handle, 0));
+    OK(gpuev_queue_add(queue, event, NULL));
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, 5 * MS), GPUEV_PENDING);
+    GIVES(gpuev_event_wait(event, 5 * MS), GPUEV_PENDING);
+    SAYS(query_would_invalidate() ? "until a graph capture ends" : "has been pending");
+    OK(gpuev_wait_interruptible(&event, 1, PATIENCE, NULL, end_capture_and_release, &calls));
+    HOLDS(calls >= 2 && stream_last(&captured) == 1);
+    OK(drain_one(queue).status);
+    OK(drain_one(queue).status);
+}
+
+TEST(endless_wait_inside_ones_own_capture_gets_an_error)
+{
+    struct stream stream = start();
+    gpuev_event *event = held(&stream, 0);
+    struct CUgraph_st *graph;
+
+    stream_release(&stream);
+    CU(cuStreamBeginCapture_v2(stream.handle, 0));
+    GIVES(gpuev_event_wait(event, GPUEV_FOREVER),
+          query_would_invalidate() ? GPUEV_ERR_CAPTURED : GPUEV_OK);
+    CU(cuStreamEndCapture(stream.handle, &graph));
+    OK(gpuev_event_wait(event, PATIENCE));
+}
+
+static gpuev_event *timed[2];
+
+static void time_both_ways(int index)
+{
+    int64_t ns = 0;
+
+    for (long i = setting("TEST_OPERATIONS", 20000) * 5; i > 0; i--) {
+        OK(gpuev_event_elapsed(timed[index % 2], timed[!(index % 2)], &ns));
+        HOLDS(index % 2 ? ns < 0 : ns > 0);
+    }
+}
+
+TEST(two_threads_time_one_pair_in_opposite_orders)
+{
+    struct stream stream = start();
+
+    for (int i = 0; i < 2; i++) {
+        stream_run(&stream, MS);
+        timed[i] = recorded(&stream, GPUEV_TIMING);
+    }
+    OK(gpuev_wait_all(timed, 2, PATIENCE));
+    in_threads(4, time_both_ways);
+}
+
+TEST(someone_elses_interprocess_event_is_refused)
+{
+    hipEvent_t native;
+    gpuev_event *event;
+
+    start();
+    CU(cuEventCreate((gpuev__cu_event *)&native,
+                     GPUEV__CU_EVENT_UNTIMED | GPUEV__CU_EVENT_INTERPROCESS));
+    GIVES(gpuev_event_borrow(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
+    GIVES(gpuev_event_adopt(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
+    SAYS("interprocess");
+    EQUAL(HIP(hipGetLastError), 0);
+    CU(cuEventDestroy_v2((gpuev__cu_event)native));
 }
 
 /* ---- Where the runtime crashes ---- */
@@ -225,6 +326,18 @@ TEST_CASES(ON_BOTH, forked_child_gets_errors_whoever_started_the_runtime, 2)
         expect_refusal(GPUEV_ERR_FORKED);
     }
     stream_finish(&stream);
+}
+
+TEST_CASES(ON_BOTH, old_kernel_driver_does_not_make_a_child_look_forked, 2)
+{
+    setenv("KFD_OLD", "1", 1);
+    start(); /* Check has forked this process */
+    if (variant == 0)
+        EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_READY);
+    IN_CHILD
+    {
+        EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_FORKED);
+    }
 }
 
 static void use_after_the_runtime_has_gone(void)
@@ -295,11 +408,21 @@ TEST(one_wait_pool_and_queue_hold_both_vendors)
     HOLDS(drain_one(queue).user == &events[0]);
 
     GIVES(gpuev_event_elapsed(events[0], events[1], &ns), GPUEV_ERR_CONTEXT);
+    GIVES(gpuev_stream_wait((hipStream_t)NULL, events[0]), GPUEV_ERR_INVALID);
+    GIVES(gpuev_stream_wait((gpuev__cu_stream)NULL, events[1]), GPUEV_ERR_INVALID);
+    GIVES(gpuev_stream_wait_stream((hipStream_t)NULL, (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
+    GIVES(gpuev_stream_sync((gpuev__cu_stream)2, GPUEV_HIP, 0), GPUEV_ERR_INVALID);
+    OK(gpuev_stream_sync(amd.handle, GPUEV_HIP, PATIENCE));
+    OK(gpuev_event_record(events[1], GPUEV_STREAM_PER_THREAD));
+    GIVES(gpuev_event_record(events[1], (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
+    SAYS("the stream is CUDA's and the event HIP's");
+    GIVES(gpuev_event_query(events[1]), GPUEV_ERR_INVALID);
     GIVES(gpuev_event_record(events[0], typed(&amd)), GPUEV_ERR_INVALID);
     GIVES(gpuev_event_query(events[0]), GPUEV_ERR_INVALID);
     for (int i = 0; i < 2; i++)
         gpuev_event_free(events[i]);
     gpuev_queue_free(queue);
     gpuev_pool_free(pool);
+    OK(gpuev_device_release(0));
     EQUAL(heap_blocks() + fake->live_events(), 0);
 }

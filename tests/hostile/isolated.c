@@ -2,8 +2,11 @@
 /* Probing in a child process. */
 #include "../support/harness.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 static void expect_no_child(void)
@@ -117,5 +120,53 @@ FAKE_TEST(hosts_fork_handler_that_hangs_does_not_outlast_the_timeout)
 {
     EQUAL(pthread_atfork(NULL, NULL, hang), 0);
     EQUAL(gpuev_probe_isolated(0, MS), GPUEV_STATE_INIT_FAILED);
+    SAYS("fork handler");
     expect_no_child();
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
 }
+
+/* The sanitizers keep locks of their own, which a child inherits too. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+static atomic_bool probing = true;
+static atomic_long forks;
+
+static int linger(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    sleep_ns(100 * US);
+    return 1;
+}
+
+static void *use_the_linker(void *library)
+{
+    for (; probing; sleep_ns(library ? 1 : 50 * US)) {
+        if (library)
+            dlclose(dlopen(library, RTLD_NOW));
+        else
+            dl_iterate_phdr(linger, NULL);
+    }
+    return NULL;
+}
+
+static void count_fork(void)
+{
+    forks++;
+}
+
+TEST_CASES(ON_NO_DRIVER, hosts_own_locks_never_condemn_the_driver, 2)
+{
+    long probes = 0;
+
+    setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
+    EQUAL(pthread_atfork(NULL, count_fork, NULL), 0);
+
+    pthread_t thread = spawn(use_the_linker, variant ? GUEST_PLUGIN : NULL);
+    for (; probes < (getenv("TEST_WRAPPER") ? 3 : 100); probes++)
+        EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_READY);
+    probing = false;
+    join(thread);
+#ifdef __GLIBC__
+    HOLDS(variant || probes < 100 || forks > probes); /* some child did inherit the lock */
+#endif
+}
+#endif

@@ -74,6 +74,60 @@ TEST(event_of_a_destroyed_context_is_lost)
     gpuev_event_free(event);
 }
 
+/* The variant's event is gpuev's own, on a driver that cannot tell of a reset. */
+TEST_CASES(ON_BOTH, handle_of_an_unknown_context_is_not_destroyed_after_a_reset, 2)
+{
+    gpuev__cu_event native;
+    gpuev_event *event;
+    gpuev_queue *queue;
+
+    gpu_start(0);
+    OK(gpuev_queue_new(&queue));
+    if (variant && fake) {
+        fake->fail_all(CALL_cuCtxGetId, 801);
+        OK(gpuev_queue_add_stream(queue, NULL, 0, NULL));
+    } else {
+        CU(cuEventCreate(&native, 0));
+        OK(gpuev_event_adopt(&event, native, 0));
+        OK(gpuev_queue_add(queue, event, NULL));
+        gpuev_event_free(event);
+    }
+    OK(drain_one(queue).status);
+    HOLDS(!fake || fake->live_events() == 0);
+    CU(cuDevicePrimaryCtxReset_v2(0));
+    gpu_start(0);
+    gpuev_event_free(new_event(0));
+    gpuev_queue_free(queue);
+    EQUAL(heap_blocks(), 0);
+}
+
+/* The first context's events are idle throughout, so that their list is always the last. */
+FAKE_TEST(pool_keeps_nothing_of_dead_contexts)
+{
+    struct stream lasting = start();
+    gpuev__cu_context context;
+    gpuev_event *event;
+    gpuev_pool *pool;
+
+    OK(gpuev_pool_new(&pool, 0));
+    OK(gpuev_pool_record(pool, lasting.handle, &event));
+    gpuev_event_free(event);
+    for (int i = 0; i < 40; i++) {
+        CU(cuCtxCreate_v2(&context, 0, 0));
+        OK(gpuev_pool_record(pool, NULL, &event));
+        gpuev_event_free(event);
+        CU(cuCtxDestroy_v2(context));
+        EQUAL(heap_blocks(), 3);
+    }
+
+    long made = fake->calls(CALL_cuEventCreate);
+    OK(gpuev_pool_record(pool, lasting.handle, &event));
+    EQUAL(fake->calls(CALL_cuEventCreate), made);
+    gpuev_event_free(event);
+    gpuev_pool_free(pool);
+    EQUAL(heap_blocks(), 0);
+}
+
 static void reset_after_a_query(enum fake_call call, bool after)
 {
     if (call == CALL_cuEventQuery && after && fake->calls(call) == 3) {

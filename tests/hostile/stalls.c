@@ -99,6 +99,94 @@ TEST_CASES(ON_BOTH, event_loop_never_stalls_behind_another_thread, BLOCKERS)
     EQUAL(heap_blocks(), 0);
 }
 
+static gpuev_event *stalled;
+static struct stream waiting;
+static atomic_bool stream_wait_returned;
+
+static void *record_stalled(void *unused)
+{
+    OK(gpuev_event_record(stalled, busy.handle));
+    witness_returned = true;
+    return unused;
+}
+
+static void *make_stream_wait(void *unused)
+{
+    OK(gpuev_stream_wait(waiting.handle, stalled));
+    stream_wait_returned = true;
+    return unused;
+}
+
+TEST(only_a_stream_wait_waits_for_a_stalled_record)
+{
+    enum blocker blocker = PAGEABLE_COPY;
+    gpuev_completion done;
+    gpuev_queue *queue;
+    size_t count;
+    int64_t ns;
+
+    waiting = start();
+    busy = stream_new();
+    stalled = recorded(&waiting, GPUEV_TIMING);
+
+    gpuev_event *other = recorded(&waiting, GPUEV_TIMING);
+    OK(gpuev_wait_all((gpuev_event *[]){stalled, other}, 2, PATIENCE));
+    OK(gpuev_queue_new(&queue));
+    CU(cuMemAlloc_v2(&device_memory, 1 << 20));
+    stream_hold(&busy);
+
+    uint64_t id = gpuev_event_record_id(stalled);
+    pthread_t blocked = spawn(block, &blocker);
+    sleep_ns(150 * MS);
+    pthread_t recorder = spawn(record_stalled, NULL);
+    while (gpuev_event_record_id(stalled) == id)
+        sleep_ns(MS);
+
+    GIVES(gpuev_event_query(stalled), GPUEV_PENDING);
+    GIVES(gpuev_event_elapsed(stalled, other, &ns), GPUEV_PENDING);
+    GIVES(gpuev_event_elapsed(other, stalled, &ns), GPUEV_PENDING);
+    OK(gpuev_queue_add(queue, stalled, NULL));
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, MS), GPUEV_PENDING);
+    GIVES(gpuev_event_wait(stalled, MS), GPUEV_PENDING);
+    SAYS("the work has been pending for at least"); /* and not the earlier record's stream or age */
+    GIVES(gpuev_stream_sync(busy.handle, 0, 0), GPUEV_PENDING);
+
+    /* The driver still has the earlier record, which has finished. */
+    pthread_t waiter = spawn(make_stream_wait, NULL);
+    sleep_ns(30 * MS);
+    HOLDS(!witness_returned && !stream_wait_returned);
+    stream_release(&busy);
+    join(blocked);
+    join(recorder);
+    join(waiter);
+    OK(drain_one(queue).status);
+    gpuev_queue_free(queue);
+    gpuev_event_free(stalled);
+    gpuev_event_free(other);
+}
+
+TEST(warm_stream_sync_keeps_its_timeout_beside_a_pageable_copy)
+{
+    enum blocker blocker = PAGEABLE_COPY;
+
+    waiting = start();
+    busy = stream_new();
+    CU(cuMemAlloc_v2(&device_memory, 1 << 20));
+    stream_hold(&waiting);
+    stream_hold(&busy);
+    GIVES(gpuev_stream_sync(waiting.handle, 0, MS), GPUEV_PENDING);
+
+    pthread_t blocked = spawn(block, &blocker);
+    sleep_ns(150 * MS);
+    GIVES(gpuev_stream_sync(waiting.handle, 0, MS), GPUEV_PENDING);
+    pthread_t releaser = release_soon(&waiting);
+    OK(gpuev_stream_sync(waiting.handle, 0, GPUEV_FOREVER));
+    HOLDS(!blocker_returned);
+    stream_release(&busy);
+    join(blocked);
+    join(releaser);
+}
+
 TEST_CASES(ON_FAKE, what_a_drain_leaves_does_not_pile_up, 2)
 {
     struct stream stream = start();

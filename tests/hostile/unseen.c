@@ -3,6 +3,7 @@
 #include "../support/harness.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
 
@@ -33,6 +34,7 @@ static void expect_no_answer_for_default_streams(gpuev_status status)
         GIVES(gpuev_pool_record(pool, stream, &event), status);
         GIVES(gpuev_event_record(NULL, stream), GPUEV_ERR_NULL_EVENT);
         GIVES(gpuev_stream_wait_stream(GPUEV_STREAM_HOST, stream), status);
+        GIVES(gpuev_stream_sync(stream, GPUEV_ON_DEVICE(0), 0), status);
     }
     gpuev_pool_free(pool);
 }
@@ -63,6 +65,66 @@ FAKE_TEST(event_of_the_first_copy_refuses_default_streams_too)
     GIVES(gpuev_event_record(event, NULL), GPUEV_ERR_CONTEXT);
     SAYS("second copy");
     gpuev_event_free(event);
+}
+
+/* The variant has gpuev open a forwarder, as under WSL. Otherwise it opens the driver itself. */
+TEST_CASES(ON_BOTH, library_that_forwards_is_the_same_driver, 2)
+{
+    char forwarder[PATH_MAX];
+    unsigned mode = 1;
+    gpuev_event *event;
+    Dl_info driver;
+
+    HOLDS(dladdr((void *)cu.cuInit, &driver) &&
+          realpath(access(FORWARDER, R_OK) == 0 ? FORWARDER : "forwarder.so", forwarder));
+    setenv("FORWARD_TO", driver.dli_fname, 1);
+    setenv("GPUEV_DRIVER", driver.dli_fname, 1);
+    enter_scratch();
+    HOLDS(open_library(copy_library(forwarder, "libcuda.so", NULL)) != NULL);
+    if (variant)
+        setenv("GPUEV_DRIVER", forwarder, 1);
+
+    struct stream stream = work_in(forwarder);
+    CU(cuThreadExchangeStreamCaptureMode(&mode));
+    OK(gpuev_event_new_recorded(&event, NULL, 0));
+    ck_assert_str_eq(gpuev_driver_path(), getenv("GPUEV_DRIVER"));
+    GIVES(gpuev_event_query(event), GPUEV_PENDING);
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_PENDING);
+    CU(cuThreadExchangeStreamCaptureMode(&mode));
+    EQUAL(mode, 1);
+    stream_finish(&stream);
+    gpuev_event_free(event);
+}
+
+TEST_CASES(ON_FAKE, second_copy_is_refused_whatever_its_capture_mode, 3)
+{
+    unsigned mode = (unsigned)variant;
+
+    HOLDS(gpuev_available(0));
+    enter_scratch();
+    work_in(copy_library(FAKE_DRIVER, "any-name.so", NULL));
+    CU(cuThreadExchangeStreamCaptureMode(&mode));
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_CONTEXT);
+    SAYS("second copy");
+    CU(cuThreadExchangeStreamCaptureMode(&mode));
+    EQUAL(mode, variant);
+}
+
+/* The fake is loaded first, and stays idle. The second copy is named, or in use, or both. */
+TEST_CASES(ON_FAKE, named_copy_comes_first_and_then_one_in_use, 4)
+{
+    enter_scratch();
+
+    const char *second = copy_library(FAKE_DRIVER, "second.so", NULL);
+    if (variant != 3)
+        setenv("GPUEV_DRIVER", variant == 0 ? "" : second, 1);
+    if (variant == 1)
+        HOLDS(open_library(second) != NULL);
+    else
+        work_in(second);
+    ck_assert_str_eq(gpuev_driver_path(), variant == 3 ? FAKE_DRIVER : second);
+    if (variant == 0 || variant == 2)
+        GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_PENDING);
 }
 
 TEST_CASES(ON_NO_DRIVER, driver_that_someone_else_loads_later_is_noticed, 5)

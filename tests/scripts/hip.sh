@@ -10,7 +10,7 @@ fi
 "$(dirname "$0")/../hip/sim/topology.sh" "$scratch/topology"
 unset ROCM_PATH
 # The first runtime compiles the kernel for all: the compiler in conda-forge's 6.0.2 aborts.
-export LD_LIBRARY_PATH="$PWD/.libs" TEST_KERNEL="$scratch/kernel"
+export LD_LIBRARY_PATH="$PWD/.libs" TEST_KERNEL="$scratch/kernel" TEST_FORWARDER="$scratch/libamdhip64-forwarder.so"
 info=tools/.libs/gpuev-info
 
 for prefix in $(echo "$HIP_RUNTIMES" | tr : ' '); do
@@ -27,6 +27,9 @@ for prefix in $(echo "$HIP_RUNTIMES" | tr : ' '); do
 
     simulated="LD_PRELOAD=$PWD/tests/hip/.libs/sim.so KFD_TOPOLOGY=$scratch/topology HSA_ENABLE_SDMA=0
         LD_LIBRARY_PATH=$prefix/lib:$PWD/.libs"
+    # A library that forwards to the runtime, and claims another version.
+    echo 'int hipRuntimeGetVersion(int *version) { *version = 70226015; return 0; }' |
+        cc -shared -fPIC -xc - -xnone -Wl,--no-as-needed "$prefix"/lib/libamdhip64.so.[67] -o "$TEST_FORWARDER"
     # shellcheck disable=SC2086 # the variables are meant to split
     {
         expect 0 'selftest: passed' run $simulated $info --hip --selftest

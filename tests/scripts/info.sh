@@ -22,6 +22,12 @@ also "driver:   $fake/libcuda.so.1"
 also 'version:  CUDA 13.0'
 also 'device 1: Fake GPU'
 expect 0 'selftest: passed' info -- --selftest
+wsl="FORWARD_TO=$fake/libcuda.so.1 GPUEV_DRIVER=$PWD/tests/fake/forwarder/.libs/libcuda.so.1"
+# shellcheck disable=SC2086 # the variables are meant to split
+expect 0 'selftest: passed' info $wsl -- --selftest
+# With no capture modes, nothing shows that the two are one driver.
+LC_ALL=C sed 's/cuThreadExchange/__ThreadExchange/g' tests/fake/forwarder/.libs/libcuda.so.1 >"$scratch/old.so"
+expect 2 'a second copy' info FORWARD_TO="$fake/libcuda.so.1" GPUEV_DRIVER="$scratch/old.so" -- --selftest
 expect 0 'lacks:    interprocess' info FAKE_CUDA_ONE_SHARES=1 --
 expect 0 '"error": null, "missing_features": []},' info FAKE_CUDA_ONE_SHARES=1 -- --json
 also '"error": null, "missing_features": ["interprocess"]}'

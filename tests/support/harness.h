@@ -21,6 +21,7 @@ extern "C" {
 #endif
 
 #define STUB_DRIVER BUILD_DIR "/tests/fake/stub/.libs/libcuda.so.1"
+#define FORWARDER BUILD_DIR "/tests/fake/forwarder/.libs/libcuda.so.1"
 #define GUEST_PLUGIN BUILD_DIR "/tests/hostile/.libs/guest.so"
 
 /* Adds the flags that only CUDA takes. */

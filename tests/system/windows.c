@@ -4,6 +4,46 @@
 
 #include <windows.h>
 
+static void expect_nothing_of_linux(void)
+{
+    static const char *const words[] = {
+        "/dev",         "uvm",           "container", "seccomp",       "ulimit",
+        "kernel's log", "kernel module", "libcuda",   "fabricmanager", "cuda-compat",
+        "mps-control",  "namespace",     "fork",      "ldconfig",      "shadow_gap"};
+
+    for (int i = 0; i < COUNT(words); i++)
+        ck_assert_msg(!strstr(gpuev_last_error(), words[i]), "%s", gpuev_last_error());
+}
+
+FAKE_TEST(no_remedy_names_another_systems_things)
+{
+    gpuev_event *event;
+
+    for (unsigned code = 1; code < 1000; code++) {
+        fake->fail_all(CALL_cuInit, code);
+        HOLDS(gpuev_probe(GPUEV_RETRY) != GPUEV_STATE_READY);
+        expect_nothing_of_linux();
+    }
+    fake->fail_all(CALL_cuInit, 0);
+    EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
+    for (unsigned code = 1; code < 1000; code++) {
+        fake->fail_all(CALL_cuEventCreate, code);
+        HOLDS(gpuev_event_new(&event, 0, 0) < 0);
+        expect_nothing_of_linux();
+    }
+    SAYS("(TDR)");
+}
+
+FAKE_TEST(named_copy_comes_before_one_that_was_loaded_earlier)
+{
+    char second[MAX_PATH];
+
+    HOLDS(_fullpath(second, "tests\\nvcuda-2.dll", sizeof second) &&
+          CopyFileA(FAKE_DRIVER, second, FALSE));
+    open_fake(second);
+    CONTAINS(gpuev_driver_path(), "nvcuda-2.dll");
+}
+
 BARE_TEST(driver_is_not_taken_from_an_unsafe_folder)
 {
     char folder[MAX_PATH];
@@ -14,6 +54,7 @@ BARE_TEST(driver_is_not_taken_from_an_unsafe_folder)
     setenv("PATH", folder, 1);
     EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DRIVER);
     SAYS("nvcuda.dll, was not found");
+    expect_nothing_of_linux();
     HOLDS(LoadLibraryA("nvcuda.dll") != NULL); /* the usual search does take it */
 }
 
@@ -56,6 +97,7 @@ TEST_CASES(ON_NO_DRIVER, bad_chosen_file_is_explained, 4)
     setenv("GPUEV_DRIVER", values[variant], 1);
     EQUAL(gpuev_probe(0), variant < 2 ? GPUEV_STATE_MISCONFIGURED : GPUEV_STATE_BAD_DRIVER);
     SAYS(causes[variant]);
+    expect_nothing_of_linux();
     HOLDS(DeleteFileA(junk));
 }
 

@@ -68,7 +68,11 @@ template <class Wrapper> static void use_as_a_stream()
     queue.add_stream(wrapper, nullptr);
     HOLDS(!gpuev::wait_any({made, pooled, again, event(other.handle)}, 5ms));
     EQUAL(queue.drain(&done, 1), 0);
-    stream_release(&held);
+    HOLDS(!gpuev::stream_sync(wrapper, 2ms) && !gpuev::stream_sync(wrapper, -1s, flags::frugal));
+    const pthread_t releaser = release_soon(&held);
+    gpuev::stream_sync(wrapper);
+    EQUAL(stream_last(&held), 1);
+    join(releaser);
     HOLDS(gpuev::wait_all({made, pooled, again}, 30s) && queue.drain(&done, 1, 30s) == 1);
 }
 
@@ -104,6 +108,52 @@ FAKE_TEST(vendor_survives_every_conversion)
         EQUAL(copy.vendor(), GPUEV_HIP);
     EQUAL(native_ref(native).vendor(), GPUEV_HIP);
     EQUAL(stream_ref(getting<CUstream_st *>{}).vendor(), 0);
+}
+
+FAKE_TEST(typed_stream_names_its_vendor_and_gpuevs_constants_name_none)
+{
+    struct stream stream = start();
+    CUstream_st *const per_thread = GPUEV_STREAM_PER_THREAD, *host = GPUEV_STREAM_HOST;
+    const auto refused = [](auto call) {
+        const gpuev::error error = thrown_by(call);
+        CONTAINS(error.what(), "different vendors");
+        return error.code() == GPUEV_ERR_INVALID;
+    };
+
+    for (stream_ref typed :
+         {stream_ref(static_cast<CUstream_st *>(nullptr)), stream_ref(per_thread),
+          stream_ref(reinterpret_cast<CUstream_st *>(2)), stream_ref(getting<CUstream_st *>{})}) {
+        EQUAL(typed.with(), GPUEV_CUDA);
+        HOLDS(refused([&] { return event(typed, flags::hip); }));
+        HOLDS(refused([&] { return gpuev::pool(flags::hip).record(typed); }));
+        HOLDS(refused([&] { gpuev::queue().add_stream(typed, nullptr, flags::hip); }));
+        HOLDS(refused([&] { gpuev::stream_sync(typed, flags::hip); }));
+        HOLDS(refused([&] { gpuev::stream_wait(static_cast<ihipStream_t *>(nullptr), typed); }));
+    }
+    EQUAL(stream_ref(GPUEV_STREAM_LEGACY).with() | stream_ref(GPUEV_STREAM_PER_THREAD).with() |
+              stream_ref(host).with(),
+          0);
+    EQUAL(stream_ref(stream.handle).with(flags::hip), GPUEV_HIP);
+
+    const event cuda(stream.handle);
+    HOLDS(refused([&] { gpuev::stream_wait(static_cast<ihipStream_t *>(nullptr), cuda); }));
+    HOLDS(refused([&] { cuda.record(static_cast<ihipStream_t *>(nullptr)); }));
+}
+
+FAKE_TEST(flag_names_a_default_streams_device)
+{
+    constexpr flags second = gpuev::on_device(1);
+    gpu_start(1);
+    struct stream stream = stream_wrap(nullptr);
+    stream_hold(&stream);
+    gpu_start(0);
+
+    const event own(device{1}), pooled = gpuev::pool().record(GPUEV_STREAM_LEGACY, second);
+    own.record(GPUEV_STREAM_LEGACY, second);
+    gpuev::stream_wait(GPUEV_STREAM_LEGACY, own, second);
+    HOLDS(gpuev::stream_sync(GPUEV_STREAM_LEGACY, 0s) &&
+          !gpuev::stream_sync(GPUEV_STREAM_LEGACY, 0s, second));
+    HOLDS(!gpuev::wait_any({own, pooled}, 1ms));
 }
 
 TEST(native_handle_is_used_in_one_expression)

@@ -193,7 +193,7 @@ FAKE_TEST(each_vendor_has_a_state_of_its_own)
     HOLDS(!null && gpuev_available(0) && gpuev_driver_version_for(0) == 13000);
 
     gpuev_describe_for(GPUEV_PASSIVE, text, sizeof text);
-    CONTAINS(text, "takes no flag but GPUEV_HIP");
+    CONTAINS(text, "does not take the flags 0x200");
     HOLDS(!gpuev_driver_path_for(1) && !gpuev_driver_symbol_for(1, "cuInit"));
     GIVES(gpuev_stream_wait_stream_for(1, NULL, NULL), GPUEV_ERR_INVALID);
     GIVES(gpuev_pool_record_for(GPUEV_TIMING, pool, NULL, &null), GPUEV_ERR_INVALID);

@@ -196,6 +196,19 @@ TEST_CASES(ON_FAKE, polls_are_bounded_yet_reach_every_entry, 2)
     gpuev_queue_free(queue);
 }
 
+/* A driver that shares its GPU with a display may not even start the work until it is asked. */
+FAKE_TEST(add_asks_the_driver_once)
+{
+    struct stream stream = start();
+
+    OK(gpuev_queue_new(&queue));
+    for (int i = 1; i <= 3; i++) {
+        add_and_free(held(&stream, 0), NULL);
+        EQUAL(fake->calls(CALL_cuEventQuery), i);
+    }
+    gpuev_queue_free(queue);
+}
+
 FAKE_TEST(blocked_stream_does_not_delay_another)
 {
     struct stream blocked = start(), idle = stream_new();

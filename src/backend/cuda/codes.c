@@ -2,6 +2,9 @@
 /* What the driver's codes mean: a status, a cause and a remedy. */
 #include "cuda_backend.h"
 
+struct gpuev__cu_functions gpuev__cu;
+struct gpuev__driver gpuev__cu_driver;
+
 #define LOST_CAUSE "the context was reset or destroyed"
 #define LOST_REMEDY                                                                                \
     "free its events and make new ones; for a default stream, first make a live context "          \
@@ -9,7 +12,10 @@
 #define FAULT_REMEDY                                                                               \
     "the context is beyond use, so find the fault with compute-sanitizer and restart"
 #define HARDWARE_REMEDY                                                                            \
-    "restart the program, and check the GPU with nvidia-smi -q and the kernel's log"
+    "restart the program, and check the GPU with nvidia-smi -q and " GPUEV__SYSTEM_LOG
+
+/* For causes whose cure is a part of Linux alone. */
+#define ON_LINUX(remedy) GPUEV__PER_SYSTEM(remedy, "reinstall the NVIDIA driver, and reboot")
 
 /* A row covers the codes from `first` to `last`. tests/support/codes.h has their names. */
 static const struct meaning {
@@ -17,14 +23,12 @@ static const struct meaning {
     gpuev_status status;
     const char *cause, *remedy;
 } meanings[] = {
-    {GPUEV__CU_INHERITED, GPUEV__CU_INHERITED, GPUEV_ERR_FORKED,
-     "the event belongs to the parent process", "use it there, or exec in the child"},
     {GPUEV__CU_REPLACED, GPUEV__CU_REPLACED, GPUEV_ERR_LOST, LOST_CAUSE, LOST_REMEDY},
     {1, 1, GPUEV_ERR_INVALID, "the driver refused an argument",
      "check the handles passed, and record an event again once its capture has ended"},
     {2, 2, GPUEV_ERR_NO_MEMORY, "the driver is out of memory", "free events or GPU memory"},
     {3, 3, GPUEV_ERR_DRIVER, "the driver says that it is not initialised",
-     "if this process was forked, exec in it"},
+     GPUEV__PER_SYSTEM("if this process was forked, exec in it", "restart the program")},
     {4, 4, GPUEV_ERR_LOST, "the driver has shut down", "finish GPU work before the process exits"},
     {34, 34, GPUEV_ERR_NO_GPU, "the library is the CUDA toolkit's stub",
      "install the NVIDIA driver, and keep the toolkit's stubs folder out of the search path and "
@@ -33,15 +37,17 @@ static const struct meaning {
     {46, 46, GPUEV_ERR_NO_GPU, "the device is busy or prohibited",
      "see its compute mode and its users in nvidia-smi, or choose another device"},
     {100, 100, GPUEV_ERR_NO_GPU, "the driver sees no GPU",
-     "check CUDA_VISIBLE_DEVICES, that nvidia-smi lists a GPU, and that a container was started "
-     "with access to it"},
+     "check CUDA_VISIBLE_DEVICES, " GPUEV__PER_SYSTEM(
+         "that nvidia-smi lists a GPU, and that a container was started with access to it",
+         "and that nvidia-smi lists a GPU")},
     {101, 101, GPUEV_ERR_INVALID, "the driver knows no such device",
      "check the ordinal, and CUDA_VISIBLE_DEVICES for repeated entries"},
     {102, 102, GPUEV_ERR_NO_GPU, "the virtual GPU has no licence", "check its licence server"},
     {201, 201, GPUEV_ERR_CONTEXT, "there is no suitable context",
      "make one current, or pass an explicit stream"},
     {205, 205, GPUEV_ERR_DRIVER, "the driver could not map the shared event",
-     "keep the exporting process and its event alive, and give both processes one IPC namespace"},
+     "keep the exporting process and its event alive" GPUEV__PER_SYSTEM(
+         ", and give both processes one IPC namespace", "")},
     {214, 214, GPUEV_ERR_DRIVER, "the GPU's memory had an ECC error that cannot be corrected",
      HARDWARE_REMEDY},
     {217, 217, GPUEV_ERR_UNSUPPORTED, "the two devices have no peer access",
@@ -51,8 +57,9 @@ static const struct meaning {
     {226, 226, GPUEV_ERR_DRIVER, "the GPU contained a hardware error or a bad access to a peer",
      HARDWARE_REMEDY},
     {304, 304, GPUEV_ERR_SYSTEM, "the operating system refused a call of the driver's",
-     "check the sandbox or seccomp profile, the limits on descriptors and address space, and the "
-     "permissions of /dev/nvidia*"},
+     GPUEV__PER_SYSTEM("check the sandbox or seccomp profile, the limits on descriptors and "
+                       "address space, and the permissions of /dev/nvidia*",
+                       "check the process's sandbox, and its job's limits on handles and memory")},
     {400, 400, GPUEV_ERR_INVALID, "a handle is not valid",
      "keep a stream or a borrowed event alive while it is in use"},
     {700, 700, GPUEV_ERR_DRIVER, "a kernel used a bad address", FAULT_REMEDY},
@@ -69,13 +76,15 @@ static const struct meaning {
     {801, 801, GPUEV_ERR_UNSUPPORTED, "this driver, device or system lacks the call",
      "see what gpuev-info lists as missing, and upgrade the driver if it is old"},
     {802, 802, GPUEV_ERR_NO_GPU, "the GPU system has not finished starting",
-     "on an NVSwitch machine start nvidia-fabricmanager; then probe again with GPUEV_RETRY"},
-    {803, 803, GPUEV_ERR_NO_GPU, "the driver's library and its kernel module differ in version",
-     "reboot after a driver upgrade, and keep other copies of libcuda out of the search path"},
+     GPUEV__PER_SYSTEM("on an NVSwitch machine start nvidia-fabricmanager",
+                       "wait for it") "; then probe again with GPUEV_RETRY"},
+    {803, 803, GPUEV_ERR_NO_GPU,
+     "the driver's library and its part in the kernel differ in version",
+     "reboot after a driver upgrade, and keep other copies of the library out of the search path"},
     {804, 804, GPUEV_ERR_NO_GPU, "this GPU does not support the forward-compatibility driver",
-     "take the cuda-compat folder out of the search path, or upgrade the host's driver"},
+     ON_LINUX("take the cuda-compat folder out of the search path, or upgrade the host's driver")},
     {805, 805, GPUEV_ERR_NO_GPU, "the driver cannot reach the MPS daemon",
-     "start nvidia-cuda-mps-control, or correct CUDA_MPS_PIPE_DIRECTORY"},
+     ON_LINUX("start nvidia-cuda-mps-control, or correct CUDA_MPS_PIPE_DIRECTORY")},
     {806, 806, GPUEV_ERR_DRIVER, "a request to the MPS server failed",
      "read the server's log, and restart the program"},
     {807, 807, GPUEV_ERR_NO_GPU, "the MPS server is not ready for clients",
@@ -104,8 +113,12 @@ static const struct meaning {
     {917, 917, GPUEV_ERR_LOST, "the stream's green context was destroyed",
      "use a stream of a live context"},
     {999, 999, GPUEV_ERR_DRIVER,
-     "the driver failed without naming a reason, as it may after a suspend",
-     "reload the nvidia_uvm kernel module or reboot, and check that /dev/nvidia-uvm exists"},
+     "the driver failed without naming a reason, as it may after " GPUEV__PER_SYSTEM(
+         "a suspend", "the display's watchdog (TDR) has reset the GPU"),
+     GPUEV__PER_SYSTEM(
+         "reload the nvidia_uvm kernel module or reboot, and check that /dev/nvidia-uvm exists",
+         "restart the program, and keep kernels shorter than 2 s or raise TdrDelay in the "
+         "registry")},
     {0, UINT32_MAX, GPUEV_ERR_DRIVER, "gpuev does not know this code",
      "look it up as a CUresult in NVIDIA's documentation"},
 };
@@ -124,7 +137,9 @@ gpuev__outcome gpuev__cu_failure(gpuev__cu_code code, const char *call)
     const struct meaning *meaning = meaning_of(code);
     const char *name = NULL;
 
-    if (code == GPUEV__CU_INHERITED || code == GPUEV__CU_REPLACED)
+    if (code == GPUEV__CU_INHERITED)
+        return gpuev__refuse_inherited();
+    if (code == GPUEV__CU_REPLACED)
         return GPUEV__REFUSAL(meaning->status, "%s was not called: %s; %s", call, meaning->cause,
                               meaning->remedy);
     if (GPUEV__CU_TRY(gpuev__cu.cuGetErrorName, code, &name) != 0 || !name)
@@ -145,14 +160,16 @@ gpuev_state gpuev__cu_diagnose(int code, struct gpuev__reason *why)
     /* These two mean something else when it is cuInit that gives them. */
     if (usual == GPUEV__CU_NO_MEMORY)
         gpuev__set_reason(why,
-                          "raise the limit on address space (ulimit -v), and under "
-                          "AddressSanitizer set protect_shadow_gap=0",
+                          GPUEV__PER_SYSTEM("raise the limit on address space (ulimit -v), and "
+                                            "under AddressSanitizer set protect_shadow_gap=0",
+                                            "free some memory, or enlarge the paging file"),
                           "the driver could not reserve the memory that it starts with");
     else if (usual == GPUEV__CU_NOT_INITIALIZED)
-        gpuev__set_reason(why,
-                          "look in the kernel's log; with drivers R570 and R580, try loading the "
-                          "nvidia_uvm module with the option uvm_disable_hmm=1",
-                          "the driver did not initialise");
+        gpuev__set_reason(
+            why,
+            ON_LINUX("look in the kernel's log; with drivers R570 and R580, try loading the "
+                     "nvidia_uvm module with the option uvm_disable_hmm=1"),
+            "the driver did not initialise");
     else
         gpuev__set_reason(why, meaning_of(usual)->remedy, "%s", meaning_of(usual)->cause);
 

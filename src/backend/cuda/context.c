@@ -60,26 +60,37 @@ gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *conte
                                  : gpuev__cu_outcome(code, "cuCtxGetCurrent");
 }
 
-gpuev__outcome gpuev__cu_check_default_stream(void)
+gpuev__outcome gpuev__cu_check_default_stream(unsigned flags)
 {
+    int device = gpuev__named_device(NULL, flags);
     gpuev__cu_context handle = NULL;
     gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
 
     if (code != 0)
         return gpuev__cu_failure(code, "cuCtxGetCurrent");
-    if (!handle)
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT, "a default stream needs a current context: make "
-                                                 "one current, or pass an explicit stream");
-    return gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver);
+    if (!handle && device < 0)
+        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                              "a default stream needs a current context: make "
+                              "one current, name its device, or pass an explicit stream");
+
+    gpuev__outcome outcome = gpuev__check_ordinal(&gpuev__cu_driver, device);
+    return outcome.status == GPUEV_OK ? gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver)
+                                      : outcome;
 }
 
-/* Or else device 0's. If that is for a default stream, it is not created only to be refused. */
-static gpuev__outcome current_context(unsigned flags, bool for_default_stream,
+/*
+ * The context of the device that the flags name, or the current one, or else device 0's. If that
+ * is for a default stream, it is not created only to be refused.
+ */
+static gpuev__outcome implied_context(unsigned flags, bool for_default_stream,
                                       struct gpuev__context *out)
 {
     gpuev__cu_context handle = NULL;
-    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
 
+    if (for_default_stream && gpuev__named_device(NULL, flags) >= 0)
+        return gpuev__cu_primary_context(gpuev__named_device(NULL, flags), flags, out);
+
+    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
     if (code != 0)
         return gpuev__cu_failure(code, "cuCtxGetCurrent");
     if (handle)
@@ -97,7 +108,7 @@ gpuev__outcome gpuev__cu_existing_default(unsigned flags, struct gpuev__context 
     gpuev__outcome outcome = gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver);
 
     if (outcome.status == GPUEV_OK)
-        outcome = current_context(flags | GPUEV_PASSIVE, true, out);
+        outcome = implied_context(flags | GPUEV_PASSIVE, true, out);
     if (outcome.status == GPUEV_OK && out->guessed)
         outcome = check_guess(out);
     if (outcome.status == GPUEV_OK && out->handle)
@@ -111,16 +122,17 @@ static gpuev__outcome require_context(gpuev__outcome found, const struct gpuev__
 {
     if (found.status != GPUEV_OK || context->handle)
         return found;
-    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                          "device %d has no context yet, and GPUEV_PASSIVE forbids creating one: "
-                          "let the host program create it first",
-                          device);
+    return GPUEV__REFUSAL(
+        GPUEV_ERR_CONTEXT,
+        "device %d has no context yet, and neither a call with GPUEV_PASSIVE nor a "
+        "record creates one: let the program create it first",
+        device);
 }
 
 gpuev__outcome gpuev__cu_device_context(int device, unsigned flags, struct gpuev__context *out)
 {
     if (device == GPUEV_DEVICE_CURRENT)
-        return require_context(current_context(flags, false, out), out, 0);
+        return require_context(implied_context(flags, false, out), out, 0);
     return require_context(gpuev__cu_primary_context(device, flags, out), out, device);
 }
 
@@ -130,11 +142,29 @@ gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
     gpuev__cu_context handle = NULL;
 
     if (gpuev__is_default_stream(stream))
-        return require_context(current_context(flags, true, out), out, 0);
+        return require_context(implied_context(flags, true, out), out,
+                               (int)gpuev__max(gpuev__named_device(stream, flags), 0));
 
     gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
     if (code == GPUEV__CU_UNSUPPORTED)
         return gpuev__cu_device_context(GPUEV_DEVICE_CURRENT, flags, out);
     return code == 0 ? gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId")
                      : gpuev__cu_failure(code, "cuStreamGetCtx");
+}
+
+gpuev__outcome gpuev__cu_enter_device(struct gpuev__cu_guard *guard, gpuev__stream stream,
+                                      unsigned flags)
+{
+    int device = gpuev__named_device(stream, flags);
+    struct gpuev__context context;
+
+    *guard = (struct gpuev__cu_guard){GPUEV__CU_MODE_RELAXED, false};
+    if (device < 0 || gpuev__driver_inherited(&gpuev__cu_driver))
+        return gpuev__just(GPUEV_OK);
+
+    gpuev__outcome found = gpuev__cu_device_context(device, flags, &context);
+    if (found.status != GPUEV_OK)
+        return found;
+    return gpuev__cu_outcome(gpuev__cu_enter(guard, &context, GPUEV__CU_OWN_CONTEXT),
+                             "cuCtxPushCurrent");
 }

@@ -16,13 +16,11 @@ struct gpuev__cu_functions {
 #define GPUEV__CU_TRY(function, ...)                                                               \
     ((function) ? (function)(__VA_ARGS__) : (gpuev__cu_code)GPUEV__CU_UNSUPPORTED)
 
-/* globals.c */
+/* codes.c */
 
 /* Complete and constant once a probe has said READY. */
 GPUEV__PRIVATE struct gpuev__cu_functions gpuev__cu;
 GPUEV__PRIVATE struct gpuev__driver gpuev__cu_driver;
-
-/* codes.c */
 
 /* What the guard answers in the driver's place. Neither is reported as a driver code. */
 enum { GPUEV__CU_INHERITED = 0x10000, GPUEV__CU_REPLACED };
@@ -71,10 +69,14 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, uns
 /* The context whose default streams a call means. It has no handle if none exists. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_existing_default(unsigned flags,
                                                          struct gpuev__context *out);
-GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(void);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(unsigned flags);
 /* The same for a record, where the event's context stands in if the thread has none. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context);
 GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
+
+/* operations.c */
+
+GPUEV__PRIVATE const struct gpuev__backend gpuev__cuda;
 
 /* ---- The guard ---- */
 
@@ -133,6 +135,10 @@ GPUEV__INLINE void gpuev__cu_leave(struct gpuev__cu_guard *guard)
     if (guard->mode != GPUEV__CU_MODE_RELAXED)
         gpuev__cu.cuThreadExchangeStreamCaptureMode(&guard->mode);
 }
+
+/* context.c. Makes current the device that the flags name for a stream, if any. A leave follows. */
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_enter_device(struct gpuev__cu_guard *guard,
+                                                     gpuev__stream stream, unsigned flags);
 
 /* Sets `code` to the guard's refusal, or else to the value of `call`. */
 #define GPUEV__CU_GUARDED(code, context, needs, call)                                              \

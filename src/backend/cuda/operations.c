@@ -2,8 +2,6 @@
 /* The operations on an event, each inside its guard. */
 #include "cuda_backend.h"
 
-#include "../choice.h"
-
 /* An interprocess event maps memory, which a capture in another thread might object to. */
 static unsigned cu_mapping_needs(const struct gpuev__native *native)
 {
@@ -51,7 +49,7 @@ static gpuev__outcome cu_query_stream(gpuev__stream stream, unsigned flags, bool
     }
     GPUEV__CU_GUARDED(code, &context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
                       cu_stream_query_call(stream, sync_if_idle, &refused));
-    return refused ? gpuev__stream_is_capturing() : cu_answer(code, "cuStreamQuery");
+    return refused ? gpuev__refuse_capturing_stream() : cu_answer(code, "cuStreamQuery");
 }
 
 static gpuev__cu_code cu_create_call(struct gpuev__native *native, const gpuev_ipc_handle *import)
@@ -113,7 +111,8 @@ static gpuev__cu_code cu_record_call(struct gpuev__native *native, gpuev__stream
     return gpuev__cu.cuEventRecord(native->handle, stream);
 }
 
-static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stream, bool *captured)
+static gpuev__outcome cu_record_here(struct gpuev__native *native, gpuev__stream stream,
+                                     bool *captured)
 {
     gpuev__cu_code code;
 
@@ -131,6 +130,18 @@ static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stre
                               "cuEventRecord failed with CUDA error 400: the stream is not of the "
                               "event's context; make the event from the stream, or for its device");
     return gpuev__cu_outcome(code, "cuEventRecord");
+}
+
+static gpuev__outcome cu_record(struct gpuev__native *native, gpuev__stream stream, unsigned flags,
+                                bool *captured)
+{
+    struct gpuev__cu_guard device;
+    gpuev__outcome outcome = gpuev__cu_enter_device(&device, stream, flags | GPUEV_PASSIVE);
+
+    if (outcome.status == GPUEV_OK)
+        outcome = cu_record_here(native, stream, captured);
+    gpuev__cu_leave(&device);
+    return outcome;
 }
 
 static gpuev__cu_code cu_elapsed_call(float *ms, gpuev__cu_event start, gpuev__cu_event end)
@@ -202,12 +213,17 @@ static gpuev__cu_code cu_wait_call(struct gpuev__native *native, gpuev__stream s
 }
 
 static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream stream,
-                                     bool captured)
+                                     unsigned flags, bool captured)
 {
+    struct gpuev__cu_guard device;
+    gpuev__outcome entered = gpuev__cu_enter_device(&device, stream, flags);
     gpuev__cu_code code;
     bool refused = false;
 
+    if (entered.status != GPUEV_OK)
+        return entered;
     GPUEV__CU_GUARDED(code, &native->context, 0, cu_wait_call(native, stream, captured, &refused));
+    gpuev__cu_leave(&device);
     if (refused)
         return GPUEV__REFUSAL(
             GPUEV_ERR_CAPTURED,
@@ -241,6 +257,7 @@ static gpuev__outcome cu_export(struct gpuev__native *native, gpuev_ipc_handle *
 }
 
 const struct gpuev__backend gpuev__cuda = {
+    .flag = GPUEV_CUDA,
     .vendor = &gpuev__nvidia,
     .driver = &gpuev__cu_driver,
     .features = gpuev__cu_features,

@@ -65,6 +65,11 @@ static gpuev__outcome retain_primary(struct primary *primary, int device, bool p
 
 gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned flags, struct gpuev__context *out)
 {
+    gpuev__outcome outcome = gpuev__check_ordinal(&gpuev__cu_driver, ordinal);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+
     struct primary untracked = {.id = GPUEV__NO_ID};
     struct primary *primary =
         (size_t)ordinal < GPUEV__COUNT(primaries) ? &primaries[ordinal] : &untracked;
@@ -75,9 +80,8 @@ gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned flags, struct gpu
     int device = 0, active = 0;
 
     if (unchanged && out->id != GPUEV__NO_ID && (retained || passive))
-        return gpuev__just(GPUEV_OK);
-
-    gpuev__outcome outcome = gpuev__cu_primary_state(ordinal, &device, &active);
+        return outcome;
+    outcome = gpuev__cu_primary_state(ordinal, &device, &active);
     if (outcome.status != GPUEV_OK || (unchanged && active && retained))
         return outcome;
     *out = GPUEV__NO_CONTEXT;

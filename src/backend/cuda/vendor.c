@@ -10,6 +10,9 @@
     "/run/opengl-driver/lib:/usr/local/nvidia/lib64:/usr/lib/wsl/lib:/usr/lib64-nvidia"
 #endif
 
+GPUEV__DLOPEN_NOTE(cu_note, "[{\"feature\":\"cuda\",\"description\":\"Events on NVIDIA GPUs\","
+                            "\"priority\":\"suggested\",\"soname\":[\"libcuda.so.1\"]}]");
+
 #define CU_SYMBOL(name, required, parameters) {#name, required},
 static const struct gpuev__symbol cu_symbols[] = {GPUEV__CU_SYMBOLS(CU_SYMBOL)};
 _Static_assert(sizeof gpuev__cu <= sizeof(struct gpuev__functions), "room for every function");
@@ -43,6 +46,13 @@ static bool cu_in_use(const struct gpuev__functions *functions)
     /* If the count is not to be had, assume a device: the other guess risks a false "ready". */
     gpuev__cu_code code = GPUEV__CU_TRY(cu.cuDeviceGetCount, &devices);
     return code == 0 ? devices > 0 : code != GPUEV__CU_NO_DEVICE;
+}
+
+static bool cu_exchange_mode(const struct gpuev__functions *functions, unsigned *mode)
+{
+    struct gpuev__cu_functions cu = functions ? cu_typed(functions) : gpuev__cu;
+
+    return GPUEV__CU_TRY(cu.cuThreadExchangeStreamCaptureMode, mode) == 0;
 }
 
 static void cu_bind(const struct gpuev__functions *functions)
@@ -81,6 +91,7 @@ const struct gpuev__vendor gpuev__nvidia = {
     .fork_code = GPUEV__CU_NOT_INITIALIZED,
     .identify = cu_identify,
     .in_use = cu_in_use,
+    .exchange_mode = cu_exchange_mode,
     .bind = cu_bind,
     .is_initialised = cu_is_initialised,
     .start = cu_start,

@@ -2,6 +2,9 @@
 /* What the runtime's codes mean. */
 #include "hip_backend.h"
 
+struct gpuev__hip_functions gpuev__hip_api;
+struct gpuev__driver gpuev__hip_driver;
+
 static const struct hip_meaning {
     gpuev__hip_code first, last;
     gpuev_status status;

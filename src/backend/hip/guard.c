@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-struct gpuev__hip_functions gpuev__hip_api;
-struct gpuev__driver gpuev__hip_driver;
-
 static atomic_bool exiting; /* orders nothing: a call that races with the exit is not guarded */
 
 static void note_exit(void)
@@ -31,8 +28,7 @@ bool gpuev__hip_is_callable(void)
 gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard)
 {
     if (gpuev__driver_inherited(&gpuev__hip_driver))
-        return GPUEV__REFUSAL(GPUEV_ERR_FORKED, "the event belongs to the parent process: use it "
-                                                "there, or exec in the child");
+        return gpuev__refuse_inherited();
     if (!gpuev__hip_is_callable())
         return GPUEV__REFUSAL(GPUEV_ERR_LOST, "the HIP runtime is shutting down: finish GPU work "
                                               "before the process exits");
@@ -43,15 +39,17 @@ gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard)
 }
 
 /* Popping a context would not restore the device. */
-gpuev__hip_code gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device)
+gpuev__outcome gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device)
 {
+    gpuev__outcome outcome = gpuev__check_ordinal(&gpuev__hip_driver, device);
     int current = device;
-    gpuev__hip_code code = gpuev__hip_api.hipGetDevice(&current);
 
-    if (code != 0 || current == device)
-        return code;
+    if (outcome.status == GPUEV_OK && device >= 0)
+        outcome = gpuev__hip_outcome(gpuev__hip_api.hipGetDevice(&current), "hipGetDevice");
+    if (outcome.status != GPUEV_OK || current == device)
+        return outcome;
     guard->device = current;
-    return gpuev__hip_api.hipSetDevice(device);
+    return gpuev__hip_outcome(gpuev__hip_api.hipSetDevice(device), "hipSetDevice");
 }
 
 /*

@@ -11,11 +11,17 @@ struct gpuev__hip_functions {
     GPUEV__HIP_SYMBOLS(GPUEV__HIP_MEMBER)
 };
 
-/* guard.c */
+/* codes.c */
 
 /* Complete and constant once a probe has said READY, and so is the driver's version. */
 GPUEV__PRIVATE struct gpuev__hip_functions gpuev__hip_api;
 GPUEV__PRIVATE struct gpuev__driver gpuev__hip_driver;
+
+/* Sets the last error for any code but 0. Call it inside the guard. */
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_outcome(gpuev__hip_code code, const char *call);
+GPUEV__PRIVATE gpuev_state gpuev__hip_diagnose(int code, struct gpuev__reason *why);
+
+/* guard.c */
 
 /* Has every later operation refused, once the process begins to exit. False if that fails. */
 GPUEV__PRIVATE bool gpuev__hip_watch_exit(void);
@@ -28,7 +34,8 @@ struct gpuev__hip_guard {
 
 /* Makes the runtime safe to call, or says why not. After success, gpuev__hip_leave() follows. */
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard);
-GPUEV__PRIVATE gpuev__hip_code gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device);
+/* Does nothing for a negative device. */
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_switch_device(struct gpuev__hip_guard *guard, int device);
 GPUEV__PRIVATE void gpuev__hip_leave(const struct gpuev__hip_guard *guard);
 
 /* The part of that which looks after the application's last error. */
@@ -37,14 +44,12 @@ GPUEV__PRIVATE void gpuev__hip_restore_error(gpuev__hip_code last_error);
 /* As gpuev__hip_enter(), but it only tells, and sets no error. */
 GPUEV__PRIVATE bool gpuev__hip_is_callable(void);
 
-/* codes.c */
-
-/* Sets the last error for any code but 0. Call it inside the guard. */
-GPUEV__PRIVATE gpuev__outcome gpuev__hip_outcome(gpuev__hip_code code, const char *call);
-GPUEV__PRIVATE gpuev_state gpuev__hip_diagnose(int code, struct gpuev__reason *why);
-
 /* vendor.c */
 
 GPUEV__PRIVATE const struct gpuev__vendor gpuev__amd;
+
+/* operations.c */
+
+GPUEV__PRIVATE const struct gpuev__backend gpuev__hip;
 
 #endif

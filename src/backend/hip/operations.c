@@ -5,8 +5,6 @@
  */
 #include "hip_backend.h"
 
-#include "../choice.h"
-
 /* Gives the value of `expression`, an outcome, or else the guard's refusal. */
 #define HIP_RETURN_GUARDED(expression)                                                             \
     struct gpuev__hip_guard guard;                                                                 \
@@ -47,18 +45,18 @@ static gpuev__outcome hip_device_info(int ordinal, struct gpuev__device_info *ou
     HIP_RETURN_GUARDED(HIP_CALL(hipDeviceGetName, out->name, (int)sizeof out->name - 1, ordinal));
 }
 
-/* ---- Devices ---- */
+/* ---- Devices and streams ---- */
 
 static gpuev__outcome hip_find_device(int device, gpuev__stream stream, struct gpuev__context *out)
 {
-    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
+    gpuev__outcome outcome = gpuev__check_ordinal(&gpuev__hip_driver, device);
 
     if (!gpuev__is_default_stream(stream)) {
         device = gpuev__hip_api.hipGetStreamDeviceId(hip_stream(stream));
         if (device < 0)
             return GPUEV__REFUSAL(GPUEV_ERR_INVALID,
                                   "the stream is not HIP's, or was destroyed: pass a live one");
-    } else if (device == GPUEV_DEVICE_CURRENT) {
+    } else if (device < 0) {
         outcome = HIP_CALL(hipGetDevice, &device);
     }
     /* A reset leaves events usable, so the ordinal serves as the id. */
@@ -76,21 +74,57 @@ static gpuev__outcome hip_device_context(int device, unsigned flags, struct gpue
 static gpuev__outcome hip_stream_context(gpuev__stream stream, unsigned flags,
                                          struct gpuev__context *out)
 {
-    (void)flags;
-    HIP_RETURN_GUARDED(hip_find_device(GPUEV_DEVICE_CURRENT, stream, out));
-}
-
-static bool hip_is_lost(const struct gpuev__context *context)
-{
-    (void)context;
-    return false;
+    HIP_RETURN_GUARDED(hip_find_device(gpuev__named_device(stream, flags), stream, out));
 }
 
 /* Every thread has a device, so only a second runtime can put a default stream in doubt. */
-static gpuev__outcome hip_check_default_stream(void)
+static gpuev__outcome hip_check_default_stream(unsigned flags)
 {
-    return gpuev__hip_is_callable() ? gpuev__check_one_copy(&gpuev__amd, &gpuev__hip_driver)
-                                    : gpuev__just(GPUEV_OK);
+    gpuev__outcome outcome =
+        gpuev__check_ordinal(&gpuev__hip_driver, gpuev__named_device(NULL, flags));
+
+    return outcome.status == GPUEV_OK && gpuev__hip_is_callable()
+               ? gpuev__check_one_copy(&gpuev__amd, &gpuev__hip_driver)
+               : outcome;
+}
+
+/* Makes the stream the one that the caller means, and finds out whether it is in a capture. */
+static gpuev__outcome hip_enter_stream(struct gpuev__hip_guard *guard, gpuev__stream stream,
+                                       unsigned flags, bool *capturing)
+{
+    gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
+    gpuev__outcome outcome =
+        gpuev__is_default_stream(stream) ? hip_check_default_stream(flags) : gpuev__just(GPUEV_OK);
+
+    if (outcome.status == GPUEV_OK)
+        outcome = gpuev__hip_switch_device(guard, gpuev__named_device(stream, flags));
+    if (outcome.status == GPUEV_OK)
+        outcome = HIP_CALL(hipStreamIsCapturing, hip_stream(stream), &status);
+    *capturing = status != GPUEV__HIP_NOT_CAPTURING;
+    return outcome;
+}
+
+static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard, gpuev__stream stream,
+                                            unsigned flags)
+{
+    bool capturing;
+    gpuev__outcome outcome = hip_enter_stream(guard, stream, flags, &capturing);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    if (capturing)
+        return gpuev__refuse_capturing_stream();
+
+    /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
+    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(hip_stream(stream));
+    return hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
+                      "hipStreamQuery");
+}
+
+static gpuev__outcome hip_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
+{
+    (void)sync_if_idle;
+    HIP_RETURN_GUARDED(hip_stream_query_call(&guard, stream, flags));
 }
 
 /* ---- Events ---- */
@@ -99,8 +133,7 @@ static gpuev__outcome hip_create_on_device(struct gpuev__hip_guard *guard,
                                            struct gpuev__native *native)
 {
     gpuev__hip_event event = NULL;
-    gpuev__outcome outcome = gpuev__hip_outcome(
-        gpuev__hip_switch_device(guard, (int)native->context.id), "hipSetDevice");
+    gpuev__outcome outcome = gpuev__hip_switch_device(guard, (int)native->context.id);
 
     /* The flag that drops the system-wide fence stays off: "ready" promises visible results. */
     if (outcome.status == GPUEV_OK)
@@ -127,44 +160,27 @@ static void hip_destroy(struct gpuev__native *native)
     }
 }
 
-static gpuev__outcome hip_is_capturing(gpuev__stream stream, bool *capturing)
+/* Only an interprocess event has a handle for other processes. */
+static gpuev__outcome hip_check_handle_call(gpuev__hip_event event)
 {
-    gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
-    gpuev__outcome outcome = HIP_CALL(hipStreamIsCapturing, hip_stream(stream), &status);
+    gpuev__hip_ipc_handle exported;
 
-    *capturing = status != GPUEV__HIP_NOT_CAPTURING;
-    return outcome;
+    if (gpuev__hip_api.hipIpcGetEventHandle(&exported, event) != 0)
+        return gpuev__just(GPUEV_OK);
+    return GPUEV__REFUSAL(GPUEV_ERR_UNSUPPORTED,
+                          "the handle is an interprocess event, which HIP can call finished while "
+                          "its work runs: use HIP's own calls for it");
 }
 
-static gpuev__outcome hip_stream_query_call(gpuev__stream stream)
+static gpuev__outcome hip_check_handle(gpuev__handle handle)
 {
-    bool capturing = false;
-    gpuev__outcome outcome =
-        gpuev__is_default_stream(stream) ? hip_check_default_stream() : gpuev__just(GPUEV_OK);
-
-    if (outcome.status == GPUEV_OK)
-        outcome = hip_is_capturing(stream, &capturing);
-    if (outcome.status != GPUEV_OK)
-        return outcome;
-    if (capturing)
-        return gpuev__stream_is_capturing();
-
-    /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
-    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(hip_stream(stream));
-    return hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
-                      "hipStreamQuery");
+    HIP_RETURN_GUARDED(hip_check_handle_call((gpuev__hip_event)handle));
 }
 
-static gpuev__outcome hip_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
+static gpuev__outcome hip_record_call(struct gpuev__hip_guard *guard, struct gpuev__native *native,
+                                      gpuev__stream stream, unsigned flags, bool *captured)
 {
-    (void)flags, (void)sync_if_idle;
-    HIP_RETURN_GUARDED(hip_stream_query_call(stream));
-}
-
-static gpuev__outcome hip_record_call(struct gpuev__native *native, gpuev__stream stream,
-                                      bool *captured)
-{
-    gpuev__outcome outcome = hip_is_capturing(stream, captured);
+    gpuev__outcome outcome = hip_enter_stream(guard, stream, flags, captured);
 
     if (outcome.status != GPUEV_OK)
         return outcome;
@@ -177,44 +193,42 @@ static gpuev__outcome hip_record_call(struct gpuev__native *native, gpuev__strea
     return gpuev__hip_outcome(code, "hipEventRecord");
 }
 
-static gpuev__outcome hip_record_guarded(struct gpuev__native *native, gpuev__stream stream,
-                                         bool *captured)
+static gpuev__outcome hip_record(struct gpuev__native *native, gpuev__stream stream, unsigned flags,
+                                 bool *captured)
 {
-    HIP_RETURN_GUARDED(hip_record_call(native, stream, captured));
-}
-
-static gpuev__outcome hip_record(struct gpuev__native *native, gpuev__stream stream, bool *captured)
-{
-    gpuev__outcome outcome =
-        gpuev__is_default_stream(stream) ? hip_check_default_stream() : gpuev__just(GPUEV_OK);
-
-    return outcome.status == GPUEV_OK ? hip_record_guarded(native, stream, captured) : outcome;
+    HIP_RETURN_GUARDED(hip_record_call(&guard, native, stream, flags, captured));
 }
 
 /*
- * ROCm 6 takes an event for a captured one if its stream has begun a capture since the record.
- * From `version` on, that would invalidate the capture.
+ * The runtime takes an event for a captured one if its stream has begun a capture since the record.
+ * These are the versions in which a call on the event would then invalidate that capture. For
+ * queries ROCm 7.2.1 cured it, but a version's last digits count builds and not releases.
  */
-static gpuev__outcome hip_check_stream_of(const struct gpuev__native *native, int version)
+struct hip_versions {
+    int first, end;
+};
+static const struct hip_versions hip_queries_invalidate = {60200000, 70300000};
+static const struct hip_versions hip_waits_invalidate = {0, 70000000};
+
+static gpuev__outcome hip_check_stream_of(const struct gpuev__native *native,
+                                          struct hip_versions unsafe)
 {
     gpuev__stream stream = gpuev__load_relaxed(&native->stream);
     gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
     int running = gpuev__hip_driver.library.version;
 
-    if (running >= version && running < 70000000 && hip_stream(stream))
+    if (running >= unsafe.first && running < unsafe.end && hip_stream(stream))
         gpuev__hip_api.hipStreamIsCapturing(hip_stream(stream), &status);
     if (status == GPUEV__HIP_NOT_CAPTURING)
         return gpuev__just(GPUEV_OK);
     return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED,
-                          "the event's stream is now in a graph capture, which ROCm 6 would "
+                          "the event's stream is now in a graph capture, which this call would "
                           "invalidate: wait for the event before the capture or after it");
 }
 
-enum { HIP_ANY_VERSION = 0, HIP_QUERIES_INVALIDATE = 60200000 };
-
 static gpuev__outcome hip_query_call(struct gpuev__native *native)
 {
-    gpuev__outcome outcome = hip_check_stream_of(native, HIP_QUERIES_INVALIDATE);
+    gpuev__outcome outcome = hip_check_stream_of(native, hip_queries_invalidate);
 
     if (outcome.status != GPUEV_OK)
         return outcome;
@@ -226,14 +240,14 @@ static gpuev__outcome hip_query(struct gpuev__native *native)
     HIP_RETURN_GUARDED(hip_query_call(native));
 }
 
-static gpuev__outcome hip_wait_call(struct gpuev__native *native, gpuev__stream stream,
-                                    bool captured)
+static gpuev__outcome hip_wait_call(struct gpuev__hip_guard *guard, struct gpuev__native *native,
+                                    gpuev__stream stream, unsigned flags, bool captured)
 {
-    bool capturing = false;
-    gpuev__outcome outcome = hip_is_capturing(stream, &capturing);
+    bool capturing;
+    gpuev__outcome outcome = hip_enter_stream(guard, stream, flags, &capturing);
 
     if (outcome.status == GPUEV_OK && !captured)
-        outcome = hip_check_stream_of(native, HIP_ANY_VERSION);
+        outcome = hip_check_stream_of(native, hip_waits_invalidate);
     if (outcome.status != GPUEV_OK)
         return outcome;
     /* HIP would accept an outside event in a capture, and the graph would not wait for it. */
@@ -245,9 +259,9 @@ static gpuev__outcome hip_wait_call(struct gpuev__native *native, gpuev__stream 
 }
 
 static gpuev__outcome hip_stream_wait(struct gpuev__native *native, gpuev__stream stream,
-                                      bool captured)
+                                      unsigned flags, bool captured)
 {
-    HIP_RETURN_GUARDED(hip_wait_call(native, stream, captured));
+    HIP_RETURN_GUARDED(hip_wait_call(&guard, native, stream, flags, captured));
 }
 
 /* Unless both have finished, the runtime may wait for them. */
@@ -261,7 +275,12 @@ static gpuev__outcome hip_elapsed_call(struct gpuev__native *start, struct gpuev
     if (outcome.status != GPUEV_OK)
         return outcome;
 
-    gpuev__hip_code code = gpuev__hip_api.hipEventElapsedTime(ms, hip_event(start), hip_event(end));
+    /* It locks both in the order given, so two threads with opposite orders would deadlock. */
+    bool swapped = (uintptr_t)start->handle > (uintptr_t)end->handle;
+    gpuev__hip_code code = gpuev__hip_api.hipEventElapsedTime(ms, hip_event(swapped ? end : start),
+                                                              hip_event(swapped ? start : end));
+    if (swapped)
+        *ms = -*ms;
     if (code == GPUEV__HIP_BAD_HANDLE)
         return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__HIP_BAD_HANDLE,
                               "hipEventElapsedTime failed with HIP error 400: record both events "
@@ -275,6 +294,7 @@ static gpuev__outcome hip_elapsed(struct gpuev__native *start, struct gpuev__nat
 }
 
 const struct gpuev__backend gpuev__hip = {
+    .flag = GPUEV_HIP,
     .vendor = &gpuev__amd,
     .driver = &gpuev__hip_driver,
     .refused_flags = GPUEV_INTERPROCESS | GPUEV_EXTERNAL,
@@ -284,10 +304,10 @@ const struct gpuev__backend gpuev__hip = {
     .device_info = hip_device_info,
     .device_context = hip_device_context,
     .stream_context = hip_stream_context,
-    .is_lost = hip_is_lost,
     .check_default_stream = hip_check_default_stream,
     .query_stream = hip_query_stream,
     .create = hip_create,
+    .check_handle = hip_check_handle,
     .destroy = hip_destroy,
     .record = hip_record,
     .query = hip_query,

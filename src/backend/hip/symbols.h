@@ -13,6 +13,7 @@ typedef unsigned gpuev__hsa_code, gpuev__hsa_system_question, gpuev__hsa_agent_q
 typedef struct {
     uint64_t handle;
 } gpuev__hsa_agent;
+typedef gpuev_ipc_handle gpuev__hip_ipc_handle;
 #endif
 typedef struct ihipEvent_t *gpuev__hip_event;
 typedef struct ihipStream_t *gpuev__hip_stream;
@@ -49,6 +50,7 @@ enum {
     X(hipEventQuery, gpuev__hip_code, (gpuev__hip_event))                                          \
     X(hipEventDestroy, gpuev__hip_code, (gpuev__hip_event))                                        \
     X(hipEventElapsedTime, gpuev__hip_code, (float *, gpuev__hip_event, gpuev__hip_event))         \
+    X(hipIpcGetEventHandle, gpuev__hip_code, (gpuev__hip_ipc_handle *, gpuev__hip_event))          \
     X(hipStreamQuery, gpuev__hip_code, (gpuev__hip_stream))                                        \
     X(hipStreamWaitEvent, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_event, unsigned))        \
     X(hipStreamIsCapturing, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_capture_status *))     \
@@ -58,6 +60,8 @@ enum {
     X(hipGetErrorName, const char *, (gpuev__hip_code))                                            \
     X(hsa_system_get_info, gpuev__hsa_code, (gpuev__hsa_system_question, void *))                  \
     X(hsa_iterate_agents, gpuev__hsa_code, (gpuev__hsa_code(*)(gpuev__hsa_agent, void *), void *)) \
+    X(hsa_amd_memory_lock, gpuev__hsa_code, (void *, size_t, gpuev__hsa_agent *, int, void **))    \
+    X(hsa_amd_memory_unlock, gpuev__hsa_code, (void *))                                            \
     X(hsa_agent_get_info, gpuev__hsa_code, (gpuev__hsa_agent, gpuev__hsa_agent_question, void *))
 
 #endif

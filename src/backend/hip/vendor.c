@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+GPUEV__DLOPEN_NOTE(
+    hip_note,
+    "[{\"feature\":\"hip\",\"description\":\"Events on AMD GPUs\","
+    "\"priority\":\"suggested\",\"soname\":[\"libamdhip64.so.7\",\"libamdhip64.so.6\"]}]");
+
 #define HIP_SYMBOL(name, result, parameters) {#name, true},
 static const struct gpuev__symbol hip_symbols[] = {
     GPUEV__HIP_SYMBOLS(HIP_SYMBOL)
@@ -47,7 +52,27 @@ static bool hip_in_use(const struct gpuev__functions *functions)
     if (last_error != 0 && last_error != GPUEV__HIP_NO_DEVICE &&
         last_error != GPUEV__HIP_BAD_DEVICE)
         return true;
-    return hip.hipGetDeviceCount(&devices) == 0 && devices > 0;
+
+    bool counted = hip.hipGetDeviceCount(&devices) == 0;
+    if (counted && last_error == GPUEV__HIP_BAD_DEVICE && hip.hipSetDevice)
+        hip.hipSetDevice(-1); /* gives the application its error back */
+    return counted && devices > 0;
+}
+
+/* A library whose last error differs is another runtime, and a call would erase that error. */
+static bool hip_exchange_mode(const struct gpuev__functions *functions, unsigned *mode)
+{
+    struct gpuev__hip_functions hip = functions ? hip_typed(functions) : gpuev__hip_api;
+
+    if (!gpuev__hip_is_callable() || !hip.hipPeekAtLastError ||
+        !hip.hipThreadExchangeStreamCaptureMode)
+        return false;
+
+    gpuev__hip_code last_error = gpuev__hip_api.hipPeekAtLastError();
+    bool exchanged =
+        hip.hipPeekAtLastError() == last_error && hip.hipThreadExchangeStreamCaptureMode(mode) == 0;
+    gpuev__hip_restore_error(last_error);
+    return exchanged;
 }
 
 static void hip_bind(const struct gpuev__functions *functions)
@@ -60,17 +85,26 @@ static bool hip_is_initialised(void)
     return hsa_has_started(&gpuev__hip_api);
 }
 
-/* HSA knows most answers by heart. For a GPU's free memory it asks the kernel, as no child may. */
+/*
+ * HSA knows most answers by heart. For these two it asks the kernel, as no child may. The first is
+ * the cheaper, but a kernel driver older than KFD 1.9 refuses it to everyone.
+ */
 static gpuev__hsa_code ask_the_kernel(gpuev__hsa_agent agent, void *refused)
 {
+    const struct gpuev__hip_functions *hsa = &gpuev__hip_api;
     uint32_t type = 0;
     uint64_t bytes;
+    void *pinned;
 
-    gpuev__hip_api.hsa_agent_get_info(agent, GPUEV__HSA_DEVICE_TYPE, &type);
+    hsa->hsa_agent_get_info(agent, GPUEV__HSA_DEVICE_TYPE, &type);
     if (type != GPUEV__HSA_GPU)
         return 0;
-    *(bool *)refused =
-        gpuev__hip_api.hsa_agent_get_info(agent, GPUEV__HSA_FREE_MEMORY, &bytes) != 0;
+    if (hsa->hsa_agent_get_info(agent, GPUEV__HSA_FREE_MEMORY, &bytes) == 0)
+        return GPUEV__HSA_STOP;
+    if (hsa->hsa_amd_memory_lock(&bytes, sizeof bytes, &agent, 1, &pinned) == 0)
+        hsa->hsa_amd_memory_unlock(&bytes);
+    else
+        *(bool *)refused = true;
     return GPUEV__HSA_STOP;
 }
 
@@ -108,12 +142,13 @@ const struct gpuev__vendor gpuev__amd = {
     .variable = "GPUEV_HIP_RUNTIME",
     .root_variable = "ROCM_PATH",
     .folders = "/opt/rocm/lib",
-    .linux_only = true,
+    .unsupported = !GPUEV__ON_LINUX,
     .oldest = "ROCm 6; ROCm 5 is too old",
     .symbols = hip_symbols,
     .symbol_count = GPUEV__COUNT(hip_symbols),
     .identify = hip_identify,
     .in_use = hip_in_use,
+    .exchange_mode = hip_exchange_mode,
     .bind = hip_bind,
     .is_initialised = hip_is_initialised,
     .start = hip_start,

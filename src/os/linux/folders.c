@@ -4,9 +4,10 @@
  * stub or empty; it ignores the program's run path when a library asks; and it never looks again
  * in a folder that was missing once.
  */
-#include "objects.h"
+#include "../os.h"
 
 #ifdef GPUEV__LINUX
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,44 +22,31 @@
 
 enum { FOLDER_ROOM = 1024 };
 
-/* The first object is the program. */
-static bool note_run_path(const struct gpuev__object *object, void *data)
+/* musl has no such list, and goes by the program's run path itself. */
+static bool visit_programs_folders(gpuev__folder_visitor *visit, void *data)
 {
-    const char **run_path = data;
+    bool found = false;
+#ifdef __GLIBC__
+    void *program = dlopen(NULL, RTLD_LAZY);
+    Dl_serinfo sizes = {0};
 
-    *run_path = gpuev__object_text(object, DT_RUNPATH);
-    if (!**run_path)
-        *run_path = gpuev__object_text(object, DT_RPATH);
-    return true;
-}
+    dlinfo(program, RTLD_DI_SERINFOSIZE, &sizes);
 
-/* Writes the program's folder, and gives its length or 0. */
-static size_t write_origin(char *folder)
-{
-    ssize_t length = readlink("/proc/self/exe", folder, FOLDER_ROOM);
-    const char *slash = length > 0 ? memrchr(folder, '/', (size_t)length) : NULL;
-
-    /* Whoever starts a privileged program can choose its folder, with a hard link. */
-    return slash && gpuev__trusts_environment() ? (size_t)(slash - folder) : 0;
-}
-
-static bool visit_run_path(gpuev__folder_visitor *visit, void *data)
-{
-    const char *rest = "";
-
-    gpuev__visit_objects(note_run_path, &rest);
-    for (size_t length; *rest; rest += length + (rest[length] == ':')) {
-        char folder[FOLDER_ROOM];
-        size_t token = !strncmp(rest, "$ORIGIN", 7) ? 7 : !strncmp(rest, "${ORIGIN}", 9) ? 9 : 0;
-        size_t origin = token ? write_origin(folder) : 0;
-
-        length = strcspn(rest, ":");
-        snprintf(folder + origin, sizeof folder - origin, "%.*s", (int)(length - token),
-                 rest + token);
-        if ((!token || origin) && *folder == '/' && visit(folder, data))
-            return true;
+    Dl_serinfo *list =
+        mmap(NULL, sizes.dls_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (list != MAP_FAILED) {
+        *list = sizes;
+        dlinfo(program, RTLD_DI_SERINFO, list);
+        for (const Dl_serpath *at = list->dls_serpath;
+             at < list->dls_serpath + list->dls_cnt && !found; at++)
+            found = *at->dls_name == '/' && visit(at->dls_name, data);
+        munmap(list, sizes.dls_size);
     }
-    return false;
+    dlclose(program);
+#else
+    (void)visit, (void)data;
+#endif
+    return found;
 }
 
 /* Every format of the cache holds whole paths as C strings, and that is all that we rely on. */
@@ -94,7 +82,7 @@ bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit
 {
     const char *folders = gpuev__trusts_environment() ? getenv("LD_LIBRARY_PATH") : NULL;
 
-    return (folders && visit(folders, data)) || visit_run_path(visit, data) ||
+    return (folders && visit(folders, data)) || visit_programs_folders(visit, data) ||
            visit_cache(name, visit, data);
 }
 

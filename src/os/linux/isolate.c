@@ -7,20 +7,34 @@
 #include "../posix.h"
 
 #ifdef GPUEV__LINUX
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define DYING_TIME_NS (250 * GPUEV__MS)
 
+/* Linux 5.9 brought the call, and gave it this number on every architecture but Alpha and MIPS. */
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
+/* How long a child waits for a lock that it may have inherited, and how many children may try. */
+enum { LOCK_PATIENCE_US = 10000, MOST_FORKS = 300 };
+
 struct isolation {
+    atomic_bool began;    /* from then on, whatever goes wrong is the job's own doing */
     atomic_bool finished; /* publishes the result */
     bool timed_out;
     int fork_error, wait_status;
@@ -49,20 +63,45 @@ static void leave_the_host(void)
         signal(number, SIG_DFL);
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, NULL);
-    for (int fd = (int)gpuev__min(sysconf(_SC_OPEN_MAX), 16384); fd-- > 0;)
+    for (int fd = 0; fd < 3; fd++) {
         close(fd);
-    for (int i = 0; i < 3; i++)
         open("/dev/null", O_RDWR);
+    }
+    syscall(SYS_close_range, 3u, ~0u, 0u);
+}
+
+static int visit_no_object(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)object, (void)size, (void)unused;
+    return 1;
+}
+
+static void do_nothing(void) {}
+
+/*
+ * The fork may have caught another thread inside the C library: with its list of libraries locked
+ * or half changed, or its list of exit handlers locked. Loading a driver needs both, so this uses
+ * them first. If one is spoilt, the process dies, by the timer or by glibc's own assertion.
+ */
+static void try_the_c_library(void)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = LOCK_PATIENCE_US}, NULL);
+    dl_iterate_phdr(visit_no_object, NULL);
+    dlopen(NULL, RTLD_LAZY);
+    atexit(do_nothing);
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
 static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const void *input,
                                 int64_t deadline_ns)
 {
     leave_the_host();
+    try_the_c_library();
 
     pid_t worker = fork();
     if (worker == 0) {
         prctl(PR_SET_PDEATHSIG, (long)SIGKILL, 0L, 0L, 0L);
+        atomic_store(&shared->began, true);
         job(input, shared->result);
         atomic_store(&shared->finished, true);
     } else if (worker < 0) {
@@ -111,12 +150,19 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
         snprintf(how, GPUEV__HOW_ROOM, "mmap: %s", strerror(errno));
         return GPUEV__JOB_NOT_STARTED;
     }
-    fork_and_wait(shared, job, input, timeout_ns);
+    for (int i = 0; i < MOST_FORKS && !atomic_load(&shared->began) && !shared->timed_out &&
+                    shared->fork_error == 0;
+         i++)
+        fork_and_wait(shared, job, input, timeout_ns);
     if (atomic_load(&shared->finished)) {
         memcpy(result, shared->result, size);
         ending = GPUEV__JOB_FINISHED;
     } else if (shared->fork_error != 0) {
         snprintf(how, GPUEV__HOW_ROOM, "fork: %s", strerror(shared->fork_error));
+        ending = GPUEV__JOB_NOT_STARTED;
+    } else if (!atomic_load(&shared->began)) {
+        snprintf(how, GPUEV__HOW_ROOM,
+                 "a lock or a fork handler of this program's held the child up");
         ending = GPUEV__JOB_NOT_STARTED;
     } else if (shared->timed_out) {
         ending = GPUEV__JOB_HUNG;

@@ -10,18 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Tells packaging tools of the dependency that the dynamic section does not show. */
-#define DLOPEN_NOTE                                                                                \
-    "[{\"feature\":\"cuda\",\"description\":\"Events on NVIDIA GPUs\","                            \
-    "\"priority\":\"suggested\",\"soname\":[\"libcuda.so.1\"]},"                                   \
-    "{\"feature\":\"hip\",\"description\":\"Events on AMD GPUs\","                                 \
-    "\"priority\":\"suggested\",\"soname\":[\"libamdhip64.so.7\",\"libamdhip64.so.6\"]}]"
-GPUEV__ELF_NOTE(".note.dlopen")
-static const struct {
-    uint32_t owner_size, text_size, type;
-    char owner[4], text[sizeof DLOPEN_NOTE];
-} dlopen_note = {4, sizeof DLOPEN_NOTE, 0x407c0c0a, "FDO", DLOPEN_NOTE};
-
 /* The first object is the program. */
 static bool note_linkage(const struct gpuev__object *object, void *dynamically_linked)
 {
@@ -65,6 +53,15 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return library;
 }
 
+void *gpuev__library_if_loaded(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+
+    if (!library)
+        dlerror(); /* or the host would take our error for its own */
+    return library;
+}
+
 struct namesake {
     const char *stem;
     unsigned to_skip;
@@ -102,9 +99,7 @@ void *gpuev__library_next_loaded(const char *stem, unsigned *position)
         wanted.to_skip = (*position)++;
         if (!gpuev__visit_objects(is_namesake, &wanted))
             return NULL;
-        library = dlopen(wanted.path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
-        if (!library)
-            dlerror(); /* or the host would take our error for its own */
+        library = gpuev__library_if_loaded(wanted.path);
     }
     return library;
 }

@@ -55,6 +55,17 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return library;
 }
 
+void *gpuev__library_if_loaded(const char *path)
+{
+    wchar_t *wide = full_path(path);
+    HMODULE library = NULL;
+
+    if (wide)
+        GetModuleHandleExW(0, wide, &library);
+    gpuev__win_free(wide);
+    return library;
+}
+
 /* Gives the loaded modules, with NULL after the last; or NULL. */
 static HMODULE *list_modules(void)
 {

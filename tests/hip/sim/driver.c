@@ -161,7 +161,7 @@ static int serve(unsigned number, void *request)
 {
     switch (number) {
     case _IOC_NR(AMDKFD_IOC_GET_VERSION):
-        *AS(get_version) = (struct kfd_ioctl_get_version_args){1, 11};
+        *AS(get_version) = (struct kfd_ioctl_get_version_args){1, getenv("KFD_OLD") ? 8 : 11};
         break;
     case _IOC_NR(AMDKFD_IOC_GET_CLOCK_COUNTERS):
         read_clocks(request);
@@ -183,7 +183,7 @@ static int serve(unsigned number, void *request)
         break;
     case _IOC_NR(AMDKFD_IOC_AVAILABLE_MEMORY):
         AS(get_available_memory)->available = 1ull << 32;
-        break;
+        return getenv("KFD_OLD") ? EINVAL : 0;
     case _IOC_NR(AMDKFD_IOC_CREATE_EVENT):
         return sim_create_event(request);
     case _IOC_NR(AMDKFD_IOC_DESTROY_EVENT):
