@@ -1,49 +1,38 @@
 # SPDX-License-Identifier: MIT
 """Wait for GPU work with a timeout, or await it. With no GPU, everything is ready at once.
 
-A stream is one of PyTorch, CuPy or cuda.core, a gpuev.Stream, a plain handle, or None for the
-default stream. Importing this loads no driver.
+Work is a stream or an event of PyTorch, CuPy, cuda.core or Numba, or a plain stream handle. None
+means the framework's current stream and the default stream. JAX has streams of its own, which None
+does not cover. Times are in seconds. Importing this loads no driver.
+
+Each of these has a help() of its own:
+    Event     a point in a stream's work
+    Watchdog  reports the step that hung, as a Hang
+    Stream    a plain handle, with its device and vendor; HOST is the CPU's stream
+    Error     a failure, with a Status
 """
 
-from typing import Optional
-
 from . import _core
-from ._asyncio import finished
-from ._errors import Error, Status
-from ._event import Event, wait, wait_all, wait_any
-from ._foreign import Stream
-from ._foreign import vendor as _vendor
+from ._asyncio import finished as finished
+from ._errors import Error as Error
+from ._errors import Status as Status
+from ._event import Event as Event
+from ._foreign import Host as _Host
+from ._foreign import Stream as Stream
+from ._probe import available as available
+from ._probe import describe as describe
+from ._probe import device_count as device_count
+from ._wait import timer as timer
+from ._wait import wait as wait
+from ._wait import wait_all as wait_all
+from ._wait import wait_any as wait_any
+from ._watchdog import Hang as Hang
+from ._watchdog import Watchdog as Watchdog
 
-__all__ = [
-    "Error",
-    "Event",
-    "Status",
-    "Stream",
-    "available",
-    "describe",
-    "device_count",
-    "finished",
-    "wait",
-    "wait_all",
-    "wait_any",
-]
+HOST = _Host.HOST
 __version__ = _core.VERSION
 
-
-def device_count(*, hip: Optional[bool] = None, passive: bool = False) -> int:
-    """Count the usable GPUs. `hip` is as for Stream.
-
-    This initialises the driver, after which a forked child cannot use it. With `passive` it does
-    not, and gives 0 unless someone else has.
-    """
-    return _core.probe(_vendor(hip) | (_core.PASSIVE if passive else 0))[0]
-
-
-def available(*, hip: Optional[bool] = None, passive: bool = False) -> bool:
-    """Tell whether device_count() finds a GPU."""
-    return device_count(hip=hip, passive=passive) > 0
-
-
-def describe(*, hip: Optional[bool] = None, passive: bool = False) -> str:
-    """Probe as device_count() does, and give the state, its cause and any remedy."""
-    return _core.probe(_vendor(hip) | (_core.PASSIVE if passive else 0))[1]
+# With no __all__, help() shows what says that it is this module's. It would put the classes first,
+# with pages of all that they inherit.
+for _function in available, describe, device_count, finished, timer, wait, wait_all, wait_any:
+    _function.__module__ = __name__

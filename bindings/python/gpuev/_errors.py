@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""The one exception."""
+"""The one exception, and the library's sentences in Python's words."""
 
 import enum
+import re
 
 
 class Status(enum.IntEnum):
@@ -34,3 +35,29 @@ class Error(RuntimeError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+_IN_PYTHON = {
+    r"^gpuev_\w+: ": "",
+    r"GPUEV_(TIMING|HOST_CLOCK|INTERPROCESS|EXTERNAL|PASSIVE|RETRY)\b": lambda name: (
+        name[1].lower() + "=True"
+    ),
+    r"\bprobe( again)? with": r"call gpuev.available()\1 with",
+    r"GPUEV_ERR_": "Status.",
+    r"GPUEV_STREAM_HOST": "gpuev.HOST",
+    r"make the event for GPUEV_DEVICE_HOST": "record a new Event on gpuev.HOST",
+    r"GPUEV_ON_DEVICE\(\)": "gpuev.Stream",
+    r"gpuev_describe\(\)": "gpuev.describe()",
+    r"gpuev-info": "python -m gpuev",
+}
+
+
+def in_python(sentence: str) -> str:
+    """Has a remedy name what Python can pass."""
+    for pattern, replacement in _IN_PYTHON.items():
+        sentence = re.sub(pattern, replacement, sentence)  # type: ignore[call-overload]
+    return sentence
+
+
+def from_c(sentence: str, status: int, driver_code: int) -> Error:
+    return Error(in_python(sentence), status, driver_code)

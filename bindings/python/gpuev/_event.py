@@ -1,17 +1,37 @@
 # SPDX-License-Identifier: MIT
-"""Events, and blocking waits."""
+"""Events."""
+
+from __future__ import annotations
 
 import os
-from typing import Iterable, NoReturn, Optional
+from typing import Any, Generator, NoReturn, Optional, Union
 
 from . import _core
-from ._foreign import checked_handle, native_event, ordinal, stream_reader, vendor, where
+from ._errors import Error, Status
+from ._foreign import (
+    ON_HOST,
+    Foreign,
+    StreamLike,
+    Where,
+    checked_handle,
+    native_event,
+    ordinal,
+    streams_of,
+    vendor,
+)
 
 os.register_at_fork(after_in_child=_core.forget_pools)
 _FOREVER_NS = (1 << 63) - 1
+_KINDS = {
+    "timing": _core.TIMING,
+    "host_clock": _core.HOST_CLOCK,
+    "frugal": _core.FRUGAL,
+    "interprocess": _core.INTERPROCESS,
+    "external": _core.EXTERNAL,
+}
 
 
-def _nanoseconds(timeout: Optional[float]) -> int:
+def nanoseconds(timeout: Optional[float]) -> int:
     if timeout is None:
         return _FOREVER_NS
     if timeout != timeout:
@@ -19,16 +39,39 @@ def _nanoseconds(timeout: Optional[float]) -> int:
     return int(min(max(timeout * 1e9, 0), _FOREVER_NS))
 
 
-class Event(_core.Event):
+def outside_capture(streams: tuple[Where, ...]) -> tuple[Where, ...]:
+    """A graph has no part in other streams' work, so in a capture only its own stream counts."""
+    if len(streams) > 1:
+        for stream in streams[:-1]:
+            if _core.is_capturing(stream):
+                return (stream,)
+    return streams
+
+
+def marks_on(streams: tuple[Where, ...], kind: int) -> tuple[_core.Slot, ...]:
+    """A new record on each stream that is busy."""
+    return tuple([slot for stream in streams if (slot := _core.mark(stream, kind))])
+
+
+class Event:
     """A point in a stream's work. It is ready until it is recorded, and always with no GPU.
 
     It belongs to the device of its first record. `timing` allows elapsed(), and with `host_clock`
-    that works where there is no GPU too. `interprocess` allows export(), and `frugal` makes its
-    waits spend the least CPU time, for some latency.
+    that works where there is no GPU too. `interprocess` allows export(). With `external`, a record
+    in a graph capture is made anew by each replay, and can be waited for outside the graph.
+    `frugal` makes its waits spend the least CPU time, for some latency.
     """
 
-    __slots__ = ("_flags", "_owner", "__weakref__")
+    # `_others` covers the further streams of a record that was given none.
+    __slots__ = ("_slot", "_others", "_flags", "_owner", "__weakref__")
+    _slot: _core.Slot
+    _others: tuple[_core.Slot, ...]
     _owner: object
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Event:
+        self = super().__new__(cls)
+        self._slot, self._others = _core.new_slot(), ()
+        return self
 
     def __init__(
         self,
@@ -37,6 +80,7 @@ class Event(_core.Event):
         host_clock: bool = False,
         frugal: bool = False,
         interprocess: bool = False,
+        external: bool = False,
     ) -> None:
         if host_clock and not timing:
             raise ValueError("host_clock is a fallback for timing: add timing=True")
@@ -45,104 +89,115 @@ class Event(_core.Event):
             | (_core.HOST_CLOCK if host_clock else 0)
             | (_core.FRUGAL if frugal else 0)
             | (_core.INTERPROCESS if interprocess else 0)
+            | (_core.EXTERNAL if external else 0)
         )
 
     @classmethod
     def borrow(
         cls,
-        event: object,
+        event: Union[int, Foreign],
         *,
         timing: bool = False,
         frugal: bool = False,
         hip: Optional[bool] = None,
-    ) -> "Event":
-        """Wrap an event of PyTorch, CuPy or cuda.core, and keep it alive; or a plain handle.
+    ) -> Event:
+        """Wrap an event of PyTorch, CuPy, cuda.core or Numba, and keep it alive; or a plain handle.
 
         `timing` says that it was made with timing, and `hip` is a plain handle's vendor.
         """
         handle, flags = (event, vendor(hip)) if isinstance(event, int) else native_event(event)
-        if not checked_handle(handle):
-            raise ValueError("the event has no handle yet: record it first")
+        if not checked_handle(handle, 0):
+            raise ValueError("the event has no handle yet: record it first, on a GPU")
         self = cls(timing=timing, frugal=frugal)
         self._owner = event
-        self._borrow(handle, self._flags | flags)
+        self._slot = _core.borrow(handle, self._flags | flags)
         return self
 
     @classmethod
-    def open(
-        cls, exported: bytes, *, device: Optional[int] = None, frugal: bool = False
-    ) -> "Event":
+    def open(cls, exported: bytes, *, device: Optional[int] = None, frugal: bool = False) -> Event:
         """Import an event that another process exported."""
         self = cls(frugal=frugal)
-        self._create(bytes(memoryview(exported)), ordinal(device), self._flags | vendor())
+        self._flags |= _core.INTERPROCESS
+        handle = bytes(memoryview(exported))
+        _core.create(self._slot, handle, ordinal(device), self._flags | vendor())
         return self
 
     def export(self) -> bytes:
         """Give 64 bytes for Event.open() or cudaIpcOpenEventHandle. Keep this event alive."""
-        if self._kind() < 0 and self.ready():
-            self._create(None, _core.DEVICE_CURRENT, self._flags | vendor())
-        return self._export()
+        if not self._flags & _core.INTERPROCESS:
+            raise Error("to be exported, an event needs interprocess=True", Status.INVALID)
+        _core.create(self._slot, None, _core.DEVICE_CURRENT, self._flags | vendor())
+        return _core.export(self._slot)
 
-    def record(self, stream: object = None) -> "Event":
-        """Stand for the work that is on a stream now; None is the default stream. Gives self.
+    def record(self, stream: StreamLike = None) -> Event:
+        """Stand for the work that is on a stream now, and give self.
 
-        After a failure, the event keeps failing until a record succeeds.
+        With no stream, that is the framework's current stream and the default stream, and the
+        time is the current one's. After a failure, the event keeps failing until a record succeeds.
         """
         try:
-            self._record(where(stream), self._flags, False)
+            self._record(streams_of(stream))
         except BaseException:
-            self._spoil()
+            _core.spoil(self._slot)
             raise
         return self
 
+    def _record(self, streams: tuple[Where, ...]) -> None:
+        others: tuple[_core.Slot, ...] = ()
+        if len(streams) > 1 and len(streams := outside_capture(streams)) > 1:
+            if self._flags & _core.INTERPROCESS or (self._flags & _core.TIMING and streams[2:]):
+                raise Error(
+                    "one event cannot stand for several current streams and the default one, to "
+                    "another process or a clock: pass the stream that you mean",
+                    Status.INVALID,
+                )
+            others = marks_on(streams[1:], self._flags & _core.FRUGAL)
+            # Whichever record another thread's query meets, it meets that record's others too.
+            self._others += others
+        _core.record(self._slot, streams[0], self._flags)
+        self._others = others
+
+    def ready(self) -> bool:
+        """Tell, without blocking, whether the recorded work has finished."""
+        others = self._others
+        return _core.ready(self._slot) and all(map(_core.ready, others + self._others))
+
     def wait(self, timeout: Optional[float] = None) -> bool:
         """Wait for the work, for at most `timeout` seconds. Gives False if that passed first."""
-        return _core.wait((self,), _nanoseconds(timeout), False) is not None
+        return _core.wait((self._slot, *self._others), nanoseconds(timeout), False, 0) is not None
 
-    def hold(self, stream: object = None) -> None:
-        """Make the stream's later work wait for this event. It does not block."""
-        self._hold(where(stream))
+    def __await__(self) -> Generator[Any, None, None]:
+        from ._asyncio import finished  # which imports this module
 
-    def elapsed(self, end: "Event") -> float:
+        return finished(self).__await__()
+
+    def hold(self, stream: StreamLike = None) -> None:
+        """Make a stream's later work wait for this event. With no stream, as for record().
+
+        It does not wait for the work, except on gpuev.HOST.
+        """
+        for where in outside_capture(streams_of(stream)):
+            if where == ON_HOST:
+                self.wait()
+            for slot in self._slot, *self._others:
+                _core.hold(slot, where)
+
+    def elapsed(self, end: Event) -> float:
         """Give the time from this record to `end`'s, in seconds. Both must have finished."""
-        return self._elapsed_ns(end) / 1e9
+        if not isinstance(end, Event):
+            raise TypeError(f"expected a gpuev.Event, not {type(end).__name__}")
+        return _core.elapsed_ns(self._slot, end._slot) / 1e9
+
+    def __repr__(self) -> str:
+        try:
+            state = "ready" if self.ready() else "pending"
+        except Error as error:
+            state = f"failed with {error.status.name}"
+        kinds = [name for name, flag in _KINDS.items() if self._flags & flag]
+        return f"<gpuev.Event {', '.join([state, *kinds])}>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("an event cannot be copied or pickled: pass what export() gives")
 
 
-def as_event(work: object, frugal: bool) -> Event:
-    if isinstance(work, Event):
-        return work
-    reader = stream_reader(type(work))
-    if not reader and native_event(work)[0]:
-        return Event.borrow(work, frugal=frugal)
-    event = Event(frugal=frugal)
-    if reader:
-        event._record(reader(work), event._flags, True)
-    return event
-
-
-def wait(work: object = None, timeout: Optional[float] = None, *, frugal: bool = False) -> bool:
-    """Wait for an event, or for what is on a stream now; None is the default stream.
-
-    Gives False if `timeout` seconds pass first, and the work goes on. Other threads run meanwhile,
-    and Ctrl-C ends it. `frugal` is as for Event; a gpuev.Event keeps its own setting.
-    """
-    return as_event(work, frugal).wait(timeout)
-
-
-def wait_all(
-    works: Iterable[object], timeout: Optional[float] = None, *, frugal: bool = False
-) -> bool:
-    """As wait(), for all of several streams and events. An error in any ends it at once."""
-    events = tuple(as_event(work, frugal) for work in works)
-    return _core.wait(events, _nanoseconds(timeout), False) is not None
-
-
-def wait_any(
-    works: Iterable[object], timeout: Optional[float] = None, *, frugal: bool = False
-) -> Optional[int]:
-    """As wait(), for any one. Gives its index, which may be 0, or None after the timeout."""
-    events = tuple(as_event(work, frugal) for work in works)
-    return _core.wait(events, _nanoseconds(timeout), True)
+Work = Union[StreamLike, Event]

@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: MIT
 """Reading other libraries' streams and events. None of them is ever imported here."""
 
+import enum
 import sys
-from typing import Any, Callable, NamedTuple, Optional
+from typing import Any, Callable, NamedTuple, Optional, Protocol, Union
 
 from . import _core
 
-Where = tuple[int, int, int]  # a stream's handle, its device or DEVICE_CURRENT, and HIP or 0
+Where = tuple[int, int]  # a stream's handle, and the flags that name its vendor and its device
+LAST_DEFAULT = 2  # 0, 1 and 2 are the default streams
+FIRST_HANDLE = 4096  # nothing lies in the first page
+ON_HOST: Where = (-1, 0)
 
 
 class Stream(NamedTuple):
@@ -21,16 +25,50 @@ class Stream(NamedTuple):
     hip: Optional[bool] = None
 
 
+class Host(enum.Enum):
+    """The stream of work that the calling thread does itself, which has always finished."""
+
+    HOST = "host"
+
+
+class _Synchronizes(Protocol):  # the streams and events of PyTorch, CuPy and Numba
+    @property
+    def synchronize(self) -> object: ...
+
+
+class _Syncs(Protocol):  # those of cuda.core
+    @property
+    def sync(self) -> object: ...
+
+
+class _WaitsForStreams(Protocol):  # PyTorch's CPU stream
+    @property
+    def wait_stream(self) -> object: ...
+
+
+class _HasCudaStream(Protocol):
+    @property
+    def __cuda_stream__(self) -> object: ...
+
+
+Foreign = Union[_Synchronizes, _Syncs, _WaitsForStreams, _HasCudaStream]
+StreamLike = Union[None, int, Stream, Host, Foreign]
+
+_modules = sys.modules
+_CUPY_RUNTIME = "cupy_backends.cuda.api.runtime"
+
+
 def _is_rocm(library: str) -> bool:
     if library == "torch":
-        return bool(getattr(sys.modules.get("torch.version"), "hip", None))
-    return library == "cupy" and getattr(sys.modules.get("cupy.cuda.runtime"), "is_hip", False)
+        return bool(getattr(_modules.get("torch.version"), "hip", None))
+    runtime = _modules.get(_CUPY_RUNTIME)
+    return library == "cupy" and bool(getattr(runtime, "is_hip", False))
 
 
 def vendor(hip: Optional[bool] = None) -> int:
     if hip is None:
         hip = _is_rocm("torch") or _is_rocm("cupy")
-    return _core.HIP if hip else 0
+    return _core.HIP if hip else _core.CUDA
 
 
 def ordinal(device: Optional[int]) -> int:
@@ -39,16 +77,89 @@ def ordinal(device: Optional[int]) -> int:
     return _core.DEVICE_CURRENT if device is None else device
 
 
-def checked_handle(handle: int) -> int:
-    if isinstance(handle, bool) or not 0 <= handle < 1 << 63:
-        raise ValueError(f"{handle} is no handle")
+def checked_handle(handle: int, last_small: int = LAST_DEFAULT) -> int:
+    if isinstance(handle, bool) or not 0 <= handle < 1 << 63 or last_small < handle < FIRST_HANDLE:
+        raise ValueError(f"{handle} is no handle: for a number of seconds, pass timeout={handle}")
     return handle
+
+
+def _on(handle: int, device: Optional[int], flag: int) -> Where:
+    if ordinal(device) >= 0 and handle <= LAST_DEFAULT:
+        flag |= _core.on_device(ordinal(device))
+    return checked_handle(handle), flag
+
+
+def _plain(handle: int, device: Optional[int] = None, hip: Optional[bool] = None) -> Where:
+    flag = vendor(hip)
+    # With nothing to go by, a stream of one's own is of the vendor of the event that it meets.
+    return _on(handle, device, 0 if hip is None and flag == _core.CUDA and handle > 2 else flag)
+
+
+def current_streams() -> tuple[tuple[Where, ...], object]:
+    """What "no stream" means now: each framework's current stream, and last the default one.
+
+    The second value keeps them alive. A framework is asked only once it can have work, since
+    asking would initialise the driver.
+    """
+    default, owner = (0, vendor()), None
+    streams: tuple[Where, ...] = ()
+    torch_cuda, cupy_stream = _modules.get("torch.cuda"), _modules.get("cupy.cuda.stream")
+    if getattr(torch_cuda, "_initialized", False):
+        # This is current_stream().cuda_stream at a fiftieth of the cost. -1 is the current device.
+        handle = _modules["torch._C"]._cuda_getCurrentRawStream(-1)
+        streams = ((handle, vendor(_is_rocm("torch"))),)
+    if cupy_stream and _core.devices_in_use(flag := vendor(_is_rocm("cupy"))):
+        owner = cupy_stream.get_current_stream()
+        streams += ((owner.ptr, flag),)
+    if streams.count(default) == len(streams):
+        return (default,), None
+    return (*dict.fromkeys(stream for stream in streams if stream != default), default), owner
+
+
+def current_streams_for_later() -> tuple[tuple[Where, ...], object]:
+    """As current_streams(), for use when another device may be the current one."""
+    streams, owner = current_streams()
+    devices = set()
+    if _core.devices_in_use(flag := vendor()) > 1:
+        if getattr(_modules.get("torch.cuda"), "_initialized", False):
+            devices.add(_modules["torch.cuda"].current_device())
+        if runtime := _modules.get(_CUPY_RUNTIME):
+            devices.add(runtime.getDevice())
+    defaults = [handle for handle, _ in streams if handle <= LAST_DEFAULT]
+    return (*[_on(handle, n, flag) for n in devices for handle in defaults], *streams), owner
 
 
 def _library_of(kind: type) -> str:
     """Looks at base classes too, since programs derive their own."""
     roots = (str(base.__module__).partition(".")[0] for base in kind.__mro__)
-    return next((root for root in roots if root in ("torch", "cupy", "cuda")), "")
+    return next((root for root in roots if root in ("torch", "cupy", "cuda", "numba")), "")
+
+
+def _is_a(kind: type, name: str) -> bool:
+    return any(base.__name__ == name for base in kind.__mro__)
+
+
+def _number(handle: Any) -> int:
+    """Numba's handles were once those of ctypes."""
+    return int(getattr(handle, "value", handle) or 0)
+
+
+def _is_torch_gpu(work: Any) -> bool:
+    """False for the CPU. The classes of torch.cpu have no device at all."""
+    device = getattr(getattr(work, "device", None), "type", "cpu")
+    if device not in ("cpu", "cuda"):
+        raise TypeError(f"this {type(work).__name__} is PyTorch's for {device}, not for CUDA or HIP")
+    return device == "cuda"
+
+
+def _by_torchs_neutral_type(stream: Any) -> Where:
+    if not _is_torch_gpu(stream):
+        return ON_HOST
+    handle = getattr(stream, "native_handle", None)
+    if handle is None:
+        names = "stream_id", "device_index", "device_type"
+        handle = _modules["torch.cuda"].Stream(**{n: getattr(stream, n) for n in names}).cuda_stream
+    return _on(handle, stream.device_index, vendor(_is_rocm("torch")))
 
 
 def _by_protocol(stream: Any) -> Where:
@@ -56,12 +167,12 @@ def _by_protocol(stream: Any) -> Where:
     version, handle = protocol() if callable(protocol) else protocol
     if version != 0:
         raise TypeError(f"version {version} of __cuda_stream__ is unknown")
-    if checked_handle(handle) > 2:
-        return handle, _core.DEVICE_CURRENT, 0
+    if checked_handle(handle) > LAST_DEFAULT:
+        return handle, _core.CUDA
     device = getattr(stream, "device", None)
     for number in device, getattr(device, "device_id", None), getattr(device, "index", None):
         if isinstance(number, int):
-            return handle, ordinal(number), 0
+            return _on(handle, number, _core.CUDA)
     raise TypeError(
         f"this {type(stream).__name__} is a default stream and names no device: "
         "pass gpuev.Stream(handle, device)"
@@ -70,18 +181,22 @@ def _by_protocol(stream: Any) -> Where:
 
 def _reader_for(kind: type) -> Optional[Callable[[Any], Where]]:
     library = _library_of(kind)
-    hip = vendor(_is_rocm(library))
-    if isinstance(None, kind) and kind is not object:
-        return lambda _: (0, _core.DEVICE_CURRENT, vendor())
+    flag = vendor(_is_rocm(library))
+    if kind is Host:
+        return lambda _: ON_HOST
     if issubclass(kind, int):
-        return lambda handle: (checked_handle(handle), _core.DEVICE_CURRENT, vendor())
+        return _plain
     if issubclass(kind, Stream):
-        return lambda s: (checked_handle(s.handle), ordinal(s.device), vendor(s.hip))
+        return lambda s: _plain(*s)
     if library == "torch" and hasattr(kind, "cuda_stream"):
-        return lambda s: (s.cuda_stream, s.device_index, hip)
+        return lambda s: (h, flag) if (h := s.cuda_stream) > 2 else _on(h, s.device_index, flag)
+    if library == "torch" and _is_a(kind, "Stream"):
+        return _by_torchs_neutral_type
+    # The default streams of these two are the current device's. CuPy's say so with -1.
     if library == "cupy" and hasattr(kind, "launch_host_func"):
-        # Its default streams have device -1: the current one.
-        return lambda s: (s.ptr, s.device_id if s.device_id >= 0 else _core.DEVICE_CURRENT, hip)
+        return lambda s: _on(s.ptr, s.device_id if s.device_id >= 0 else None, flag)
+    if library == "numba" and _is_a(kind, "Stream"):
+        return lambda s: (_number(s.handle), flag)
     return _by_protocol if hasattr(kind, "__cuda_stream__") else None
 
 
@@ -98,24 +213,39 @@ def stream_reader(kind: type) -> Optional[Callable[[Any], Where]]:
         return _readers.setdefault(kind, _reader_for(kind))
 
 
-def where(stream: object) -> Where:
+def _refusal(expected: str, work: object) -> TypeError:
+    advice = ""
+    if isinstance(work, float):
+        advice = f": for a number of seconds, pass timeout={work}"
+    elif hasattr(work, "__dlpack__"):
+        advice = (
+            ": pass the stream that computes it. JAX has streams of its own, so there call "
+            "array.__dlpack__(stream=handle) with a stream of yours, and pass that stream"
+        )
+    return TypeError(f"expected {expected}, not {type(work).__name__}{advice}")
+
+
+def streams_of(stream: object) -> tuple[Where, ...]:
+    """A stream that was given, alone; or all that None means."""
+    if stream is None:
+        return current_streams()[0]
     reader = _readers.get(type(stream)) or stream_reader(type(stream))
     if not reader:
-        raise TypeError(f"expected a stream or its handle, not {type(stream).__name__}")
-    return reader(stream)
+        raise _refusal("a stream or its handle", stream)
+    return (reader(stream),)
 
 
 def native_event(event: Any) -> tuple[int, int]:
-    """The handle and the vendor."""
+    """The handle and the vendor. The handle is 0 for an event of PyTorch's with no GPU work."""
     library = _library_of(type(event))
-    name = {"torch": "cuda_event", "cupy": "ptr", "cuda": "handle"}.get(library, "")
-    is_event = any(base.__name__ == "Event" for base in type(event).__mro__)
-    if not is_event or not hasattr(event, name):
-        raise TypeError(
-            "expected a stream or an event of gpuev, PyTorch, CuPy or cuda.core, "
-            f"not {type(event).__name__}"
-        )
-    handle = int(getattr(event, name))
-    if not handle and library != "torch":  # PyTorch makes its handle at the first record
+    name = {"torch": "event_id", "cupy": "ptr"}.get(library, "handle")
+    if not library or not _is_a(type(event), "Event"):
+        expected = "a stream or an event of gpuev, PyTorch, CuPy, cuda.core or Numba"
+        raise _refusal(expected, event)
+    if hasattr(event, "cuda_event"):
+        handle = event.cuda_event  # PyTorch makes it at the first record
+    elif library == "torch":
+        handle = getattr(event, name) if _is_torch_gpu(event) else 0
+    elif not (handle := _number(getattr(event, name))):
         raise ValueError("the event is closed")
     return handle, vendor(_is_rocm(library))

@@ -1,53 +1,47 @@
 /* SPDX-License-Identifier: MIT */
-/* gpuev._core: the library's calls as they are. _core.pyi has the signatures. */
+/*
+ * gpuev._core: the library's calls, for the package above it. _core.pyi has the signatures.
+ *
+ * The module holds no Python object and takes no lock, so it serves any number of interpreters,
+ * with a GIL or without. Any call that can stall in the driver lets go of the GIL.
+ */
 #ifndef CORE_H
 #define CORE_H
 
+/* The stable ABI is promised for calls, and not for macros such as Py_RETURN_NONE or for "z#". */
+#include <pyconfig.h>
+#ifndef Py_GIL_DISABLED
 #define Py_LIMITED_API 0x03090000
-#define PY_SSIZE_T_CLEAN
+#endif
 #include <Python.h>
 #include <gpuev.h>
 
-/* Once `event` is real it stays the same, so a call that has let go of the GIL can rely on it. */
-struct event {
-    PyObject base;
-    gpuev_event *event;
-    bool real;
+/* A stream, which Python passes as (handle, flags). The flags name its vendor and its device. */
+struct stream {
+    struct CUstream_st *handle;
+    unsigned flags;
 };
 
-extern PyObject *event_type;
-extern PyType_Spec event_spec, queue_spec;
-
-PyObject *wait_for_events(PyObject *module, PyObject *arguments);
-PyObject *forget_pools(PyObject *module, PyObject *unused);
-
-/* Both raise gpuev.Error and give NULL. The second takes this thread's last error. */
+/* module.c. The first is a converter for "O&". The others raise gpuev.Error and give NULL. */
+int parse_stream(PyObject *tuple, void *stream);
 PyObject *raise_error(gpuev_status status, int driver_code, const char *text);
-PyObject *raise_last(gpuev_status status);
+PyObject *raise_last(gpuev_status status); /* takes this thread's last error */
 
 static inline PyObject *none_or_raise(gpuev_status status)
 {
     return status == GPUEV_OK ? Py_BuildValue("") : raise_last(status);
 }
 
-void free_object(PyObject *self);
+/* event.c. A slot is a capsule that holds an event, and the first is a converter for one. */
+int parse_event(PyObject *slot, void *event);
 
-/* A stream, as Python passes it: (handle, device, GPUEV_HIP or 0). */
-struct stream {
-    struct CUstream_st *handle;
-    int device;
-    unsigned vendor;
-    enum { STAYED, PUSHED, SWITCHED, STUCK } moved;
-    int earlier_device;
-};
+/*
+ * Gives a recycled event for the work on a stream, or the null event if there is none. Needs no
+ * GIL. On an idle stream it makes no record, so it cannot stall there, and it creates no context.
+ */
+gpuev_status mark_stream(struct stream stream, unsigned kind, gpuev_event **out);
 
-int parse_stream(PyObject *tuple, struct stream *stream);
-
-/* Between these, a default stream is that of `device`. Neither needs the GIL. */
-gpuev_status enter_device(struct stream *stream);
-void leave_device(const struct stream *stream);
-
-/* As none_or_raise(), for a status that may be enter_device()'s. */
-PyObject *outcome_on(const struct stream *stream, gpuev_status status);
+/* Each table ends with an empty row. */
+extern PyMethodDef event_functions[], wait_functions[], queue_functions[];
 
 #endif

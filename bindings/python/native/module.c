@@ -2,22 +2,26 @@
 /* The module: errors, probes and constants. */
 #include "core.h"
 
-static PyObject *error_type;
-
 /* A path in a sentence may hold any bytes. */
 static PyObject *decode(const char *text)
 {
     return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
 }
 
+/* The class is looked up each time, since each interpreter has its own. */
 PyObject *raise_error(gpuev_status status, int driver_code, const char *text)
 {
+    PyObject *sentence = decode(text);
+    PyObject *errors = sentence ? PyImport_ImportModule("gpuev._errors") : NULL;
     PyObject *error =
-        PyObject_CallFunction(error_type, "Nii", decode(text), (int)status, driver_code);
+        errors ? PyObject_CallMethod(errors, "from_c", "Oii", sentence, (int)status, driver_code)
+               : NULL;
 
     if (error)
-        PyErr_SetObject(error_type, error);
-    Py_XDECREF(error);
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_DecRef(error);
+    Py_DecRef(errors);
+    Py_DecRef(sentence);
     return NULL;
 }
 
@@ -26,12 +30,14 @@ PyObject *raise_last(gpuev_status status)
     return raise_error(status, gpuev_last_driver_code(), gpuev_last_error());
 }
 
-void free_object(PyObject *self)
+int parse_stream(PyObject *tuple, void *stream)
 {
-    PyTypeObject *type = Py_TYPE(self);
+    long long handle;
 
-    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
-    Py_DECREF(type);
+    if (!PyArg_ParseTuple(tuple, "LI", &handle, &((struct stream *)stream)->flags))
+        return 0;
+    ((struct stream *)stream)->handle = (struct CUstream_st *)(intptr_t)handle;
+    return 1;
 }
 
 static PyObject *probe(PyObject *module, PyObject *arguments)
@@ -45,38 +51,70 @@ static PyObject *probe(PyObject *module, PyObject *arguments)
 
     PyThreadState *thread = PyEval_SaveThread();
     int devices = gpuev_device_count(flags);
-    gpuev_describe_for(flags & GPUEV_HIP, text, sizeof text);
+    gpuev_describe_for(flags & (GPUEV_CUDA | GPUEV_HIP), text, sizeof text);
     PyEval_RestoreThread(thread);
     return Py_BuildValue("iN", devices, decode(text));
 }
 
-static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
-                                  {"wait", wait_for_events, METH_VARARGS, NULL},
-                                  {"forget_pools", forget_pools, METH_NOARGS, NULL},
-                                  {NULL, NULL, 0, NULL}};
+/* The count of devices, or 0 if the program has not initialised the driver. */
+static PyObject *devices_in_use(PyObject *module, PyObject *vendor)
+{
+    unsigned flags = (unsigned)PyLong_AsUnsignedLongMask(vendor);
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuev._core", .m_size = -1,
-                                 .m_methods = functions};
+    (void)module;
+    return PyErr_Occurred() ? NULL : PyLong_FromLong(gpuev_device_count(flags | GPUEV_PASSIVE));
+}
+
+static PyObject *on_device(PyObject *module, PyObject *ordinal)
+{
+    long long device = PyLong_AsLongLong(ordinal);
+
+    (void)module;
+    return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong(GPUEV_ON_DEVICE(device));
+}
+
+static PyObject *last_error(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return decode(gpuev_last_error());
+}
+
+static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
+                                  {"devices_in_use", devices_in_use, METH_O, NULL},
+                                  {"on_device", on_device, METH_O, NULL},
+                                  {"last_error", last_error, METH_NOARGS, NULL},
+                                  {NULL, NULL, 0, NULL}};
 
 #define CONSTANT(name) PyModule_AddIntConstant(module, #name, GPUEV_##name)
 
+static int fill_module(PyObject *module)
+{
+    return -(PyModule_AddFunctions(module, event_functions) ||
+             PyModule_AddFunctions(module, wait_functions) ||
+             PyModule_AddFunctions(module, queue_functions) ||
+             PyModule_AddStringConstant(module, "VERSION", gpuev_version()) || CONSTANT(TIMING) ||
+             CONSTANT(INTERPROCESS) || CONSTANT(EXTERNAL) || CONSTANT(PASSIVE) || CONSTANT(RETRY) ||
+             CONSTANT(FRUGAL) || CONSTANT(HOST_CLOCK) || CONSTANT(CUDA) || CONSTANT(HIP) ||
+             CONSTANT(DEVICE_CURRENT));
+}
+
+/* Python 3.12 brought this slot, by which an interpreter with a GIL of its own may import us. */
+enum { MULTIPLE_INTERPRETERS = 3, EACH_WITH_ITS_OWN_GIL = 2 };
+
+static PyModuleDef_Slot slots[] = {{MULTIPLE_INTERPRETERS, (void *)EACH_WITH_ITS_OWN_GIL},
+#ifdef Py_GIL_DISABLED
+                                   {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
+                                   {Py_mod_exec, (void *)fill_module},
+                                   {0, NULL}};
+
 PyMODINIT_FUNC PyInit__core(void)
 {
-    PyObject *errors = PyImport_ImportModule("gpuev._errors");
+    static PyModuleDef recent = {PyModuleDef_HEAD_INIT, "gpuev._core", .m_methods = functions,
+                                 .m_slots = slots};
+    static PyModuleDef old = {PyModuleDef_HEAD_INIT, "gpuev._core", .m_methods = functions,
+                              .m_slots = slots + 1};
 
-    error_type = errors ? PyObject_GetAttrString(errors, "Error") : NULL;
-    Py_XDECREF(errors);
-    event_type = error_type ? PyType_FromSpec(&event_spec) : NULL;
-
-    PyObject *queue_type = event_type ? PyType_FromSpec(&queue_spec) : NULL;
-    PyObject *module = queue_type ? PyModule_Create(&definition) : NULL;
-    if (module &&
-        (PyObject_SetAttrString(module, "Event", event_type) ||
-         PyObject_SetAttrString(module, "Queue", queue_type) ||
-         PyModule_AddStringConstant(module, "VERSION", gpuev_version()) || CONSTANT(TIMING) ||
-         CONSTANT(INTERPROCESS) || CONSTANT(PASSIVE) || CONSTANT(FRUGAL) || CONSTANT(HOST_CLOCK) ||
-         CONSTANT(HIP) || CONSTANT(DEVICE_CURRENT)))
-        Py_CLEAR(module);
-    Py_XDECREF(queue_type);
-    return module;
+    return PyModuleDef_Init(strtol(Py_GetVersion() + strlen("3."), NULL, 10) >= 12 ? &recent
+                                                                                   : &old);
 }

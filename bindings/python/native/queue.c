@@ -1,55 +1,76 @@
 /* SPDX-License-Identifier: MIT */
-/* The queue behind gpuev.finished(). None of its calls can stall, so they keep the GIL. */
+/* The queue behind gpuev.finished(). None of its calls but the free can stall. */
 #include "core.h"
 
-struct queue {
-    PyObject base;
+#define QUEUE "gpuev.Queue"
+
+static void free_queue(PyObject *capsule)
+{
+    gpuev_queue *queue = PyCapsule_GetPointer(capsule, QUEUE);
+    PyThreadState *thread = PyEval_SaveThread();
+
+    gpuev_queue_free(queue);
+    PyEval_RestoreThread(thread);
+}
+
+static int parse_queue(PyObject *capsule, void *queue)
+{
+    return (*(gpuev_queue **)queue = PyCapsule_GetPointer(capsule, QUEUE)) != NULL;
+}
+
+static PyObject *new_queue(PyObject *module, PyObject *unused)
+{
     gpuev_queue *queue;
-};
+    gpuev_status status = gpuev_queue_new(&queue);
 
-static PyObject *queue_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
-{
-    struct queue *self = (struct queue *)PyType_GenericNew(type, arguments, keywords);
-    gpuev_status status = self ? gpuev_queue_new(&self->queue) : GPUEV_OK;
+    (void)module, (void)unused;
+    if (status != GPUEV_OK)
+        return raise_last(status);
 
-    if (status == GPUEV_OK)
-        return (PyObject *)self;
-    Py_DECREF(self);
-    return raise_last(status);
+    PyObject *capsule = PyCapsule_New(queue, QUEUE, free_queue);
+    if (capsule)
+        return Py_BuildValue("Ni", capsule, gpuev_queue_fd(queue));
+    gpuev_queue_free(queue);
+    return NULL;
 }
 
-static PyObject *queue_fileno(struct queue *self, PyObject *unused)
+static PyObject *add(PyObject *module, PyObject *arguments)
 {
-    (void)unused;
-    return PyLong_FromLong(gpuev_queue_fd(self->queue));
-}
-
-static PyObject *queue_add(struct queue *self, PyObject *arguments)
-{
-    struct event *event;
+    gpuev_queue *queue;
+    gpuev_event *event;
     Py_ssize_t key;
 
-    if (!PyArg_ParseTuple(arguments, "O!n", event_type, &event, &key))
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "O&O&n", parse_queue, &queue, parse_event, &event, &key))
         return NULL;
-    return none_or_raise(gpuev_queue_add(self->queue, event->event, (void *)key));
+    return none_or_raise(gpuev_queue_add(queue, event, (void *)key));
 }
 
-static PyObject *queue_forget(struct queue *self, PyObject *key)
+static PyObject *forget(PyObject *module, PyObject *arguments)
 {
-    void *user = PyLong_AsVoidPtr(key);
+    gpuev_queue *queue;
+    Py_ssize_t key;
 
-    return PyErr_Occurred() ? NULL : PyLong_FromSize_t(gpuev_queue_forget(self->queue, user));
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "O&n", parse_queue, &queue, &key))
+        return NULL;
+    return PyLong_FromSize_t(gpuev_queue_forget(queue, (void *)key));
 }
 
 /* The loop calls this directly. An exception, such as Ctrl-C's, is raised after the last entry. */
-static PyObject *queue_drain(struct queue *self, PyObject *deliver)
+static PyObject *drain(PyObject *module, PyObject *arguments)
 {
     enum { BATCH = 64 };
+    PyObject *deliver, *type = NULL, *value = NULL, *traceback = NULL;
     gpuev_completion done[BATCH];
+    gpuev_queue *queue;
     size_t count = 0;
-    gpuev_status status = gpuev_queue_drain(self->queue, done, BATCH, &count, 0);
-    PyObject *type = NULL, *value = NULL, *traceback = NULL;
 
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "O&O", parse_queue, &queue, &deliver))
+        return NULL;
+
+    gpuev_status status = gpuev_queue_drain(queue, done, BATCH, &count, 0);
     if (status < 0)
         return raise_last(status);
     for (size_t i = 0; i < count; i++) {
@@ -58,28 +79,14 @@ static PyObject *queue_drain(struct queue *self, PyObject *deliver)
         if (!result && !type)
             PyErr_Fetch(&type, &value, &traceback);
         PyErr_Clear();
-        Py_XDECREF(result);
+        Py_DecRef(result);
     }
     PyErr_Restore(type, value, traceback);
     return type ? NULL : Py_BuildValue("");
 }
 
-static void queue_free(struct queue *self)
-{
-    PyThreadState *thread = PyEval_SaveThread();
-
-    gpuev_queue_free(self->queue);
-    PyEval_RestoreThread(thread);
-    free_object(&self->base);
-}
-
-static PyMethodDef methods[] = {{"fileno", (PyCFunction)queue_fileno, METH_NOARGS, NULL},
-                                {"add", (PyCFunction)queue_add, METH_VARARGS, NULL},
-                                {"forget", (PyCFunction)queue_forget, METH_O, NULL},
-                                {"drain", (PyCFunction)queue_drain, METH_O, NULL},
-                                {NULL, NULL, 0, NULL}};
-
-PyType_Spec queue_spec = {
-    "gpuev._core.Queue", sizeof(struct queue), 0, Py_TPFLAGS_DEFAULT,
-    (PyType_Slot[]){
-        {Py_tp_new, queue_new}, {Py_tp_methods, methods}, {Py_tp_dealloc, queue_free}, {0, NULL}}};
+PyMethodDef queue_functions[] = {{"new_queue", new_queue, METH_NOARGS, NULL},
+                                 {"add", add, METH_VARARGS, NULL},
+                                 {"forget", forget, METH_VARARGS, NULL},
+                                 {"drain", drain, METH_VARARGS, NULL},
+                                 {NULL, NULL, 0, NULL}};

@@ -1,93 +1,75 @@
 /* SPDX-License-Identifier: MIT */
-/* Waiting without the GIL, in slices, so that signal handlers get their turn. */
+/* Waiting. Taking the GIL back can cost milliseconds, so records and wait share one release. */
 #include "core.h"
 
-#include <time.h>
-
-enum { SLICE_NS = 50000000 };
-
-struct list {
-    gpuev_event **events;
-    uint64_t *ids; /* of the records that the wait began with */
-    size_t count;
+struct part {
+    bool is_stream;
+    struct stream stream;
 };
 
-static int64_t now_ns(void)
+/* Gives the signal handlers their turn, and stops the wait if one raises. */
+static bool handler_raised(void *thread)
 {
-    struct timespec now;
+    PyEval_RestoreThread(*(PyThreadState **)thread);
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    bool raised = PyErr_CheckSignals() != 0;
+    *(PyThreadState **)thread = PyEval_SaveThread();
+    return raised;
 }
 
-/* A slice covers the records that are current as it begins, which need not be the first ones. */
-static bool any_replaced(const struct list *list, size_t first, size_t end)
+static PyObject *mark_and_wait(struct part *parts, gpuev_event **events, size_t count,
+                               int64_t timeout_ns, bool any, unsigned kind)
 {
-    for (size_t i = first; i < end; i++)
-        if (gpuev_event_record_id(list->events[i]) != list->ids[i])
-            return true;
-    return false;
+    PyThreadState *thread = PyEval_SaveThread();
+    gpuev_status status = GPUEV_OK;
+    size_t index = 0;
+
+    for (size_t i = 0; i < count && status == GPUEV_OK; i++)
+        if (parts[i].is_stream)
+            status = mark_stream(parts[i].stream, kind, &events[i]);
+    if (status == GPUEV_OK)
+        status = gpuev_wait_interruptible(events, count, timeout_ns, any ? &index : NULL,
+                                          handler_raised, &thread);
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].is_stream)
+            gpuev_event_free(events[i]);
+    PyEval_RestoreThread(thread);
+
+    if (PyErr_Occurred())
+        return NULL;
+    if (status == GPUEV_PENDING)
+        return Py_BuildValue("");
+    return status == GPUEV_OK ? PyLong_FromSize_t(index) : raise_last(status);
 }
 
-static PyObject *wait_in_slices(const struct list *list, int64_t timeout_ns, bool any)
-{
-    int64_t began_ns = now_ns(), left_ns = timeout_ns;
-
-    for (bool first = true;; first = false) {
-        int64_t slice_ns = left_ns < SLICE_NS ? left_ns : SLICE_NS;
-        size_t index = 0;
-
-        PyThreadState *thread = PyEval_SaveThread();
-        gpuev_status status = any ? gpuev_wait_any(list->events, list->count, slice_ns, &index)
-                                  : gpuev_wait_all(list->events, list->count, slice_ns);
-        PyEval_RestoreThread(thread);
-
-        if (status < 0)
-            return raise_last(status);
-        if (status == GPUEV_OK && !first &&
-            any_replaced(list, index, any ? index + 1 : list->count))
-            return raise_error(GPUEV_ERR_SUPERSEDED, 0,
-                               "the event was recorded again during the wait: use an event for "
-                               "each piece of work");
-        if (status == GPUEV_OK)
-            return PyLong_FromSize_t(index);
-        if (PyErr_CheckSignals() != 0)
-            return NULL;
-        if (slice_ns == left_ns)
-            Py_RETURN_NONE;
-        left_ns = timeout_ns - (now_ns() - began_ns);
-        left_ns = left_ns > 0 ? left_ns : 0;
-    }
-}
-
-PyObject *wait_for_events(PyObject *module, PyObject *arguments)
+static PyObject *wait_for_parts(PyObject *module, PyObject *arguments)
 {
     PyObject *tuple, *result = NULL;
     long long timeout_ns;
+    unsigned kind;
     int any;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "O!Lp", &PyTuple_Type, &tuple, &timeout_ns, &any))
+    if (!PyArg_ParseTuple(arguments, "O!LpI", &PyTuple_Type, &tuple, &timeout_ns, &any, &kind))
         return NULL;
 
     size_t count = (size_t)PyTuple_Size(tuple);
-    struct list list = {calloc(count + 1, sizeof(gpuev_event *)),
-                        calloc(count + 1, sizeof(uint64_t)), 0};
-    if (!list.events || !list.ids)
-        PyErr_NoMemory();
-    for (; list.events && list.ids && list.count < count; list.count++) {
-        PyObject *item = PyTuple_GetItem(tuple, (Py_ssize_t)list.count);
+    struct part *parts = calloc(count + 1, sizeof *parts);
+    gpuev_event **events = calloc(count + 1, sizeof(gpuev_event *));
+    bool parsed = (parts && events) || PyErr_NoMemory();
+    for (size_t i = 0; parts && events && parsed && i < count; i++) {
+        PyObject *item = PyTuple_GetItem(tuple, (Py_ssize_t)i);
 
-        if (!PyObject_TypeCheck(item, (PyTypeObject *)event_type)) {
-            PyErr_SetString(PyExc_TypeError, "expected a gpuev.Event");
-            break;
-        }
-        list.events[list.count] = ((struct event *)item)->event;
-        list.ids[list.count] = gpuev_event_record_id(list.events[list.count]);
+        parts[i].is_stream = PyTuple_Check(item);
+        parsed = parts[i].is_stream ? parse_stream(item, &parts[i].stream)
+                                    : parse_event(item, &events[i]);
     }
-    if (!PyErr_Occurred())
-        result = wait_in_slices(&list, timeout_ns, any);
-    free(list.events);
-    free(list.ids);
+    if (parts && events && parsed)
+        result = mark_and_wait(parts, events, count, timeout_ns, any, kind);
+    free(parts);
+    free(events);
     return result;
 }
+
+PyMethodDef wait_functions[] = {{"wait", wait_for_parts, METH_VARARGS, NULL},
+                                {NULL, NULL, 0, NULL}};
