@@ -310,6 +310,11 @@ check-long: test-programs
 	TEST_OPERATIONS=1000000 CK_RUN_SUITE=model.c TEST_SEED=$$$$ tests/suite fake
 	SOAK_SECONDS=60 CK_RUN_SUITE=soak.c tests/suite fake
 
+# Breaks the code at random, to see what the tests notice. MUTANTS takes the script's options.
+mutants: distdir
+	python3 $(srcdir)/tests/mutants.py $(distdir) $(MUTANTS)
+EXTRA_DIST += tests/mutants.py
+
 # In a copy of the sources, so that it works whether or not this build is in the source folder.
 coverage: distdir
 	rm -rf coverage-build && mv $(distdir) coverage-build
@@ -343,4 +348,5 @@ clean-local:
 	rm -rf coverage-build gpu-bundle man/man3 scratch-*
 	test '$(srcdir)' = . || rm -rf amalgamation
 
-.PHONY: amalgamation bench test-programs check-summary check-long coverage gpu-bundle java
+.PHONY: amalgamation bench test-programs check-summary check-long mutants coverage \
+	gpu-bundle java

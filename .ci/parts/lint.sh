@@ -13,7 +13,7 @@ hosts=(-isystem /usr/include/python3.11 -isystem "$jni" -isystem "$jni/linux") #
 files '*.c' '*.h' '*.cpp' '*.hpp' '*.cu' | xargs clang-format --dry-run --Werror
 files '*.sh' bootstrap .ci/run 'packaging/build-*' packaging/amalgamate | xargs shellcheck
 files '*.py' | xargs /usr/bin/flake8 --config "$root/.flake8"
-files '.ci/*.py' 'examples/*.py' 'bench/*.py' 'bindings/python/bench/*.py' 'bindings/python/gpuev/*.py' |
+files '*.py' ':!bindings/python/tests' ':!bindings/python/setup.py' ':!tests/scripts' |
     MYPYPATH=$root/bindings/python xargs /usr/bin/mypy --strict --ignore-missing-imports
 
 for compiler in gcc clang; do
