@@ -158,6 +158,8 @@ TEST_CASES(ON_NO_DRIVER, hosts_own_locks_never_condemn_the_driver, 2)
     long probes = 0;
 
     setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
+    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_READY);
+    setenv("GPUEV_MODE", "off", 1); /* for the plugin, or it would start the driver */
     EQUAL(pthread_atfork(NULL, count_fork, NULL), 0);
 
     pthread_t thread = spawn(use_the_linker, variant ? GUEST_PLUGIN : NULL);
