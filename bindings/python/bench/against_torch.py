@@ -4,6 +4,7 @@
 
 import asyncio
 import statistics
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,12 +17,14 @@ ROUNDS = 5
 Way = Callable[[], int]  # does some work, and says how many items
 
 
-def compare(title: str, ways: dict[str, Way]) -> None:
+def compare(title: str, ways: dict[str, Way], idle_first: bool = True) -> None:
     """The ratio is of throughput, to the first way's."""
     rates: dict[str, list[float]] = {name: [] for name in ways}
     loads: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(ROUNDS):
         for name, way in ways.items():
+            if idle_first:
+                torch.cuda.synchronize()
             began, cpu = time.perf_counter(), time.process_time()
             items = way()
             took = time.perf_counter() - began
@@ -43,6 +46,14 @@ def repeat(call: Callable[[], object], times: int) -> int:
     return times
 
 
+def behind_launches(call: Callable[[], object]) -> int:
+    """The stream is busy at each call, and its queue never fills."""
+    for _ in range(250):
+        torch.cuda._sleep(40_000)
+        call()
+    return 250
+
+
 def calls() -> None:
     stream, theirs, ours = torch.cuda.Stream(), torch.cuda.Event(), gpuev.Event()
     compare(
@@ -52,6 +63,34 @@ def calls() -> None:
             "gpuev": partial(repeat, partial(ours.record, stream), 20000),
         },
     )
+    compare(
+        "record with no stream",
+        {
+            "torch": partial(repeat, theirs.record, 20000),
+            "gpuev": partial(repeat, ours.record, 20000),
+        },
+    )
+    with torch.cuda.stream(stream):
+        compare(
+            "the same, on a current stream that is not the default one",
+            {
+                "torch": partial(repeat, theirs.record, 20000),
+                "gpuev": partial(repeat, ours.record, 20000),
+            },
+        )
+    compare(
+        "wait with no stream, idle",
+        {
+            "torch": partial(repeat, lambda: torch.cuda.current_stream().synchronize(), 20000),
+            "gpuev": partial(repeat, gpuev.wait, 20000),
+        },
+    )
+    with gpuev.Watchdog(60) as watchdog:
+        ways = {"nothing": int, "torch's record": theirs.record, "mark": partial(watchdog.mark, 0)}
+        compare(
+            "a launch of 20 us, and after it",
+            {name: partial(behind_launches, call) for name, call in ways.items()},
+        )
     with torch.cuda.stream(stream):
         torch.cuda._sleep(3_000_000_000)
     theirs.record(stream)
@@ -62,9 +101,31 @@ def calls() -> None:
             "torch": partial(repeat, theirs.query, 20000),
             "gpuev": partial(repeat, ours.ready, 20000),
         },
+        idle_first=False,
     )
     assert not ours.ready(), "the work ended too soon"
     ours.wait()
+
+
+def beside_a_busy_thread() -> None:
+    """Each time that a wait takes the GIL back, the other thread keeps it for 5 ms first."""
+    stop = threading.Event()
+
+    def compute() -> None:
+        while not stop.is_set():
+            pass
+
+    def job(wait: Callable[[], object]) -> None:
+        torch.cuda._sleep(1_900_000)
+        wait()
+
+    threading.Thread(target=compute).start()
+    waits = {"synchronize()": torch.cuda.current_stream().synchronize, "gpuev.wait()": gpuev.wait}
+    compare(
+        "a 1 ms job beside a busy Python thread",
+        {name: partial(repeat, partial(job, wait), 40) for name, wait in waits.items()},
+    )
+    stop.set()
 
 
 def decode() -> None:
@@ -103,8 +164,8 @@ def decode() -> None:
         "Event.synchronize(), spinning": partial(synchronize, torch.cuda.Event()),
         "Event.synchronize(), blocking": partial(synchronize, torch.cuda.Event(blocking=True)),
         "sleep 0.7 ms, then spin": partial(oracle, torch.cuda.Event()),
-        "gpuev.wait()":  partial(gpuev.wait, stream),
-        "gpuev.wait(), frugal": partial(gpuev.wait, stream, frugal=True),
+        "gpuev.wait()": gpuev.wait,
+        "gpuev.wait(), frugal": partial(gpuev.wait, frugal=True),
     }
     with torch.cuda.stream(stream):
         compare("decode", {k: partial(repeat, partial(step, v), 500) for k, v in waits.items()})
@@ -153,6 +214,7 @@ if __name__ == "__main__":
         raise SystemExit(gpuev.describe())
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     calls()
+    beside_a_busy_thread()
     decode()
     server(1)
     server(32)

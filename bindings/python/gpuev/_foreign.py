@@ -148,7 +148,7 @@ def _is_torch_gpu(work: Any) -> bool:
     """False for the CPU. The classes of torch.cpu have no device at all."""
     device = getattr(getattr(work, "device", None), "type", "cpu")
     if device not in ("cpu", "cuda"):
-        raise TypeError(f"this {type(work).__name__} is PyTorch's for {device}, not for CUDA or HIP")
+        raise TypeError(f"this {type(work).__name__} is for {device}, not for CUDA or HIP")
     return device == "cuda"
 
 

@@ -95,8 +95,8 @@ class Timer:
         return event
 
     def __enter__(self) -> Timer:
-        stream, self._end = self._stream, None
-        self._streams, self._alive = current_streams() if stream is None else (streams_of(stream), 0)
+        given, self._end = self._stream, None
+        self._streams, self._alive = current_streams() if given is None else (streams_of(given), 0)
         self._start = self._mark()
         return self
 

@@ -1,17 +1,44 @@
 # SPDX-License-Identifier: MIT
-"""GPUEV_TEST picks the host: "none", "fake" (with GPUEV_DRIVER) or "gpu" (with PyTorch)."""
+"""GPUEV_TEST picks the host: "none", "fake" (with GPUEV_DRIVER), "rocm" (AMD's runtime), or "gpu"
+(with PyTorch, CuPy, cuda.core, Numba and JAX).
+"""
 
 import ctypes as c
 import os
+import subprocess
+import sys
+import time
 
 import pytest
 
 HOST = os.environ.get("GPUEV_TEST", "none")
-collect_ignore = {
-    "none": ["test_waits.py", "test_asyncio.py", "test_fake.py", "test_frameworks.py"],
-    "fake": ["test_no_gpu.py", "test_frameworks.py"],
-    "gpu": ["test_no_gpu.py", "test_fake.py"],
-}[HOST]
+ON_CUDA = ["test_waits.py", "test_asyncio.py", "test_watchdog.py"]
+FILES = {
+    "none": ["test_no_gpu.py", "test_interface.py"],
+    "fake": [*ON_CUDA, "test_fake.py"],
+    "rocm": ["test_rocm.py"],
+    "gpu": [*ON_CUDA, "test_frameworks.py", "test_stalls.py"],
+}
+collect_ignore = [name for names in FILES.values() for name in names if name not in FILES[HOST]]
+
+
+def run_program(program, *arguments, **environment):
+    """Gives what a new Python prints."""
+    return subprocess.check_output(
+        [sys.executable, "-c", "import gpuev, os, sys\n" + program, *arguments],
+        text=True,
+        timeout=120,
+        cwd=os.path.dirname(__file__),
+        env={**os.environ, **environment},
+    )
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
 
 # Spins until *gate reaches `number`. The fake acts out the same parameters.
 PTX = b""".version 6.3
@@ -74,6 +101,16 @@ class Stream:
         where = c.c_void_p(self.handle)
         self.driver.call("cuLaunchKernel", self.driver.kernel, *[1] * 6, 0, where, arguments, None)
         return self
+
+    def begin_capture(self):
+        self.driver.call("cuStreamBeginCapture_v2", c.c_void_p(self.handle), 0)
+
+    def end_capture(self):
+        """Fails if the capture was invalidated. Gives a function that replays the graph."""
+        graph, where = c.c_void_p(), c.c_void_p(self.handle)
+        self.driver.call("cuStreamEndCapture", where, c.byref(graph))
+        ready = self.driver.make("cuGraphInstantiateWithFlags", graph, c.c_ulonglong())
+        return lambda: self.driver.call("cuGraphLaunch", ready, where)
 
     def release(self):
         self.page[0] = self.launched

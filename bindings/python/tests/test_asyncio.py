@@ -65,6 +65,30 @@ def test_timeout_and_cancellation_leave_nothing(gpu, run):
     run(outer())
 
 
+def test_event_is_awaitable(gpu, run):
+    async def main():
+        stream = gpu.stream().hold()
+        asyncio.get_running_loop().call_later(0.02, stream.release)
+        await gpuev.Event().record(stream)
+        assert stream.is_done()
+
+    run(main())
+
+
+def test_timeout_says_what_is_stuck_and_misses_no_finished_work(gpu, run):
+    async def main():
+        stream = gpu.stream().hold()
+        for caught in TimeoutError, asyncio.TimeoutError:
+            with pytest.raises(caught, match=f"stream {stream.handle:#x} has been pending"):
+                await gpuev.finished(stream, timeout=0.01)
+        event = gpuev.Event().record(stream)
+        stream.release()
+        assert gpuev.wait(stream)
+        await gpuev.finished(event, timeout=0)
+
+    run(main())
+
+
 def test_wake_that_delivers_nothing_runs_none_of_our_python(gpu, run):
     async def main():
         stream, files = gpu.stream().hold(), set()

@@ -8,6 +8,7 @@ import time
 
 import gpuev
 import pytest
+from conftest import eventually, run_program
 
 
 def test_everything_is_ready_and_it_says_why():
@@ -46,7 +47,7 @@ def test_host_clock_times_the_cpu():
     assert 0.02 <= start.elapsed(end) <= time.monotonic() - began
     end.hold(gpuev.Stream(hip=True))
     asyncio.run(gpuev.finished(end))
-    with pytest.raises(gpuev.Error, match="HOST_CLOCK"):
+    with pytest.raises(gpuev.Error, match="host_clock=True"):
         start.elapsed(gpuev.Event(timing=True).record())
     with pytest.raises(ValueError, match="timing=True"):
         gpuev.Event(host_clock=True)
@@ -78,16 +79,64 @@ def test_error_crosses_processes_whole():
     assert (str(error), error.status, error.driver_code) == ("why", gpuev.Status.DRIVER, 700)
 
 
-def test_rocm_pytorch_goes_to_hip():
-    program = """
-import sys, types, gpuev
-sys.modules["torch.version"] = types.SimpleNamespace(hip="6.3")
-Stream = type("Stream", (), dict(__module__="torch.cuda", cuda_stream=4096, device_index=0))
+@pytest.mark.parametrize("number", [3, 5, 4095, 5.0])
+def test_seconds_are_no_stream(number):
+    for attempt in gpuev.wait, gpuev.Event().record, gpuev.Event().hold:
+        with pytest.raises((TypeError, ValueError), match=f"timeout={number}"):
+            attempt(number)
+
+
+def test_array_is_no_work():
+    with pytest.raises(TypeError, match=r"JAX.*__dlpack__\(stream=handle\)"):
+        gpuev.wait(type("Array", (), dict(__dlpack__=None))())
+
+
+@pytest.mark.parametrize(
+    "module, members, stream",
+    [
+        ("torch.version", "hip='6.3'", "'torch.cuda', cuda_stream=0, device_index=0"),
+        (
+            "cupy_backends.cuda.api.runtime",
+            "is_hip=True",
+            "'cupy.cuda.stream', ptr=0, device_id=-1, launch_host_func=0",
+        ),
+    ],
+)
+def test_rocm_framework_goes_to_hip(module, members, stream):
+    program = f"""
+import types
+sys.modules["{module}"] = types.SimpleNamespace({members})
 print(gpuev.describe())
-try: gpuev.wait(Stream())
-except gpuev.Error as error: print(error)"""
-    said = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
-    assert len(said) == 2 and all("HIP" in line for line in said)
+for work in None, type("Stream", (), dict(__module__={stream}))():
+    try: gpuev.wait(work)
+    except gpuev.Error as error: print(error)"""
+    said = run_program(program, GPUEV_MODE="required").splitlines()
+    assert len(said) == 3 and all("HIP" in line for line in said)
+
+
+def test_timer_gives_the_hosts_time():
+    began = time.monotonic()
+    with gpuev.timer() as timer:
+        time.sleep(0.02)
+    assert 0.02 <= timer.seconds <= time.monotonic() - began
+
+
+def test_watchdog_has_nothing_to_report_but_a_refused_stream():
+    hangs = []
+    with gpuev.Watchdog(0.001, hangs.append) as watchdog:
+        watchdog.mark("on the CPU")
+        time.sleep(0.02)
+        assert not hangs
+        watchdog.mark("on a GPU", 0x1000)
+        eventually(lambda: hangs)
+    assert [(h.label, h.error.status, h.last_finished) for h in hangs] == [
+        ("on a GPU", gpuev.Status.NO_GPU, "on the CPU")
+    ]
+
+
+def test_command_says_why_there_is_no_gpu():
+    done = subprocess.run([sys.executable, "-m", "gpuev"], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stdout.count("0 usable") == 2 and "Remedy" in done.stdout
 
 
 def test_example_runs():

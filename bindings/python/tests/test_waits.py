@@ -3,22 +3,12 @@
 
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 
 import gpuev
 import pytest
-
-
-def run(program, *arguments):
-    return subprocess.check_output(
-        [sys.executable, "-c", "import gpuev, os, sys\n" + program, *arguments],
-        text=True,
-        timeout=60,
-        cwd=os.path.dirname(__file__),
-    )
+from conftest import run_program as run
 
 
 def test_event_follows_the_work(gpu):
@@ -47,7 +37,7 @@ def test_ctrl_c_ends_a_wait(gpu):
     assert not stream.is_done()
 
 
-def test_record_between_two_slices_is_not_taken_for_the_awaited_one(gpu):
+def test_record_by_a_signal_handler_is_not_taken_for_the_awaited_one(gpu):
     event, idle = gpuev.Event().record(gpu.stream().hold()), gpu.stream()
     signal.signal(signal.SIGUSR1, lambda *_: event.record(idle))
     threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGUSR1]).start()
@@ -64,6 +54,72 @@ def test_lists(gpu):
     for stream in streams:
         stream.release()
     assert gpuev.wait_all(streams) and all(stream.is_done() for stream in streams)
+
+
+def test_finished_item_of_a_list_may_be_recorded_again(gpu):
+    first, second = gpu.stream().hold(), gpu.stream().hold()
+    a, b = gpuev.Event().record(first), gpuev.Event().record(second)
+
+    def others_work():
+        first.release()
+        a.wait()
+        a.record(first.hold())
+        time.sleep(0.12)
+        second.release()
+
+    threading.Timer(0.2, others_work).start()
+    assert gpuev.wait_all([a, b], 20) and second.is_done() and not first.is_done()
+
+
+def test_wait_makes_no_context():
+    program = """
+import asyncio, ctypes as c
+print(gpuev.wait(timeout=0.01), gpuev.available(), gpuev.wait(timeout=0.01), gpuev.wait())
+asyncio.run(gpuev.finished())
+driver, active = c.CDLL(os.environ.get("GPUEV_DRIVER", "libcuda.so.1")), c.c_int(1)
+print(driver.cuDevicePrimaryCtxGetState(0, c.byref(c.c_uint()), c.byref(active)), active.value)"""
+    assert run(program).split() == ["True"] * 4 + ["0", "0"]
+
+
+def test_many_timeouts_leave_the_interpreter_sound(gpu):
+    event = gpuev.Event().record(gpu.stream().hold())
+    assert not any(event.wait(0) or event.ready() for _ in range(30000))
+
+
+def test_timer_gives_the_gpus_time(gpu):
+    stream = gpu.stream()
+    with gpuev.timer(stream) as timer:
+        gpuev.wait(stream)
+        stream.hold()
+        with pytest.raises(RuntimeError, match="after its with block"):
+            timer.seconds
+    threading.Timer(0.1, stream.release).start()
+    assert 0.09 < timer.seconds < 30 and stream.is_done()
+
+
+def test_external_event_follows_each_replay(gpu):
+    stream, external, ordinary = gpu.stream(), gpuev.Event(external=True), gpuev.Event()
+    stream.begin_capture()
+    external.record(stream.hold())
+    ordinary.record(stream)
+    replay = stream.end_capture()
+    assert "failed with CAPTURED" in repr(ordinary)
+    replay()
+    assert not external.wait(0.02)
+    stream.release()
+    assert external.wait() and stream.is_done()
+
+
+def test_repr_tells_the_state(gpu):
+    stream = gpu.stream().hold()
+    event = gpuev.Event(timing=True).record(stream)
+    assert repr(event) == "<gpuev.Event pending, timing>"
+    stream.release()
+    assert event.wait() and repr(event) == "<gpuev.Event ready, timing>"
+
+
+def test_command_says_that_there_is_a_gpu():
+    assert "usable. ready" in run("import gpuev.__main__")
 
 
 def test_stream_is_held_by_an_event(gpu):
