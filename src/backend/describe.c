@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__verdict verdict,
+void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__state_word word,
                         struct gpuev__reason *out)
 {
-    gpuev_state state = gpuev__state_in(verdict);
+    gpuev_state state = gpuev__state_in(word);
 
     if (state == GPUEV_STATE_READY) {
         gpuev__set_reason(out, "", "the driver is initialised and has a GPU");
@@ -26,41 +26,40 @@ void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__verdict ver
         *out = backend->driver->reason;
         gpuev__spin_unlock(&backend->driver->lock);
     }
-    if (gpuev__code_in(verdict) != 0) {
+    if (gpuev__code_in(word) != 0) {
         char suffix[40];
         size_t room = sizeof out->cause - 1 -
                       (size_t)snprintf(suffix, sizeof suffix, " (%.8s error %d)",
-                                       backend->vendor->api, gpuev__code_in(verdict));
+                                       backend->vendor->api, gpuev__code_in(word));
         size_t length = strlen(out->cause);
 
         memcpy(out->cause + (length < room ? length : room), suffix, strlen(suffix) + 1);
     }
 }
 
-size_t gpuev__describe(const struct gpuev__backend *backend, gpuev__verdict verdict, char *buf,
+size_t gpuev__describe(const struct gpuev__backend *backend, gpuev__state_word word, char *buf,
                        size_t size)
 {
     struct gpuev__reason reason;
 
-    gpuev__find_reason(backend, verdict, &reason);
-    return (size_t)snprintf(buf, size, "%s: %s%s%s.", gpuev_state_name(gpuev__state_in(verdict)),
+    gpuev__find_reason(backend, word, &reason);
+    return (size_t)snprintf(buf, size, "%s: %s%s%s.", gpuev_state_name(gpuev__state_in(word)),
                             reason.cause, *reason.remedy ? ". Remedy: " : "", reason.remedy);
 }
 
-gpuev_state gpuev__report(const struct gpuev__backend *backend, gpuev__verdict verdict)
+gpuev_state gpuev__report(const struct gpuev__backend *backend, gpuev__state_word word)
 {
-
-    if (gpuev__state_in(verdict) != GPUEV_STATE_READY) {
+    if (gpuev__state_in(word) != GPUEV_STATE_READY) {
         struct gpuev__error *last = &gpuev__last_error;
 
-        if (last->author != backend || last->edition != verdict) {
-            gpuev__describe(backend, verdict, last->text, sizeof last->text);
-            last->code = gpuev__code_in(verdict);
+        if (last->author != backend || last->edition != word) {
+            gpuev__describe(backend, word, last->text, sizeof last->text);
+            last->code = gpuev__code_in(word);
             last->author = backend;
-            last->edition = verdict;
+            last->edition = word;
         }
     }
-    return gpuev__state_in(verdict);
+    return gpuev__state_in(word);
 }
 
 gpuev_state gpuev__probe(const struct gpuev__backend *backend, unsigned flags)

@@ -33,17 +33,18 @@ static void run_trial(const void *input, void *output)
     }
 }
 
-static gpuev__verdict conclude(const struct trial *trial, const struct trial_result *result)
+static gpuev__state_word conclude(const struct trial *trial, const struct trial_result *result)
 {
     const struct gpuev__backend *backend = trial->backend;
     const struct gpuev__finding *found = &result->found;
 
     if (!found->library.usable)
-        return gpuev__settle(backend->driver, gpuev__verdict_of(found->state, found->code),
+        return gpuev__settle(backend->driver, gpuev__state_word_of(found->state, found->code),
                              &found->reason);
     if (trial->passive || (result->code == 0 && result->devices > 0)) {
         gpuev__forget_failure(backend->driver);
-        return gpuev__verdict_of(trial->passive ? GPUEV_STATE_UNINITIALIZED : GPUEV_STATE_READY, 0);
+        return gpuev__state_word_of(trial->passive ? GPUEV_STATE_UNINITIALIZED : GPUEV_STATE_READY,
+                                    0);
     }
     /* Another thread may have started the driver here just before the fork. */
     if (result->code == GPUEV__FOUND_A_FORK ||
@@ -58,7 +59,7 @@ static gpuev__verdict conclude(const struct trial *trial, const struct trial_res
     bool forked = gpuev__blames_a_fork(backend, &own, result->code);
     return gpuev__settle(
         backend->driver,
-        gpuev__verdict_of(forked ? GPUEV_STATE_FORKED : found->state, result->code),
+        gpuev__state_word_of(forked ? GPUEV_STATE_FORKED : found->state, result->code),
         &found->reason);
 }
 
@@ -95,7 +96,7 @@ static gpuev_state probe_apart(const struct gpuev__backend *backend, unsigned fl
     }
     return gpuev__report(
         backend,
-        gpuev__settle(backend->driver, gpuev__verdict_of(GPUEV_STATE_INIT_FAILED, 0), reason));
+        gpuev__settle(backend->driver, gpuev__state_word_of(GPUEV_STATE_INIT_FAILED, 0), reason));
 }
 
 gpuev_state gpuev__probe_isolated(const struct gpuev__backend *backend, unsigned flags,
@@ -104,7 +105,7 @@ gpuev_state gpuev__probe_isolated(const struct gpuev__backend *backend, unsigned
     struct gpuev__driver *driver = backend->driver;
     const struct gpuev__settings *settings =
         gpuev__read_settings(&driver->settings, backend->vendor->variable);
-    gpuev__verdict known = atomic_load(&driver->verdict);
+    gpuev__state_word known = atomic_load(&driver->state);
     bool failed = known != 0 && gpuev__state_in(known) != GPUEV_STATE_UNINITIALIZED;
 
     /* Once we have tried to start the driver here, a child could only crash or be refused. */

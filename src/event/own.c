@@ -80,7 +80,7 @@ gpuev_status gpuev_device_release(int device)
     if (device == GPUEV_DEVICE_HOST)
         return GPUEV_OK;
     gpuev__drop_kept_events(device);
-    if (gpuev__state_in(atomic_load(&backend->driver->verdict)) != GPUEV_STATE_READY)
+    if (gpuev__state_in(atomic_load(&backend->driver->state)) != GPUEV_STATE_READY)
         return GPUEV_OK;
 
     gpuev_status status = gpuev__choose_backend(GPUEV_PASSIVE, GPUEV_STREAM_HOST, &backend);
