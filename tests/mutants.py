@@ -35,6 +35,9 @@ CONFINED = ["timeout", "--kill-after=5", "900", "prlimit", "--core=0", "--cpu=30
             f"--data={4 << 30}", f"--fsize={1 << 28}", "--nproc=2000"]
 UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
 
+TARGETS = ["tests/suite", "tests/fake/libcuda.la", "tests/fake/stub/libcuda.la",
+           "tests/fake/forwarder/libcuda.la", "tests/hostile/guest.la"]
+
 
 class Break(NamedTuple):
     file: Path
@@ -87,8 +90,8 @@ def failing_test(tree: Path) -> Optional[str]:
                                         "fake"):
                 os.killpg(suite.pid, signal.SIGTERM)
                 return failure[1]
-    scripts = ("make", "check", "TESTS=tests/scripts/anywhere.sh tests/scripts/info.sh")
-    return None if succeeds(tree, *scripts) or succeeds(tree, *scripts) else "the scripts"
+    script = ("sh", "-c", "make tools/gpuev-info && tests/scripts/info.sh")
+    return None if succeeds(tree, *script) or succeeds(tree, *script) else "info.sh"
 
 
 def build(source: Path, tree: Path) -> Path:
@@ -96,7 +99,7 @@ def build(source: Path, tree: Path) -> Path:
     if os.getuid() == 0:
         subprocess.run(["chown", "-R", "65534:65534", tree], check=True)
     if not (succeeds(tree, "./configure", "--without-cuda", "--without-hip", "--disable-static",
-                     "CFLAGS=-O0", "CXX=no") and succeeds(tree, "make", "test-programs")):
+                     "CFLAGS=-O0", "CXX=no") and succeeds(tree, "make", *TARGETS)):
         sys.exit(f"mutants: the unbroken code does not build in {tree}")
     return tree
 

@@ -21,6 +21,12 @@ static gpuev_status note(gpuev_status status)
     return status;
 }
 
+static bool never_stop(void *user)
+{
+    (void)user;
+    return false;
+}
+
 /* While the stream is held, nothing that was recorded on it may be ready. */
 static void never_ready(gpuev_event *event, gpuev_queue *queue)
 {
@@ -30,6 +36,7 @@ static void never_ready(gpuev_event *event, gpuev_queue *queue)
     HOLDS(note(gpuev_event_query(event)) != GPUEV_OK);
     HOLDS(note(gpuev_event_wait(event, 0)) != GPUEV_OK);
     HOLDS(note(gpuev_wait_any(&event, 1, 0, &index)) != GPUEV_OK);
+    HOLDS(note(gpuev_wait_interruptible(&event, 1, 0, NULL, never_stop, NULL)) != GPUEV_OK);
     if (queue && note(gpuev_queue_add(queue, event, NULL)) == GPUEV_OK &&
         note(gpuev_queue_drain(queue, &done, 1, &index, 0)) == GPUEV_OK)
         HOLDS(note(done.status) < 0);
@@ -38,6 +45,39 @@ static void never_ready(gpuev_event *event, gpuev_queue *queue)
 static void ignore(const gpuev_trace *notice, void *user)
 {
     (void)notice, (void)user;
+}
+
+/* The calls that only ask. */
+static void inquire(void)
+{
+    char text[1024];
+    unsigned features;
+
+    HOLDS(gpuev_available(0) || *gpuev_last_error());
+    HOLDS(*description() && gpuev_driver_path() && gpuev_driver_symbol("cuInit"));
+    HOLDS(gpuev_describe_for(GPUEV_CUDA, text, sizeof text) && gpuev_driver_path_for(GPUEV_CUDA));
+    HOLDS(gpuev_driver_symbol_for(GPUEV_CUDA, "cuInit") && *gpuev_version());
+    EQUAL(gpuev_driver_version_for(GPUEV_CUDA), gpuev_driver_version());
+    HOLDS(*gpuev_state_name(gpuev_probe(0)) && gpuev_driver_cause(0, text, sizeof text));
+    EQUAL(gpuev_driver_remedy(0, text, sizeof text) == 0, gpuev_device_count(0) > 0);
+    HOLDS(gpuev_feature_name(gpuev_driver_features(0) & GPUEV_FEATURE_EVENTS));
+    note(gpuev_device_name(0, 0, text, sizeof text));
+    note(gpuev_device_features(0, 0, &features));
+}
+
+/* The calls that name a vendor and a device. */
+static void name_the_device(gpuev_pool *pool, gpuev_event *pending)
+{
+    const unsigned flags = GPUEV_CUDA | GPUEV_ON_DEVICE(0);
+    gpuev_event *event = NULL;
+
+    if (pool) {
+        note(gpuev_pool_record_for(flags, pool, NULL, &event));
+        note(gpuev_event_record_for(flags, event, NULL));
+    }
+    note(gpuev_stream_wait_for(flags, NULL, pending));
+    note(gpuev_stream_wait_stream_for(flags, NULL, work.handle));
+    gpuev_event_free(event);
 }
 
 static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
@@ -49,8 +89,7 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
     int64_t ns;
 
     gpuev_trace_set(ignore, NULL);
-    HOLDS(gpuev_available(0) || *gpuev_last_error());
-    HOLDS(*description() && gpuev_driver_path() && gpuev_driver_symbol("cuInit"));
+    inquire();
     note(gpuev_pool_new(&pool, 0));
     note(gpuev_queue_new(&queue));
     note(gpuev_event_new(&events[0], 0, GPUEV_TIMING));
@@ -65,18 +104,25 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
     }
     for (int i = fell_back; i < (pool ? 5 : 4); i++)
         never_ready(events[i], queue);
-    if (queue)
-        note(gpuev_queue_add_stream(queue, work.handle, GPUEV_FRUGAL, NULL));
+    if (queue && note(gpuev_queue_add_stream(queue, work.handle, GPUEV_FRUGAL, NULL)) == GPUEV_OK)
+        HOLDS(gpuev_queue_size(queue) > 0 && gpuev_queue_fd(queue) >= 0 &&
+              !gpuev_queue_handle(queue));
+    HOLDS(note(gpuev_stream_sync(work.handle, 0, 1)) != GPUEV_OK);
+    name_the_device(pool, events[0]);
     note(gpuev_stream_wait(other.handle, events[0]));
     note(gpuev_stream_wait_stream(other.handle, work.handle));
     note(gpuev_event_export(events[2], &handle));
     note(gpuev_event_import(&imported, foreign, 0, 0));
     note(gpuev_event_adopt(&adopted, native, 0));
+    HOLDS(!gpuev_event_native(adopted) || gpuev_event_native(adopted) == native);
+    HOLDS(gpuev_event_flags(adopted) == 0 && gpuev_event_record_id(adopted) == 0);
     gpuev_event_detach(adopted);
 
     stream_release(&work);
     note(gpuev_event_sync(events[1]));
     note(gpuev_wait_all(events, COUNT(events), PATIENCE));
+    note(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(0), GPUEV_FOREVER));
+    note(gpuev_stream_sync(work.handle, 0, GPUEV_FOREVER));
     note(gpuev_event_elapsed(events[0], events[1], &ns));
     note(gpuev_event_record(events[1], NULL));
     gpuev_queue_forget(queue, NULL);
@@ -85,9 +131,6 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
     gpuev_event_free(imported);
     for (int i = 0; i < COUNT(events); i++)
         gpuev_event_free(events[i]);
-
-    char name[256];
-    note(gpuev_device_name(0, 0, name, sizeof name));
     note(gpuev_device_release(0));
 }
 
@@ -156,6 +199,21 @@ TEST_CASES(ON_FAKE, any_one_driver_call_may_fail, 4)
     }
 }
 
+/* Only a process that has not started the driver asks a child, whose calls count from here. */
+TEST_CASES(ON_FAKE, any_one_call_of_an_isolated_probe_may_fail, 12)
+{
+    fake->fail_nth(variant + 1, 999);
+
+    gpuev_state state = gpuev_probe_isolated(0, PATIENCE);
+    fake->fail_nth(0, 0);
+    if (state != GPUEV_STATE_READY) {
+        EQUAL(state, GPUEV_STATE_INIT_FAILED);
+        EQUAL(gpuev_last_driver_code(), 999);
+    }
+    EQUAL(heap_allocations() + fake->calls(CALL_cuInit), 0);
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+}
+
 FAKE_TEST(any_one_allocation_may_fail)
 {
     measure();
@@ -182,6 +240,9 @@ static const struct {
     OPTIONAL(cuDeviceGetName, false),
     OPTIONAL(cuDeviceGetAttribute, false),
     OPTIONAL(cuCtxGetId, false),
+    OPTIONAL(cuCtxGetDevice, false),
+    OPTIONAL(cuStreamQuery, true),
+    OPTIONAL(cuStreamSynchronize, true),
     OPTIONAL(cuStreamGetCtx, false),
     OPTIONAL(cuStreamIsCapturing, true),
     OPTIONAL(cuThreadExchangeStreamCaptureMode, false),
@@ -205,5 +266,5 @@ TEST_CASES(ON_NO_DRIVER, any_optional_call_may_be_missing_or_unsupported, 2 * CO
     run(0, 0, 0);
     EQUAL(errors > 0, optional[variant / 2].needed);
     if (optional[variant / 2].call == CALL_cuCtxGetId)
-        EQUAL(fake->calls(CALL_cuEventCreate), 8); /* the pool did not recycle */
+        EQUAL(fake->calls(CALL_cuEventCreate), 11); /* no pool recycled */
 }
