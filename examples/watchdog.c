@@ -1,31 +1,64 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Notices a GPU job that overruns, which the driver's own wait cannot. With no GPU each job is
- * over by the time it is recorded, so none is late.
+ * A thread that names the GPU step which overruns. A record can stall behind a thread that is stuck
+ * in the driver, so the working thread makes the records, and the watchdog only waits for them.
+ * With no GPU, each step is over by the time it is recorded, so none is late.
  */
 #include "busy.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 enum { LIMIT_MS = 100 };
+
+struct step {
+    const char *name;
+    gpuev_event *done;
+};
+
+static int steps[2]; /* a pipe, from the working thread to the watchdog */
+
+static void *watch(void *unused)
+{
+    for (struct step step; read(steps[0], &step, sizeof step) == sizeof step;) {
+        gpuev_status status;
+
+        /* A real service would give up after a few warnings, and have itself restarted. */
+        while ((status = gpuev_event_wait(step.done, LIMIT_MS * INT64_C(1000000))) == GPUEV_PENDING)
+            printf("%s is late: %s\n", step.name, gpuev_last_error());
+        printf("%s: %s\n", step.name, status == GPUEV_OK ? "done" : gpuev_last_error());
+        gpuev_event_free(step.done); /* a pool's event goes back with no driver call */
+    }
+    return unused;
+}
+
+static void run_step(gpuev_pool *pool, struct CUstream_st *stream, const char *name, int ms)
+{
+    struct step step = {name, NULL};
+
+    busy(stream, ms);
+    check(gpuev_pool_record(pool, stream, &step.done));
+    if (write(steps[1], &step, sizeof step) != sizeof step)
+        exit(1);
+}
 
 int main(void)
 {
-    static const int jobs_ms[] = {10, 20, 350, 10};
     struct CUstream_st *stream = busy_stream();
-    gpuev_event *done;
+    pthread_t watchdog;
+    gpuev_pool *pool;
 
-    check(gpuev_event_new(&done, GPUEV_DEVICE_CURRENT, 0));
-    for (int job = 0; job < 4; job++) {
-        gpuev_status status;
-        int waited_ms = 0;
+    check(gpuev_pool_new(&pool, 0));
+    if (pipe(steps) != 0 || pthread_create(&watchdog, NULL, watch, NULL) != 0)
+        return 1;
 
-        busy(stream, jobs_ms[job]);
-        check(gpuev_event_record(done, stream));
-        /* A real service would give up after a few warnings, and have itself restarted. */
-        while ((status = gpuev_event_wait(done, LIMIT_MS * INT64_C(1000000))) == GPUEV_PENDING)
-            printf("job %d: still running after %d ms\n", job, waited_ms += LIMIT_MS);
-        check(status);
-        printf("job %d: done\n", job);
-    }
-    gpuev_event_free(done);
+    run_step(pool, stream, "load", 10);
+    run_step(pool, stream, "forward", 20);
+    run_step(pool, stream, "all-reduce", 350);
+    run_step(pool, stream, "update", 10);
+
+    close(steps[1]);
+    pthread_join(watchdog, NULL);
+    gpuev_pool_free(pool);
     return 0;
 }

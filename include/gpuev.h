@@ -2,17 +2,36 @@
 /*
  * gpuev: GPU events with no link-time CUDA dependency.
  *
- * The NVIDIA driver is opened at first use. Where there is no usable GPU, constructors give the
- * null event, a NULL pointer that is always ready, and the same calls go on working.
+ * An event stands for the work that was queued on a stream when the event was recorded. Most
+ * programs need only eight calls:
  *
- * With GPUEV_HIP, a call is about AMD's HIP runtime instead, and its streams and handles are HIP's;
- * gpuev_hip.h spares the casts. That has been tested on AMD's runtime with a simulated device,
- * never on AMD hardware.
+ *     gpuev_stream_sync()         waits for a stream, in place of cudaStreamSynchronize
+ *     gpuev_event_new_recorded()  makes an event for the work that is on a stream now
+ *     gpuev_event_query()         asks whether that work has finished
+ *     gpuev_event_wait()          waits for it, with a timeout
+ *     gpuev_stream_wait()         has another stream wait for it
+ *     gpuev_event_free()          lets the event go
+ *     gpuev_available()           tells whether there is a GPU
+ *     gpuev_last_error()          says why a call failed or timed out
  *
- * Any call may run in any thread, beside any other call on the same object, except that a free
- * or a detach is the last use of an object, and a record into a graph capture overlaps no other
- * call on its event. Unknown flags, flags that do not fit a call and NULL output pointers give
- * GPUEV_ERR_INVALID, with or without a GPU. After any failure, gpuev_last_error() says why.
+ * No GPU. The NVIDIA driver is opened at first use. Where there is no usable GPU, constructors give
+ * the null event, a NULL pointer that is always ready, and the same calls go on working.
+ *
+ * Vendors. A call is about CUDA unless its flags have GPUEV_HIP, which means AMD's HIP runtime and
+ * its streams and handles; gpuev_hip.h spares the casts. HIP support has been tested on AMD's
+ * runtime with a simulated device, never on AMD hardware.
+ *
+ * Threads. Any call may run in any thread, beside any other call on the same object. There are two
+ * exceptions: a free or a detach must be the last use of its object, and no call on an event may
+ * overlap a record of it into a graph capture.
+ *
+ * Stalls. While one thread is stuck in the driver, as in a pageable copy behind a long kernel, the
+ * driver can hold up other threads' calls. Every call that makes, records or destroys an event can
+ * stall in this way, as a launch can. Queries and waits for a record that exists cannot.
+ *
+ * Errors. Unknown flags, flags that do not fit a call and NULL output pointers give
+ * GPUEV_ERR_INVALID, with or without a GPU. Any call that reaches the driver can also return the
+ * driver's errors. After any failure, gpuev_last_error() says why.
  *
  * The manual pages of section 3 are generated from the comments on the calls below. Every call
  * exists since 0.1.0 unless its comment says otherwise.
@@ -118,11 +137,12 @@ typedef enum gpuev_state {
 #define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
 
 /* Since 0.3.0. */
-#define GPUEV_CUDA (1u << 14) /* the call is about CUDA, and nothing else */
+#define GPUEV_CUDA (1u << 14) /* the call is about CUDA: refuse what is HIP's */
 
 /*
- * A default stream is that of device n, whatever is current. It is a constant if n is one, and it
- * evaluates n once. Since 0.3.0.
+ * A flag which says that a default stream is that of device n's primary context, whatever context
+ * is current. An explicit stream ignores it. Pools take it, and so does every call that has both
+ * flags and a stream. The ordinal n is from 0 to 254, and is evaluated once. Since 0.3.0.
  */
 #if defined(__GNUC__) && !defined(__cplusplus)
 #define GPUEV_ON_DEVICE(n) (__builtin_constant_p(n) ? GPUEV__ON_DEVICE(n) : gpuev__on_device(n))
@@ -161,99 +181,131 @@ static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
 /**
  * Find out whether a GPU is usable.
  *
- * Loads the driver and initialises it, which can take some hundred milliseconds, once. It
- * creates no context. With GPUEV_PASSIVE it only loads, and gives GPUEV_STATE_READY if someone
- * else has initialised the driver. A failure is remembered until a probe with GPUEV_RETRY. With
- * GPUEV_HIP it asks about AMD's runtime, which has a state of its own and cannot be started a
- * second time. Any other flag gives GPUEV_STATE_MISCONFIGURED, for that call alone.
+ * The first call loads the driver and initialises it, which can take some hundred milliseconds. It
+ * creates no context. A failure is remembered until a probe with GPUEV_RETRY.
  *
- * Any state but GPUEV_STATE_READY sets gpuev_last_error() and gpuev_last_driver_code().
+ * With GPUEV_PASSIVE it loads the driver but does not initialise it, so the state is ready only if
+ * someone else has. With GPUEV_HIP it asks about AMD's runtime, which has a state of its own and
+ * cannot be started a second time.
+ *
+ * Returns the state. Any state but GPUEV_STATE_READY sets gpuev_last_error() and
+ * gpuev_last_driver_code(). A flag other than these and GPUEV_CUDA gives GPUEV_STATE_MISCONFIGURED,
+ * for that call alone.
  */
 GPUEV_API gpuev_state gpuev_probe(unsigned flags);
 
 /**
  * Probe in a child process.
  *
- * A driver that hangs or crashes cannot take the caller along, and the caller's own driver stays
- * uninitialised, so it can still fork GPU workers. The flags are as for gpuev_probe(), and the
- * timeout as for gpuev_event_wait(). A hang or a crash gives GPUEV_STATE_INIT_FAILED. Any failure
- * is remembered, so constructors fall back; GPUEV_STATE_READY is not, and the first use will
- * initialise the driver here.
+ * A driver that hangs or crashes cannot take the caller along. The caller's own driver stays
+ * uninitialised, so the caller can still fork GPU workers. The flags are as for gpuev_probe(), and
+ * the timeout as for gpuev_event_wait().
  *
- * A state that this process knows already is returned as it is. So is a failure of its own cuInit,
- * even with GPUEV_RETRY, since a child could not try again.
+ * A failure is remembered, so constructors fall back to the null event. Success is not, and the
+ * first use of a GPU initialises the driver in this process. No child is made if this process knows
+ * its state already. Nor is one made once this process has called cuInit, even with GPUEV_RETRY,
+ * since a child could not call it again.
  *
  * It calls fork, so the host's fork handlers run, and the host may get a SIGCHLD. It works whatever
- * the host does with that signal, and leaves no zombie. Windows has no fork, and there it is
- * gpuev_probe(), with no timeout. Since 0.2.0.
+ * the host does with that signal, and leaves no zombie. A child that inherits a held lock of the C
+ * library is replaced, which can add up to three seconds to the timeout. Windows has no fork, and
+ * there this is gpuev_probe(), with no timeout.
+ *
+ * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API gpuev_state gpuev_probe_isolated(unsigned flags, int64_t timeout_ns);
 
 /**
- * Tell whether a probe finds a usable GPU.
+ * Tell whether a GPU is usable.
  *
- * True if gpuev_probe() with these flags gives GPUEV_STATE_READY.
+ * This is gpuev_probe() for a caller that wants a yes or a no.
+ *
+ * Returns true if the state is GPUEV_STATE_READY. After false, gpuev_last_error() says why.
  */
 GPUEV_API bool gpuev_available(unsigned flags);
 
 /**
  * Count the usable devices.
  *
- * Gives 0 unless gpuev_probe() with these flags gives GPUEV_STATE_READY.
+ * It probes as gpuev_probe() does with these flags.
+ *
+ * Returns the count, which is 0 unless the state is GPUEV_STATE_READY.
  */
 GPUEV_API int gpuev_device_count(unsigned flags);
 
 /**
  * Name a driver state.
  *
- * Gives a static string such as "ready" or "no-driver", or "unknown" for any other value.
+ * The names are those that gpuev-info prints, such as "ready" and "no-driver".
+ *
+ * Returns a static string, which is "unknown" for a value that is no state.
  */
 GPUEV_API const char *gpuev_state_name(gpuev_state state);
 
 /**
  * Explain the driver's state.
  *
- * Writes "STATE: CAUSE. Remedy: REMEDY." into buf; a ready driver has no remedy. Like snprintf,
- * it writes at most size bytes and returns the length of the whole text. Loads the driver, but
- * never initialises it.
+ * It writes "STATE: CAUSE. Remedy: REMEDY." into buf, using at most size bytes. A ready driver has
+ * no remedy. It loads the driver, but never initialises it.
+ *
+ * Returns the length of the whole text, as snprintf does.
  */
 GPUEV_API size_t gpuev_describe(char *buf, size_t size);
 
 /**
  * Explain either vendor's state.
  *
- * As gpuev_describe(). The flags of this and every other call that ends in "_for" are 0 for CUDA or
- * GPUEV_HIP; any other is an error. Since 0.2.0.
+ * This is gpuev_describe() for the vendor that the flags name: GPUEV_HIP, or else GPUEV_CUDA or 0.
+ *
+ * Returns the length of the whole text. With any other flag, the text says that the flags are
+ * wrong.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API size_t gpuev_describe_for(unsigned flags, char *buf, size_t size);
 
 /**
  * Give the cause of the driver's state.
  *
- * Probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe(), as
- * snprintf would. Since 0.2.0.
+ * It probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe().
+ *
+ * Returns the length of the whole text, as snprintf does.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API size_t gpuev_driver_cause(unsigned flags, char *buf, size_t size);
 
 /**
  * Give the remedy for the driver's state.
  *
- * As gpuev_driver_cause(), with the REMEDY, which is empty for a ready driver. Since 0.2.0.
+ * It probes as gpuev_probe() does with these flags, and writes the REMEDY of gpuev_describe().
+ *
+ * Returns the length of the whole text, as snprintf does. That is 0 for a ready driver.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API size_t gpuev_driver_remedy(unsigned flags, char *buf, size_t size);
 
 /**
  * Tell what the driver can do.
  *
- * Probes as gpuev_probe() does with these flags, and gives the GPUEV_FEATURE_ bits of the driver
- * that is loaded, even if it has no device; or 0 if this process can use none. Since 0.2.0.
+ * It probes as gpuev_probe() does with these flags. A driver has features even if it has no device.
+ *
+ * Returns the GPUEV_FEATURE_ bits of the loaded driver, or 0 if this process can use none.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API unsigned gpuev_driver_features(unsigned flags);
 
 /**
  * Name a feature.
  *
- * Gives a static string such as "timing" for one GPUEV_FEATURE_ bit, and NULL for any other value.
+ * The feature is one GPUEV_FEATURE_ bit.
+ *
+ * Returns a static string such as "timing", or NULL for any other value.
+ *
  * Since 0.2.0.
  */
 GPUEV_API const char *gpuev_feature_name(unsigned feature);
@@ -261,58 +313,83 @@ GPUEV_API const char *gpuev_feature_name(unsigned feature);
 /**
  * Name a device.
  *
- * Writes at most size bytes of the name, of which 256 always suffice. The device is an ordinal. It
- * probes, taking GPUEV_PASSIVE and GPUEV_HIP, and creates no context. With no usable GPU it gives
- * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. Since 0.2.0.
+ * The device is an ordinal. It writes at most size bytes of the name, and 256 always suffice. It
+ * probes first, and creates no context. The flags may be GPUEV_PASSIVE and a vendor.
+ *
+ * Returns GPUEV_OK, or GPUEV_ERR_INVALID if there is no such device. With no usable GPU it returns
+ * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size);
 
 /**
  * Tell what a device can do.
  *
- * Stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks. Otherwise as
- * gpuev_device_name(). Since 0.2.0.
+ * It stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks.
+ *
+ * Returns what gpuev_device_name() would for this device and these flags.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features);
 
 /**
- * Drop gpuev's reference to a device's primary context.
+ * Drop all that gpuev keeps of a device.
  *
- * Making an event for a device keeps that context, and all its memory, alive; with GPUEV_PASSIVE it
- * does so only on a driver that lacks GPUEV_FEATURE_RESET_GUARD. This drops that one reference and
- * no one else's. If it was the last, the effect is that of a reset: free the device's events first,
- * or they give GPUEV_ERR_LOST. With no reference, no GPU or GPUEV_DEVICE_HOST it does nothing.
- * Never loads the driver. Since 0.2.0.
+ * Making an event for a CUDA device takes one reference to its primary context, which keeps that
+ * context and all its memory alive. A call with GPUEV_PASSIVE takes none, unless the driver lacks
+ * GPUEV_FEATURE_RESET_GUARD. This drops gpuev's reference and no one else's. If it was the last,
+ * the effect is that of a reset: free the device's events first, or they give GPUEV_ERR_LOST.
+ *
+ * It also destroys the idle events that gpuev_stream_sync() keeps for that ordinal, of either
+ * vendor. It never loads the driver.
+ *
+ * Returns GPUEV_OK, also with no reference, no GPU or GPUEV_DEVICE_HOST. It returns
+ * GPUEV_ERR_INVALID if there is no such device.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_device_release(int device);
 
 /**
  * Name the driver file that was loaded.
  *
- * Gives a string that lasts as long as the process, or NULL if no driver is loaded. Loads the
- * driver, but never initialises it.
+ * It loads the driver, but never initialises it.
+ *
+ * Returns a string that lasts as long as the process, or NULL if no driver is loaded.
  */
 GPUEV_API const char *gpuev_driver_path(void);
 
 /**
  * Name the file that was loaded for either vendor.
  *
- * As gpuev_driver_path(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ * This is gpuev_driver_path() for the vendor that the flags name.
+ *
+ * Returns the path, or NULL if nothing is loaded or the flags hold more than a vendor.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API const char *gpuev_driver_path_for(unsigned flags);
 
 /**
  * Give the CUDA version that the driver supports.
  *
- * Gives 13000 for 13.0, or 0 with no driver. Loads the driver, but never initialises it.
+ * It loads the driver, but never initialises it.
+ *
+ * Returns a number such as 13000 for 13.0, or 0 with no driver.
  */
 GPUEV_API int gpuev_driver_version(void);
 
 /**
  * Give either vendor's version.
  *
- * As gpuev_driver_version(), with the flags of gpuev_describe_for(). HIP's is such as 60342134 for
- * 6.3, and is 0 until its state is ready, since asking would initialise it. Since 0.2.0.
+ * This is gpuev_driver_version() for the vendor that the flags name.
+ *
+ * Returns the version, or 0. HIP's is a number such as 60342134 for 6.3. It is 0 until HIP's state
+ * is ready, since asking would initialise the runtime.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API int gpuev_driver_version_for(unsigned flags);
 
@@ -321,17 +398,23 @@ typedef void (*gpuev_fn)(void);
 /**
  * Look up any driver function.
  *
- * The name is the exact exported one, such as "cuMemAlloc_v2". Gives NULL, and sets
- * gpuev_last_error(), if there is no driver or no such symbol. Cast the result to the function's
- * type; with cuda.h included, GPUEV_DRIVER_FN(cuMemAlloc) picks both the name and the type.
- * Loads the driver, but never initialises it.
+ * The name is the exact exported one, such as "cuMemAlloc_v2". Cast the result to the function's
+ * type. With cuda.h included, GPUEV_DRIVER_FN(cuMemAlloc) picks both the name and the type. It
+ * loads the driver, but never initialises it.
+ *
+ * Returns the function. With no driver or no such symbol, it returns NULL and sets
+ * gpuev_last_error().
  */
 GPUEV_API gpuev_fn gpuev_driver_symbol(const char *name);
 
 /**
  * Look up a function of either vendor.
  *
- * As gpuev_driver_symbol(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ * This is gpuev_driver_symbol() for the vendor that the flags name.
+ *
+ * Returns the function, or NULL as gpuev_driver_symbol() does.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name);
 
@@ -342,30 +425,39 @@ GPUEV_API gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name);
 /**
  * Give the version of the library.
  *
- * This is the library that is running; GPUEV_VERSION is the header that was compiled against.
+ * This is the library that is running, whereas GPUEV_VERSION is the header that was compiled
+ * against.
+ *
+ * Returns a static string of three numbers with dots between them.
  */
 GPUEV_API const char *gpuev_version(void);
 
 /**
  * Name a status.
  *
- * Gives the constant's name as a static string, or "unknown" for any other value.
+ * The name is that of the constant, such as "GPUEV_PENDING".
+ *
+ * Returns a static string, which is "unknown" for a value that is no status.
  */
 GPUEV_API const char *gpuev_status_name(gpuev_status status);
 
 /**
  * Explain this thread's last failure, fallback or timeout.
  *
- * Gives the cause and the remedy, or "" if there has been none. The text belongs to the thread
- * and lasts until its next failure. Success does not clear it.
+ * The text has the cause and the remedy. It belongs to the thread, and lasts until the thread's
+ * next failure. Success does not clear it.
+ *
+ * Returns the text, or "" if there has been no failure.
  */
 GPUEV_API const char *gpuev_last_error(void);
 
 /**
  * Give the driver's own code for this thread's last failure.
  *
- * Gives the CUresult or hipError_t behind gpuev_last_error(), or 0 if the driver did not report
- * that failure.
+ * Many failures are found by gpuev and not by the driver. Their code is 0, which the driver uses
+ * for success, so test the status and never this code alone.
+ *
+ * Returns the CUresult or hipError_t behind gpuev_last_error(), or 0.
  */
 GPUEV_API int gpuev_last_driver_code(void);
 
@@ -374,34 +466,40 @@ GPUEV_API int gpuev_last_driver_code(void);
 /**
  * Make an event for a device.
  *
- * The device is an ordinal, for its primary context, or GPUEV_DEVICE_CURRENT or
- * GPUEV_DEVICE_HOST. Takes any flag but GPUEV_RETRY. Initialises the driver and creates the
- * context if needed; with GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT instead. HIP has
- * no interprocess or external events, which give GPUEV_ERR_UNSUPPORTED. The event is ready until it
- * is recorded. Release it with gpuev_event_free().
+ * The device is an ordinal, which means that device's primary context, or GPUEV_DEVICE_CURRENT or
+ * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY and GPUEV_ON_DEVICE(). Unless the flags
+ * have GPUEV_PASSIVE, it initialises the driver and creates the context if that is needed. The
+ * event is ready until it is recorded. Release it with gpuev_event_free().
  *
- * With no usable GPU it succeeds and gives the null event, unless a GPU is required or gpuev is
- * misconfigured (GPUEV_ERR_NO_GPU), or the GPU belongs to the parent process (GPUEV_ERR_FORKED).
+ * With no usable GPU it stores the null event. With GPUEV_HOST_CLOCK and GPUEV_TIMING, this and
+ * every other constructor stores a host event instead, so that gpuev_event_elapsed() works on every
+ * host. A record of a host event notes the monotonic clock. A host event is ready unless its record
+ * has failed, has no native handle, and must be freed. The flag changes nothing about a GPU's
+ * event.
  *
- * With GPUEV_HOST_CLOCK, any constructor that would give the null event gives a host event, so that
- * gpuev_event_elapsed() works on every host. It is always ready, unless a record has failed, and a
- * record notes the monotonic clock. It has no native handle, and must be freed. The flag needs
- * GPUEV_TIMING, and changes nothing about a GPU's event.
+ * Returns GPUEV_OK, also for the null event. With no usable GPU it returns GPUEV_ERR_NO_GPU if a
+ * GPU is required or gpuev is misconfigured, and GPUEV_ERR_FORKED if the GPU belongs to the parent
+ * process. With GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT. HIP has no interprocess
+ * or external events, and asking for one gives GPUEV_ERR_UNSUPPORTED.
  *
- * A constructor that fails never leaves NULL, which would read as ready. It leaves a failed
- * event, on which every call repeats the status, and which needs no free.
+ * A constructor that fails never stores NULL, which would read as ready. It stores a failed event,
+ * on which every call repeats the status, and which needs no free.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_new(gpuev_event **out, int device, unsigned flags);
 
 /**
- * Make an event that covers the work queued on a stream so far.
+ * Make an event that stands for the work queued on a stream so far.
  *
- * As gpuev_event_new() in the stream's context, then gpuev_event_record(). GPUEV_STREAM_HOST
- * always gives the null event. With no usable GPU, so does a default stream, unless someone has
- * initialised a driver; that case, and any explicit stream, gives GPUEV_ERR_NO_GPU.
+ * This is gpuev_event_new() in the stream's context, and then gpuev_event_record(). It also takes
+ * GPUEV_ON_DEVICE(). For GPUEV_STREAM_HOST it stores the null event. With no usable GPU it does so
+ * for a default stream too, unless someone in the process has initialised a driver.
  *
- * In a thread with no context, a default stream is device 0's as long as no other context is known
- * to be in use. After that it gives GPUEV_ERR_CONTEXT.
+ * In a thread with no current context, a default stream is that of device 0, as long as no other
+ * context is known to be in use.
+ *
+ * Returns what those two calls would. It returns GPUEV_ERR_NO_GPU if no GPU is usable and yet the
+ * stream may hold GPU work, as any explicit stream may. It returns GPUEV_ERR_CONTEXT if a default
+ * stream could be that of more than one context.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CUstream_st *stream,
                                                     unsigned flags);
@@ -409,10 +507,15 @@ GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CU
 /**
  * Take ownership of a CUevent or cudaEvent_t.
  *
- * The flags tell how the handle was made. gpuev_event_free() destroys it; after a failure the
- * caller still owns it. A NULL handle gives the null event, and any other gives GPUEV_ERR_NO_GPU
- * with no usable GPU. The event is shared, so every query asks the driver, and it has no guard
- * against a reset, because its context is unknown.
+ * The flags tell how the handle was made. gpuev_event_free() destroys the handle, but after a
+ * failure the caller still owns it. For a NULL handle it stores the null event.
+ *
+ * Others may record the handle, so every query asks the driver. A wait follows the handle's newest
+ * record, and so can end before the record that it began with. The handle's context is unknown, so
+ * gpuev cannot guard it against a reset: free the event first.
+ *
+ * Returns GPUEV_OK, or GPUEV_ERR_NO_GPU for a handle when no GPU is usable. An interprocess handle
+ * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP calls it finished too early.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native,
                                              unsigned flags);
@@ -420,8 +523,11 @@ GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_s
 /**
  * Wrap a CUevent or cudaEvent_t that someone else owns.
  *
- * As gpuev_event_adopt(), but gpuev_event_free() leaves the handle alone. The handle must
- * outlive the event, and any queue entry for it.
+ * This is gpuev_event_adopt(), except that gpuev_event_free() leaves the handle alone. The handle
+ * must outlive the event, and any queue entry for it. If its owner records it again during a wait,
+ * the wait follows the new record, and can end before the one that it began with.
+ *
+ * Returns what gpuev_event_adopt() would.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native,
                                               unsigned flags);
@@ -429,54 +535,69 @@ GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_
 /**
  * Give an event's native handle.
  *
- * The event keeps ownership, and is shared from now on: every query asks the driver, and a pool
- * does not take it back. A null, host or failed event gives NULL.
+ * The event still owns the handle. Since others can now record it, every query asks the driver from
+ * now on, and a pool does not take the event back.
+ *
+ * Returns the handle, or NULL for a null, host or failed event.
  */
 GPUEV_API struct CUevent_st *gpuev_event_native(gpuev_event *event);
 
 /**
  * Free an event, but keep its native handle.
  *
- * The caller gets whatever ownership the event had. A null or failed event gives NULL. So do a host
- * event and one that a queue still holds; those stay as they were, and must still be freed.
+ * If the event owned the handle, the caller now does.
+ *
+ * Returns the handle, or NULL for a null or failed event. It also returns NULL for a host event,
+ * and for an event that a queue still holds. Those two stay as they were, and must still be freed.
  */
 GPUEV_API struct CUevent_st *gpuev_event_detach(gpuev_event *event);
 
 /**
  * Free an event.
  *
- * Never waits for the work and never disturbs it. Safe on a null or failed event, after a reset,
- * in a forked child and at exit. Leaves gpuev_last_error() and errno as they were, and is no
- * cancellation point; nor are the other frees.
+ * It never waits for the event's work, and never disturbs it. It can stall, unless the event is a
+ * pool's. It is safe on a null or failed event, after a reset, in a forked child and at exit. Like
+ * the other frees, it leaves gpuev_last_error() and errno as they were, and is no cancellation
+ * point.
  *
- * A graph crashes without its external events. So the native handle of a GPUEV_EXTERNAL event is
- * kept, until its context ends, once it has been used in a capture or anyone else has had it. To
- * destroy it sooner, take it with gpuev_event_detach() and do so after the graph's last launch.
+ * A graph crashes without its external events. So once a GPUEV_EXTERNAL event has been used in a
+ * capture, or anyone else has had its handle, the handle is kept until its context ends. To destroy
+ * it sooner, take it with gpuev_event_detach() and destroy it after the graph's last launch.
  */
 GPUEV_API void gpuev_event_free(gpuev_event *event);
 
 /**
  * Make an event stand for the work queued on a stream so far.
  *
- * This replaces the event's earlier record. A default stream is that of the current context, or
- * of the event's context if the thread has none. A stream of another context gives
- * GPUEV_ERR_CONTEXT. So does a default stream that is in doubt: when the event's device 0 was only
- * a guess and another context is in use, or when a second copy of the driver is. GPUEV_STREAM_HOST
- * gives GPUEV_ERR_INVALID. After any failure, queries and waits repeat that failure until a record
- * succeeds.
+ * This replaces the event's earlier record, and it can stall. A default stream is that of the
+ * current context, or of the event's context if the thread has none. The stream is taken to be of
+ * the event's vendor; gpuev_event_record_for() can check that.
  *
- * On the null event it does nothing, unless the stream may hold GPU work: an explicit stream, or
- * a default one once anyone has initialised the driver, gives GPUEV_ERR_NULL_EVENT. A host event
- * takes and refuses the same streams, GPUEV_STREAM_HOST among the first, and its failure sticks.
+ * A null or host event takes only a stream that cannot hold GPU work: GPUEV_STREAM_HOST, or a
+ * default stream while nobody has initialised a driver.
+ *
+ * Returns GPUEV_OK, or an error that queries and waits then repeat until a record succeeds. The
+ * null event has nowhere to keep an error, so check this status.
+ *
+ * A stream of another context gives GPUEV_ERR_CONTEXT. So does a default stream if the event's
+ * device was only a guess and another context is in use, or if a second copy of the driver is in
+ * use. A GPU event on GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID. A null or host event on a stream
+ * that may hold GPU work gives GPUEV_ERR_NULL_EVENT.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstream_st *stream);
 
 /**
- * Record on a stream whose vendor is known.
+ * Record on a stream whose vendor or device is known.
  *
- * As gpuev_event_record(), where the stream must be of the event's vendor, and the null event has
- * to allow for both. With GPUEV_HIP here, a CUDA event gives GPUEV_ERR_INVALID, and the null event
- * considers HIP's work alone, as does a host event. With 0 the two calls are the same. Since 0.2.0.
+ * This is gpuev_event_record(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
+ * the device of a default stream. With no flags, the two calls are the same.
+ *
+ * A null or host event has no vendor. Without a vendor's flag, it refuses a default stream if CUDA
+ * is in use, or if HIP is and the program has ever named HIP. With one, only that vendor counts.
+ *
+ * Returns what gpuev_event_record() would, or GPUEV_ERR_INVALID for an event of the other vendor.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event,
                                                   struct CUstream_st *stream);
@@ -484,51 +605,64 @@ GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *e
 /**
  * Ask whether the recorded work has finished.
  *
- * Gives GPUEV_OK or GPUEV_PENDING without blocking. A null event and one never recorded are
- * ready. Once a record is seen finished, the answer is remembered until the next record, and the
- * driver is not asked again unless the event is shared.
+ * It neither blocks nor stalls, and never invalidates a graph capture in any thread. The null event
+ * is ready, and so is one that was never recorded. Once a record is seen finished, the answer is
+ * remembered until the next record, unless others can record the event's handle.
  *
- * Fails with GPUEV_ERR_DRIVER after a kernel fault, GPUEV_ERR_LOST after a reset,
- * GPUEV_ERR_FORKED in a forked child, and GPUEV_ERR_CAPTURED if the last record went into a graph
- * capture. It never invalidates a capture, in any thread.
+ * The NVIDIA driver crashes on a query while the process's CUDA state is checkpointed. Make no
+ * query, wait or drain between a checkpoint and its restore.
+ *
+ * Returns GPUEV_OK or GPUEV_PENDING. It returns GPUEV_ERR_DRIVER after a kernel fault,
+ * GPUEV_ERR_LOST after a reset, GPUEV_ERR_FORKED in a forked child, and GPUEV_ERR_CAPTURED if the
+ * last record went into a graph capture.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_query(gpuev_event *event);
 
 /**
  * Block in the driver until the recorded work has finished.
  *
- * Spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. A HIP event is polled instead.
- * There is no timeout; see gpuev_event_wait(). A null event returns at once. Fails as
- * gpuev_event_query() does.
+ * The driver spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. A HIP event is polled
+ * instead. There is no timeout; gpuev_event_wait() has one. If another thread is recording the
+ * event, it waits for that record.
+ *
+ * An event that is already known to have finished returns at once, with no driver call. So do not
+ * count on the side effects of the driver's sync, which gpuev_stream_sync() has.
+ *
+ * Returns GPUEV_OK, or an error of gpuev_event_query().
  */
 GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
 
 /**
  * Measure the time between two records.
  *
- * Stores nanoseconds, negative if end came first, on GPUEV_OK alone. Does not block: unfinished
- * events give GPUEV_PENDING. Fails as gpuev_event_query() does, and with GPUEV_ERR_NULL_EVENT,
- * GPUEV_ERR_NOT_TIMED, GPUEV_ERR_NOT_RECORDED, or GPUEV_ERR_CONTEXT across contexts that
- * share no clock. A green context and its primary one do.
+ * It stores nanoseconds, which are negative if end came first. The time is the GPU's, or the host's
+ * for two host events (see GPUEV_HOST_CLOCK). It does not block.
  *
- * The time is the GPU's, or for two host events (see GPUEV_HOST_CLOCK) the host's. One event of
- * each kind gives GPUEV_ERR_CONTEXT.
+ * Returns GPUEV_OK, and only then stores the time. It returns GPUEV_PENDING while either event is
+ * unfinished or is being recorded. Its errors are those of gpuev_event_query(), and
+ * GPUEV_ERR_NULL_EVENT, GPUEV_ERR_NOT_TIMED and GPUEV_ERR_NOT_RECORDED.
+ *
+ * Events that share no clock give GPUEV_ERR_CONTEXT: a host event and a GPU's, or events of two
+ * contexts. A green context does share the clock of its primary one.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *ns);
 
 /**
  * Identify an event's latest record.
  *
- * Each record in the process has a different id, in no particular order. Gives 0 before the
- * first record, and for a null or failed event.
+ * Each record in the process has a different id, in no particular order.
+ *
+ * Returns the id. That is 0 before the first record, and for a null or failed event.
  */
 GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
 
 /**
  * Tell what kind an event is.
  *
- * Gives those of GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
- * GPUEV_FRUGAL and GPUEV_HIP that it has, and 0 for a null or failed event. A host event gives
+ * An event keeps GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
+ * GPUEV_FRUGAL and GPUEV_HIP. It does not keep GPUEV_CUDA.
+ *
+ * Returns those of them that the event has, or 0 for a null or failed event. A host event gives
  * GPUEV_TIMING and GPUEV_HOST_CLOCK, and no other event has the second.
  */
 GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
@@ -536,19 +670,30 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
 /**
  * Make a stream's later work wait for an event.
  *
- * Does not block, except on GPUEV_STREAM_HOST, where it is gpuev_event_wait() for ever. The event
- * may be freed or recorded again right afterwards. A null or host event does nothing. For any
- * other, a default stream with no current context gives GPUEV_ERR_CONTEXT. The stream is taken to
- * be of the event's vendor. Passing the other's is the caller's error, which gpuev cannot detect
- * and which may crash.
+ * The caller does not wait for the event's work, except on GPUEV_STREAM_HOST, where this is
+ * gpuev_event_wait() with no timeout. If another thread is recording the event,
+ * it waits until that record is made. The event may be freed or recorded again right afterwards. A
+ * null or host event does nothing.
+ *
+ * The stream is taken to be of the event's vendor. A stream of the other vendor may crash, or order
+ * nothing. gpuev_stream_wait_for() refuses one, and gpuev_hip.h and gpuev.hpp call that for you.
  *
  * A capturing stream can wait for an event that was recorded in the capture, is external, or is
- * known to have finished. Any other gives GPUEV_ERR_CAPTURED and leaves the capture intact.
+ * known to have finished.
+ *
+ * Returns GPUEV_OK, or an error of gpuev_event_query(). For a GPU event, a default stream with no
+ * current context gives GPUEV_ERR_CONTEXT. A capturing stream and any other event give
+ * GPUEV_ERR_CAPTURED, and the capture stays intact.
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_event *event);
 
 /**
  * Make a stream whose vendor or device is known wait for an event.
+ *
+ * This is gpuev_stream_wait(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
+ * the device of a default stream. With no flags, the two calls are the same.
+ *
+ * Returns what gpuev_stream_wait() would, or GPUEV_ERR_INVALID for an event of the other vendor.
  *
  * Since 0.3.0.
  */
@@ -558,8 +703,10 @@ GPUEV_CHECKED gpuev_status gpuev_stream_wait_for(unsigned flags, struct CUstream
 /**
  * Make a stream's later work wait for the work queued on another so far.
  *
- * As gpuev_stream_wait() on a temporary event. Waiting for GPUEV_STREAM_HOST does nothing. Never
- * initialises the driver or creates a context. With no usable GPU it does nothing, unless either
+ * This is gpuev_stream_wait() on a temporary event, so it can stall. Waiting for GPUEV_STREAM_HOST
+ * does nothing. It never initialises the driver or creates a context.
+ *
+ * Returns what gpuev_stream_wait() would. With no usable GPU it returns GPUEV_OK, unless either
  * stream may hold GPU work, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
@@ -568,7 +715,12 @@ GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
 /**
  * Make a stream of either vendor wait for another of the same.
  *
- * As gpuev_stream_wait_stream(), with the flags of gpuev_describe_for(). Since 0.2.0.
+ * This is gpuev_stream_wait_stream(), where the flags may name the vendor of both streams, and
+ * GPUEV_ON_DEVICE() the device of a default stream.
+ *
+ * Returns what gpuev_stream_wait_stream() would.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream_for(unsigned flags, struct CUstream_st *stream,
                                                         struct CUstream_st *other);
@@ -583,8 +735,9 @@ typedef struct gpuev_ipc_handle {
 /**
  * Make a handle with which another process can open an event.
  *
- * The event needs GPUEV_INTERPROCESS, or the call gives GPUEV_ERR_INVALID, and must outlive its
- * imports. A null event gives GPUEV_ERR_NULL_EVENT.
+ * The event needs GPUEV_INTERPROCESS, and must outlive its imports.
+ *
+ * Returns GPUEV_OK, GPUEV_ERR_INVALID for an event without that flag, or GPUEV_ERR_NULL_EVENT.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out);
 
@@ -592,8 +745,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_hand
  * Open an event that another process exported.
  *
  * Either process may record it, and both see that record. The device and the flags are as for
- * gpuev_event_new(), but GPUEV_DEVICE_HOST and GPUEV_TIMING are invalid, and with no usable GPU
- * it gives GPUEV_ERR_NO_GPU. In the exporting process it gives GPUEV_ERR_CONTEXT.
+ * gpuev_event_new(), but GPUEV_DEVICE_HOST and GPUEV_TIMING are invalid.
+ *
+ * Returns what gpuev_event_new() would with GPUEV_REQUIRE_GPU. In the exporting process it returns
+ * GPUEV_ERR_CONTEXT.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handle,
                                               int device, unsigned flags);
@@ -603,25 +758,37 @@ GPUEV_CHECKED gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc
 /**
  * Wait for an event, with a timeout, promptly and without burning a core.
  *
- * A timeout of 0 polls, and a negative one waits for ever. When it passes, the call gives
- * GPUEV_PENDING and the work goes on. It runs on the monotonic clock, and signals neither end nor
- * restart it. A null event returns at once. An error, as for gpuev_event_query(), ends the wait.
+ * A timeout of 0 polls, and a negative one, such as GPUEV_FOREVER, never passes. It runs on the
+ * monotonic clock, and signals neither end nor restart it. The wait covers the record that is
+ * current when it begins. It never stalls, and the null event returns at once.
  *
- * The wait covers the record that is current when it begins. If that is replaced before it is
- * seen finished, the call gives GPUEV_ERR_SUPERSEDED.
+ * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
+ * regular one. Whatever it has learnt, it looks at a pending job at least each eighth of the job's
+ * age or each 0.5 ms, whichever is longer. With GPUEV_FRUGAL on the event it never spins, and looks
+ * at least each quarter of the age or each 1 ms. The system may add a delay of its own to a sleep.
  *
- * It learns how long each stream's jobs take, sleeps until just before the expected end and spins
- * across it. For an event with GPUEV_FRUGAL it never spins and its sleeps grow with the wait, so it
- * is some 100 microseconds or 3 percent late; the timeout stays exact. In a list, the most eager
- * pending event sets the pace.
+ * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes. The work then goes on, and
+ * gpuev_last_error() tells what is stuck: its stream, for how long it has been pending, and how
+ * long that stream's jobs usually take, as far as those are known.
+ *
+ * An error of gpuev_event_query() ends the wait. If the event is recorded again before the awaited
+ * record is seen finished, the wait returns GPUEV_ERR_SUPERSEDED. A graph capture that only keeps
+ * the driver from answering is waited out, and gives GPUEV_ERR_CAPTURED after 10 seconds.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns);
 
 /**
  * Wait until every event of a list is ready.
  *
- * As gpuev_event_wait(), with one timeout for all. An error in any event ends the wait at once,
- * even behind a pending one. The list may be empty, and may hold null events.
+ * This is gpuev_event_wait() with one timeout for all. The list may be empty, and may hold null
+ * events.
+ *
+ * The bound on the time between looks holds for the oldest pending event of each stream, on up to
+ * 64 streams. An event whose stream is unknown, such as a borrowed one, counts as a stream. With
+ * more, the time between looks grows to 15 microseconds for each stream beyond 32.
+ *
+ * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes, and gpuev_last_error() then names the
+ * oldest pending item. An error in any event ends the wait, even behind a pending one.
  */
 GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t count,
                                           int64_t timeout_ns);
@@ -629,14 +796,25 @@ GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t cou
 /**
  * Wait until one event of a list is ready or has failed.
  *
- * As gpuev_event_wait(). Returns the status of the first such event in the list and stores its
- * index; otherwise it stores count. A null event is ready. An empty list is invalid.
+ * It waits as gpuev_wait_all() does. A null event is ready, and an empty list is invalid.
+ *
+ * Returns the status of the first such event in the list, and stores its index. Otherwise it stores
+ * count, and returns GPUEV_PENDING for the timeout or an error for the call itself.
  */
 GPUEV_CHECKED gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count,
                                           int64_t timeout_ns, size_t *index);
 
 /**
  * Wait in a way that the caller can end.
+ *
+ * With an index this is gpuev_wait_any(), and with NULL it is gpuev_wait_all(). While it waits, it
+ * calls stop(user) about each 20 ms, in the calling thread and with no lock held. For Ctrl-C, have
+ * stop read a flag that the signal handler sets.
+ *
+ * It is one wait throughout, and covers the records that it began with. The function stop may be
+ * NULL, may call gpuev, and may end its thread. It must not leave by longjmp or an exception.
+ *
+ * Returns what those two calls would, or GPUEV_PENDING once stop has returned true.
  *
  * Since 0.3.0.
  */
@@ -646,6 +824,24 @@ GPUEV_CHECKED gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, 
 
 /**
  * Wait for the work that is on a stream now.
+ *
+ * This takes the place of cudaStreamSynchronize. It waits as gpuev_event_wait() does, and not for
+ * work that other threads add later. Any number of threads may call it on one stream. The flags may
+ * be GPUEV_FRUGAL, a vendor and GPUEV_ON_DEVICE(). It never initialises a driver, creates a context
+ * or invalidates a graph capture. A default stream that has no context is idle.
+ *
+ * It asks the stream first. Unless that is idle or the timeout is 0, it then records an event of
+ * its own. It can stall before it begins to wait, whatever the timeout, so a watchdog should wait
+ * for an event that the working thread has recorded. It keeps as many events as there have been
+ * calls at one time, until gpuev_device_release().
+ *
+ * With a negative timeout, GPUEV_OK also brings the side effects of CUDA's sync: the output of
+ * device printf is flushed, and memory freed by cudaFreeAsync goes back to the system. No other
+ * wait promises them.
+ *
+ * Returns GPUEV_OK, GPUEV_PENDING when the timeout passes, or an error of gpuev_event_query(). A
+ * capturing stream gives GPUEV_ERR_CAPTURED. With no usable GPU it returns GPUEV_OK, unless the
+ * stream may hold GPU work, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
  *
  * Since 0.3.0.
  */
@@ -657,27 +853,37 @@ GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigne
 /**
  * Make a pool of recycled events.
  *
- * The flags apply to every event of the pool; GPUEV_INTERPROCESS, GPUEV_EXTERNAL and GPUEV_RETRY
- * are invalid. One pool serves any number of threads and contexts. Touches no driver. Stores
- * NULL on failure. Release the pool with gpuev_pool_free().
+ * The flags apply to every event of the pool. They are those of gpuev_event_new_recorded(), less
+ * GPUEV_INTERPROCESS and GPUEV_EXTERNAL. One pool serves any number of threads and contexts. Making
+ * it touches no driver. Release it with gpuev_pool_free().
+ *
+ * Returns GPUEV_OK, or else stores NULL and returns GPUEV_ERR_INVALID or GPUEV_ERR_NO_MEMORY.
  */
 GPUEV_CHECKED gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags);
 
 /**
  * Take an event from a pool and record it.
  *
- * As gpuev_event_new_recorded(), but gpuev_event_free() gives the event back, with no driver
- * call, and a warm pool allocates nothing. It keeps as many events as its peak needed. A pool
- * inherited through fork gives GPUEV_ERR_FORKED.
+ * This is gpuev_event_new_recorded(), except that gpuev_event_free() gives the event back to the
+ * pool, with no driver call. A warm pool allocates nothing. It keeps as many events as its peak
+ * needed, and drops those of dead contexts.
+ *
+ * Returns what gpuev_event_new_recorded() would, or GPUEV_ERR_FORKED for a pool that was inherited
+ * through fork.
  */
 GPUEV_CHECKED gpuev_status gpuev_pool_record(gpuev_pool *pool, struct CUstream_st *stream,
                                              gpuev_event **out);
 
 /**
- * Take an event for either vendor's stream from a pool.
+ * Take an event from a pool, for a stream whose vendor or device is known.
  *
- * As gpuev_pool_record(), with the flags of gpuev_describe_for() added to the pool's own. So one
- * pool can serve both vendors. Since 0.2.0.
+ * This is gpuev_pool_record(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
+ * the device of a default stream in place of the pool's. A pool that was made with no vendor's flag
+ * serves both vendors.
+ *
+ * Returns what gpuev_pool_record() would, or GPUEV_ERR_INVALID if the pool names the other vendor.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *pool,
                                                  struct CUstream_st *stream, gpuev_event **out);
@@ -685,7 +891,7 @@ GPUEV_CHECKED gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *poo
 /**
  * Free a pool and its idle events.
  *
- * Events that are still in use stay valid, as ordinary events. Accepts NULL.
+ * Events that are still in use stay valid, as ordinary events. It accepts NULL, and it can stall.
  */
 GPUEV_API void gpuev_pool_free(gpuev_pool *pool);
 
@@ -700,54 +906,71 @@ typedef struct gpuev_completion {
 /**
  * Make a queue that brings events into an event loop.
  *
- * It uses one descriptor or handle (two descriptors where there is only plain POSIX), and no thread
- * or host callback. Touches no driver. Stores NULL on failure; GPUEV_ERR_SYSTEM means that there
- * was no descriptor to be had. Release the queue with gpuev_queue_free(). In a forked child, an
- * inherited queue gives GPUEV_ERR_FORKED.
+ * A queue uses one descriptor or handle, or two descriptors where there is only plain POSIX. It has
+ * no thread and no host callback, and making it touches no driver. Release it with
+ * gpuev_queue_free(). In a forked child, an inherited queue gives GPUEV_ERR_FORKED.
+ *
+ * Returns GPUEV_OK, or else stores NULL and returns GPUEV_ERR_NO_MEMORY, or GPUEV_ERR_SYSTEM if
+ * there was no descriptor to be had.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_new(gpuev_queue **out);
 
 /**
  * Give the descriptor to watch for reading.
  *
- * Readable means "call gpuev_queue_drain() now", which may find nothing. It stays readable while
- * known completions remain, and is never readable while the queue is empty. It is close-on-exec
- * and belongs to the queue: do not read or close it. A NULL or inherited queue gives -1, and so
- * does any queue on Windows, which has gpuev_queue_handle().
+ * When it is readable, call gpuev_queue_drain(), which may find nothing. It stays readable while
+ * known completions remain, and is never readable while the queue is empty. It is close-on-exec and
+ * belongs to the queue: do not read or close it.
+ *
+ * Returns the descriptor, or -1 for a NULL or inherited queue. On Windows it always returns -1; use
+ * gpuev_queue_handle() there.
  */
 GPUEV_API int gpuev_queue_fd(const gpuev_queue *queue);
 
 /**
  * Give the Windows handle to wait on.
  *
- * It is a HANDLE for WaitForMultipleObjects and its kin, signalled when the descriptor of
+ * It is a HANDLE for WaitForMultipleObjects and its kin, and is signalled when the descriptor of
  * gpuev_queue_fd() would be readable. Waiting does not reset it. It belongs to the queue: do not
- * set or close it. A NULL queue gives NULL, and so does any queue on another system. Since 0.2.0.
+ * set or close it.
+ *
+ * Returns the handle, or NULL for a NULL queue and on any other system.
+ *
+ * Since 0.2.0.
  */
 GPUEV_API void *gpuev_queue_handle(const gpuev_queue *queue);
 
 /**
- * Count the entries that were added and not yet delivered.
+ * Count a queue's entries.
  *
- * A NULL or inherited queue gives 0.
+ * An entry counts from when it is added until it is delivered or forgotten.
+ *
+ * Returns the count, which is 0 for a NULL or inherited queue.
  */
 GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
 
 /**
  * Have a queue report an event's current record.
  *
- * The entry is delivered exactly once, with the status that gpuev_event_wait() would give; a
- * null event at the next drain. The queue takes its own reference, so the caller may free the
- * event right away. A failed event gives its failure and adds nothing, and so does
- * GPUEV_ERR_SYSTEM, if the queue's timer cannot be set.
+ * The entry is delivered exactly once, with the status that gpuev_event_wait() would give. A null
+ * event is delivered at the next drain. The queue takes its own reference, so the caller may free
+ * the event right away. It queries the event once, which starts work that a driver was holding
+ * back.
+ *
+ * Returns GPUEV_OK, or an error, and then adds nothing. A failed event gives its own failure, and
+ * GPUEV_ERR_SYSTEM means that the queue's timer could not be set.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user);
 
 /**
  * Have a queue report the work that is on a stream now.
  *
- * As gpuev_pool_record() and gpuev_queue_add() in one, on events that the queue recycles. The flags
- * are as for gpuev_pool_new(). A failure adds nothing. Since 0.2.0.
+ * This is gpuev_pool_record() and gpuev_queue_add() in one, on events that the queue recycles, so
+ * it can stall. The flags are as for gpuev_pool_new().
+ *
+ * Returns GPUEV_OK, or an error of those calls, and then adds nothing.
+ *
+ * Since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_add_stream(gpuev_queue *queue, struct CUstream_st *stream,
                                                   unsigned flags, void *user);
@@ -755,25 +978,31 @@ GPUEV_CHECKED gpuev_status gpuev_queue_add_stream(gpuev_queue *queue, struct CUs
 /**
  * Drop the undelivered entries that carry a user pointer.
  *
- * Returns how many there were. The GPU work goes on. Takes time in proportion to that number,
- * delays no other entry, and makes no driver call.
+ * The GPU work goes on. It takes time in proportion to the number dropped, and delays no other
+ * entry. It lets go of their events as gpuev_queue_drain() does.
+ *
+ * Returns how many entries it dropped.
  */
 GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
 
 /**
  * Collect finished entries.
  *
- * Stores up to capacity completions, in no promised order, and their count. Gives GPUEV_OK if
- * there is at least one, even if it carries an error, or GPUEV_PENDING and a count of 0 when the
- * timeout, as for gpuev_event_wait(), passes. An event loop passes 0. A capacity of 0 is invalid.
- * If the queue's timer cannot be set and there is nothing to deliver, it gives GPUEV_ERR_SYSTEM.
+ * It stores up to capacity completions, in no promised order, and their count. The timeout is as
+ * for gpuev_event_wait(), and an event loop passes 0.
  *
- * A poll that finds nothing makes at most 64 driver queries, however long the queue is, and every
- * entry is looked at within size / 16 + 1 polls.
+ * The queue asks to be drained often enough to keep the bound of gpuev_event_wait(), for the oldest
+ * entry of each stream. A poll that finds nothing makes at most 64 driver queries, however long the
+ * queue is, and every entry is looked at within size / 16 + 1 polls.
  *
- * It makes no driver call that can stall behind another thread. So an event whose last reference it
- * drops is destroyed later: when any event is next made or destroyed, or a pool or a queue is
- * freed.
+ * A drain does not stall. So if it drops the last reference to an event, the handle is destroyed
+ * later: when any event is next made or destroyed, or a pool or a queue is freed. The exception is
+ * a handle that a reset could kill unnoticed, which is an adopted one, or any on a driver that
+ * lacks GPUEV_FEATURE_RESET_GUARD. That is destroyed at once, which can stall.
+ *
+ * Returns GPUEV_OK if there is at least one completion, even one that carries an error. When the
+ * timeout passes, it returns GPUEV_PENDING and a count of 0. A capacity of 0 is invalid. If the
+ * queue's timer cannot be set and there is nothing to deliver, it returns GPUEV_ERR_SYSTEM.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completion *out,
                                              size_t capacity, size_t *count, int64_t timeout_ns);
@@ -781,8 +1010,9 @@ GPUEV_CHECKED gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completio
 /**
  * Free a queue and drop its entries.
  *
- * Closes the descriptor, so stop watching it first. The GPU work goes on. Accepts NULL. In a
- * forked child the descriptor is left alone, since its number may by now be another file's.
+ * It closes the descriptor, so stop watching that first. In a forked child it leaves the descriptor
+ * alone, since its number may by now be another file's. The GPU work goes on. It accepts NULL, and
+ * it can stall.
  */
 GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
 
@@ -810,12 +1040,13 @@ typedef struct gpuev_trace {
 /**
  * Have a hook told of every record and wait.
  *
- * There is one hook, which belongs to the application and not to a plugin; NULL removes it. It
+ * There is one hook, which belongs to the application and not to a plugin, and NULL removes it. It
  * runs in the calling thread with no lock held, and never for a null or failed event.
+ *
  * gpuev_event_sync() and the waits give GPUEV_TRACE_WAIT_BEGIN and GPUEV_TRACE_WAIT_END for each
- * event, even a finished one. The end has the status of the record that the wait began with, which
- * is GPUEV_ERR_SUPERSEDED if a sync went on to cover its replacement. Queries, queue polls and
- * calls made inside the hook are not traced.
+ * event, even a finished one. The end has the status of the record that the wait began with. That
+ * is GPUEV_ERR_SUPERSEDED if the record was replaced, even where a sync went on to wait for the new
+ * one. Queries, queue polls and calls made inside the hook are not traced.
  *
  * The hook and user change as one pair. The old hook may still be running when this returns.
  */
@@ -825,8 +1056,10 @@ GPUEV_API void gpuev_trace_set(void (*hook)(const gpuev_trace *notice, void *use
 }
 #endif
 
-/* Where the caller's NULL means the per-thread stream to CUDA, it does to gpuev too. The
- * calls that end in "_for" take their streams as they are. */
+/*
+ * Where the caller's NULL means the per-thread stream to CUDA, it does to gpuev too. The calls that
+ * end in "_for" take their streams as they are.
+ */
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) && !defined(GPUEV__BUILDING)
 static inline struct CUstream_st *gpuev__own(struct CUstream_st *stream)
 {

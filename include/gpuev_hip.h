@@ -57,7 +57,9 @@ static inline struct gpuev__typed gpuev__from_cuda(struct CUstream_st *stream)
                                  stream == GPUEV_STREAM_HOST ? 0 : GPUEV_CUDA};
 }
 
-/* GPUEV_HIP in the flags says that a HIP stream was cast. HIP checks that, but for a default one.
+/*
+ * GPUEV_HIP beside a CUDA stream's type means that the caller cast a HIP stream. The flag wins for
+ * an explicit stream, which HIP refuses unless it is its own. Nothing could check a default stream.
  */
 static inline unsigned gpuev__flags_for(struct gpuev__typed stream, unsigned flags)
 {

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# Writes a manual page into `folder` for each call of gpuev.h, from the comment above it.
+# Writes a manual page into `folder` for each call of gpuev.h, from the comment above it. That has a
+# summary, a description, paragraphs from "Returns" on, and perhaps one that begins with "Since".
 
 # Marks up a line of prose, and notes the other calls that it mentions.
 function prose(text,    out, word) {
@@ -36,15 +37,32 @@ function write_page(    name, file) {
     printf ".TH %s 3 %s gpuev\n.nh\n.ad l\n", toupper(name), date >file
     printf ".SH NAME\n%s \\- %s\n", name, tolower(substr(summary, 1, 1)) substr(summary, 2) >file
     printf ".SH SYNOPSIS\n.B #include <gpuev.h>\n.PP\n.B %s\n", prototype >file
-    printf ".SH DESCRIPTION\n%s.SH SEE ALSO\n%s.BR gpuev (7)\n", body, related >file
+    if (prototype ~ /^void gpuev/)
+        part["RETURN VALUE"] = "It returns nothing, and cannot fail.\n"
+    if (part["RETURN VALUE"] == "") {
+        print "man3.awk: no paragraph on " name " begins with \"Returns\"" >"/dev/stderr"
+        exit 1
+    }
+    printf ".SH DESCRIPTION\n%s.SH RETURN VALUE\n%s", part["DESCRIPTION"], part["RETURN VALUE"] >file
+    printf ".SH HISTORY\n%s", part["HISTORY"] ? part["HISTORY"] : "Since 0.1.0.\n" >file
+    printf ".SH SEE ALSO\n%s.BR gpuev (7)\n", related >file
     close(file)
 }
 
-/^\/\*\*$/ { in_comment = 1; summary = body = related = prototype = ""; next }
+/^\/\*\*$/ { in_comment = 1; summary = related = prototype = ""; section = "DESCRIPTION"; split("", part); next }
 in_comment && /^ \*\/$/ { in_comment = 0; in_prototype = 1; next }
 in_comment && summary == "" { summary = substr($0, 4); next }
-in_comment && /^ \*$/ { if (body != "") body = body ".PP\n"; next }
-in_comment { body = body fold(prose(substr($0, 4))) }
+in_comment && /^ \*$/ { opens_paragraph = 1; next }
+in_comment && opens_paragraph {
+    if (/^ \* Returns /)
+        section = "RETURN VALUE"
+    else if (/^ \* Since [0-9]/)
+        section = "HISTORY"
+    if (part[section] != "")
+        part[section] = part[section] ".PP\n"
+    opens_paragraph = 0
+}
+in_comment { part[section] = part[section] fold(prose(substr($0, 4))) }
 in_prototype {
     prototype = prototype $0
     if (/;$/) {

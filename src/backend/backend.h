@@ -63,8 +63,7 @@ struct gpuev__vendor {
     int (*identify)(const struct gpuev__functions *functions, int *version);
     /* Whether anyone has initialised that library, and it has a device. Initialises nothing. */
     bool (*in_use)(const struct gpuev__functions *functions);
-    /* Swaps the thread's capture mode in a library, or for NULL in the bound one. True if it did.
-     */
+    /* Swaps the thread's capture mode in a library, or for NULL the bound one. True if it did. */
     bool (*exchange_mode)(const struct gpuev__functions *functions, unsigned *mode);
     /* Makes a library the one that the operations call. */
     void (*bind)(const struct gpuev__functions *functions);

@@ -241,7 +241,8 @@ void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__setti
 {
     struct search search = {vendor, out, NULL};
 
-    *out = (struct gpuev__finding){.state = GPUEV_STATE_NO_DRIVER};
+    memset(out, 0, sizeof *out); /* an initialiser would put a second copy on a small stack */
+    out->state = GPUEV_STATE_NO_DRIVER;
     if (settings->off)
         REJECT(&search, GPUEV_STATE_DISABLED, "unset GPUEV_MODE, or set it to auto",
                "GPUEV_MODE is off");

@@ -27,8 +27,7 @@ GPUEV__PRIVATE void gpuev__search(const struct gpuev__vendor *vendor,
                                   const struct gpuev__settings *settings,
                                   struct gpuev__finding *out);
 
-/* For a driver that sees no device: adds to the remedy if one of the vendor's folders has another.
- */
+/* For a driver that sees no device: adds to the remedy if the vendor's folders hold another. */
 GPUEV__PRIVATE void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor,
                                               const char *loaded_path,
                                               struct gpuev__reason *reason);

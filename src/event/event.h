@@ -158,8 +158,7 @@ GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
 /* GPUEV_PENDING while the record is the current one; then GPUEV_OK or GPUEV_ERR_SUPERSEDED. */
 GPUEV__PRIVATE gpuev_status gpuev__fate(const struct gpuev__follower *follower);
 
-/* Gives the event a new record id with these bits, once no record is under way, and gives the id.
- */
+/* Waits until no record is under way, stores a new id with these bits, and gives that id. */
 GPUEV__PRIVATE uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits);
 
 /* host.c and record.c: recording. `status` is what the caller found of its own arguments. */

@@ -15,8 +15,7 @@ GPUEV__OUT_OF_LINE static gpuev_status check_no_gpu_work(unsigned flags, gpuev__
                        "event is not a GPU's");
 }
 
-/* It takes effect in one step, so that a child which is forked meanwhile can go on using the event.
- */
+/* It takes effect in one step, so a child that is forked meanwhile can go on using the event. */
 gpuev_status gpuev__record_on_host(gpuev_event *event, gpuev__stream stream, unsigned flags,
                                    gpuev_status status)
 {

@@ -76,8 +76,7 @@ static bool form_lanes(struct waiter *waiter)
 /* It goes by counts alone, so neither a slow round nor a pause of the process lengthens it. */
 static int64_t least_rest_ns(const struct waiter *waiter)
 {
-    /* A wait for all cannot end before the driver has confirmed each event, so it need not hurry.
-     */
+    /* A wait for all need not hurry: it cannot end until the driver has confirmed each event. */
     int64_t confirming_ns =
         waiter->index ? 0 : ((int64_t)waiter->lanes.count - GPUEV__FEW) * CONFIRMING_NS_PER_EVENT;
 

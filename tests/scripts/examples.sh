@@ -11,7 +11,8 @@ expect 64 'usage' run examples/overlap --gpu
 
 expect 0 ': done, with the result 42' run examples/any-gpu
 expect 0 'an NVIDIA GPU: done' run CUDA_VISIBLE_DEVICES=0 GPUEV_DRIVER="$PWD/tests/fake/.libs/libcuda.so.1" examples/any-gpu
-expect 0 'job 3: done' run examples/watchdog
+expect 0 '100 tokens on the CPU' run examples/decoder
+expect 0 'update: done' run examples/watchdog
 expect 0 'process_name' run examples/timeline
 expect 0 'the host work is done' run examples/plugin/host examples/plugin/.libs/plugin.so
 expect 0 'The GPU cases were not run' run bench/gpuev-bench

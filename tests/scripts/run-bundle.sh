@@ -21,7 +21,9 @@ also 'state:    ready'
 also_a_time
 show 0 "$checksum" env CUDA_VISIBLE_DEVICES= ./overlap "$scratch/image.pgm"
 also 'state:    no-device'
-show 0 'job 2: still running after 300 ms' ./watchdog
+show 0 '100 tokens on the GPU' ./decoder
+show 0 'all-reduce is late: the timeout of 100000000 ns passed, and the work on stream' ./watchdog
+also 'update: done'
 cp plugin.so "$scratch/second.so"
 show 0 'second.so: the GPU work is done' ./host ./plugin.so "$scratch/second.so"
 also 'heard 0 notices'

@@ -34,3 +34,15 @@ TEST(null_means_the_per_thread_stream)
     gpuev_queue_free(queue);
     EQUAL(count, 7);
 }
+
+TEST(sync_of_null_waits_for_the_per_thread_stream)
+{
+    struct stream stream = start();
+
+    stream.handle = GPUEV_STREAM_PER_THREAD;
+    stream_hold(&stream);
+    GIVES(gpuev_stream_sync(NULL, 0, MS), GPUEV_PENDING);
+    SAYS("per-thread default stream");
+    stream_release(&stream);
+    OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+}

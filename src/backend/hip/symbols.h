@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of the HIP runtime's ABI that gpuev uses. tests/hip/hip_h.cpp proves it against AMD's.
- */
+/* The part of HIP's ABI that gpuev uses. tests/hip/hip_h.cpp checks it against AMD's headers. */
 #ifndef GPUEV_HIP_SYMBOLS_H
 #define GPUEV_HIP_SYMBOLS_H
 
