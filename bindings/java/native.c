@@ -1,13 +1,39 @@
 /* SPDX-License-Identifier: MIT */
-/* The library's calls as they are, for gpuev/Native.java. */
+/* The library's calls, for gpuev/Native.java. Library.java explains those that differ from C. */
 #include <gpuev.h>
 #include <jni.h>
 #include <string.h>
 
 #define NATIVE(result, name, ...)                                                                  \
     JNIEXPORT result JNICALL Java_gpuev_Native_##name(                                             \
-        __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass self, __VA_ARGS__)
+        __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jobject self, __VA_ARGS__)
 #define POINTER(number) ((void *)(intptr_t)(number))
+
+/* The events of waits for a stream: ordinary ones, and frugal ones. */
+static gpuev_pool *pools[2];
+
+JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *unused)
+{
+    (void)vm, (void)unused;
+    if (gpuev_pool_new(&pools[0], GPUEV_PASSIVE) == GPUEV_OK &&
+        gpuev_pool_new(&pools[1], GPUEV_PASSIVE | GPUEV_FRUGAL) == GPUEV_OK)
+        return JNI_VERSION_1_6;
+    gpuev_pool_free(pools[0]);
+    return JNI_ERR;
+}
+
+JNIEXPORT void JNICALL JNI_OnUnload(JavaVM *vm, void *unused)
+{
+    (void)vm, (void)unused;
+    gpuev_pool_free(pools[0]);
+    gpuev_pool_free(pools[1]);
+}
+
+JNIEXPORT jint JNICALL Java_gpuev_Native_revision(JNIEnv *env, jclass self)
+{
+    (void)env, (void)self;
+    return 1;
+}
 
 static jint with_value(JNIEnv *env, jlongArray out, jlong value, gpuev_status status)
 {
@@ -31,18 +57,18 @@ NATIVE(jint, deviceCount, jint flags)
     return gpuev_device_count((unsigned)flags);
 }
 
-NATIVE(jbyteArray, describe, jint flags)
+NATIVE(jbyteArray, description, jint flags)
 {
     char text[2048];
 
     gpuev_probe((unsigned)flags);
-    gpuev_describe_for((unsigned)flags & GPUEV_HIP, text, sizeof text);
+    gpuev_describe_for((unsigned)flags & (GPUEV_CUDA | GPUEV_HIP), text, sizeof text);
     return bytes_of(env, text);
 }
 
-NATIVE(jstring, statusName, jint status)
+NATIVE(jint, deviceFlag, jint device)
 {
-    return (*env)->NewStringUTF(env, gpuev_status_name((gpuev_status)status));
+    return (jint)GPUEV_ON_DEVICE(device);
 }
 
 NATIVE(jbyteArray, lastError, jlongArray code)
@@ -59,19 +85,27 @@ NATIVE(jint, newEvent, jlongArray out, jint device, jint flags)
     return with_value(env, out, (intptr_t)event, status);
 }
 
+NATIVE(jint, borrow, jlongArray out, jlong handle, jint flags)
+{
+    gpuev_event *event;
+    gpuev_status status = gpuev_event_borrow(&event, POINTER(handle), (unsigned)flags);
+
+    return with_value(env, out, (intptr_t)event, status);
+}
+
 NATIVE(void, freeEvent, jlong event)
 {
     gpuev_event_free(POINTER(event));
 }
 
-NATIVE(jint, record, jlong event, jlong stream)
+NATIVE(jint, record, jlong event, jlong stream, jint flags)
 {
-    return gpuev_event_record(POINTER(event), POINTER(stream));
+    return gpuev_event_record_for((unsigned)flags, POINTER(event), POINTER(stream));
 }
 
-NATIVE(jlong, recordId, jlong event)
+NATIVE(jlong, nativeHandle, jlong event)
 {
-    return (jlong)gpuev_event_record_id(POINTER(event));
+    return (intptr_t)gpuev_event_native(POINTER(event));
 }
 
 NATIVE(jint, query, jlong event)
@@ -84,14 +118,47 @@ NATIVE(jint, sync, jlong event)
     return gpuev_event_sync(POINTER(event));
 }
 
-NATIVE(jint, await, jlong event, jlong ns)
+struct supplier {
+    JNIEnv *env;
+    jobject object;
+};
+
+static bool supplier_says_stop(void *data)
 {
-    return gpuev_event_wait(POINTER(event), ns);
+    const struct supplier *supplier = data;
+    JNIEnv *env = supplier->env;
+    jclass type = (*env)->GetObjectClass(env, supplier->object);
+    jmethodID method = (*env)->GetMethodID(env, type, "getAsBoolean", "()Z");
+    bool stop = !method || (*env)->CallBooleanMethod(env, supplier->object, method);
+
+    (*env)->DeleteLocalRef(env, type);
+    return (*env)->ExceptionCheck(env) || stop;
 }
 
-NATIVE(jint, hold, jlong event, jlong stream)
+NATIVE(jint, await, jlong event, jlong ns, jobject stop)
 {
-    return gpuev_stream_wait(POINTER(stream), POINTER(event));
+    return gpuev_wait_interruptible(&(gpuev_event *){POINTER(event)}, 1, ns, NULL,
+                                    supplier_says_stop, &(struct supplier){env, stop});
+}
+
+NATIVE(jint, hold, jlong event, jlong stream, jint flags)
+{
+    return gpuev_stream_wait_for((unsigned)flags, POINTER(stream), POINTER(event));
+}
+
+NATIVE(jint, queryStream, jlong stream, jint flags)
+{
+    return gpuev_stream_sync(POINTER(stream), (unsigned)flags, 0);
+}
+
+NATIVE(jint, mark, jlongArray out, jlong stream, jint flags)
+{
+    gpuev_event *event;
+    gpuev_status status = gpuev_pool_record_for((unsigned)flags & ~GPUEV_FRUGAL,
+                                                pools[((unsigned)flags & GPUEV_FRUGAL) != 0],
+                                                POINTER(stream), &event);
+
+    return with_value(env, out, (intptr_t)event, status);
 }
 
 NATIVE(jint, elapsed, jlongArray out, jlong start, jlong end)

@@ -127,6 +127,18 @@ const char *enter_scratch(void);
 const char *copy_library(const char *from, const char *to, const char *hidden_symbol);
 int count_entries(const char *folder);
 
+/* ---- clock.c, on Linux ---- */
+
+/* While now_ns is not 0, it is the library's time, for a test with one thread. */
+extern struct simulation {
+    int64_t now_ns, asleep_ns;
+    int64_t alarm_ns; /* for which a queue last set its timer */
+    long sleeps;
+} simulation;
+
+#define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */
+void simulate_sleep(int64_t due_ns);
+
 /* ---- heap.c: the library under test allocates through it ---- */
 
 long heap_allocations(void);

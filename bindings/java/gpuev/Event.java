@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: MIT
 package gpuev;
 
+import static gpuev.Library.C;
+import static gpuev.Library.check;
+
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongToIntFunction;
+import java.util.function.ToIntFunction;
 
 /**
  * A point in a stream's work. It is complete until it is recorded, and always with no GPU.
@@ -12,6 +18,8 @@ import java.util.concurrent.TimeUnit;
  */
 public final class Event implements AutoCloseable {
     final Handle handle;
+    private final int vendor; // the flag of the one that the maker named, or 0
+    private volatile GpuevException failure; // of the last record; the null event could not keep it
 
     /** Makes an event for the thread's current device, or else device 0. */
     public Event() {
@@ -20,27 +28,64 @@ public final class Event implements AutoCloseable {
 
     /** As {@link #Event()}, with {@link Option#TIMING} and {@link Option#BLOCKING_SYNC}. */
     public Event(boolean enableTiming, boolean blockingSync) {
-        this(Native.DEVICE_CURRENT, (enableTiming ? Option.flags(Option.TIMING) : 0)
+        this(Library.DEVICE_CURRENT, (enableTiming ? Option.flags(Option.TIMING) : 0)
             | (blockingSync ? Option.flags(Option.BLOCKING_SYNC) : 0));
     }
 
     /** As {@link #Event()}, with options. */
     public Event(Option... options) {
-        this(Native.DEVICE_CURRENT, Option.flags(options));
+        this(Library.DEVICE_CURRENT, Option.flags(options));
     }
 
     private Event(int device, int flags) {
+        this(out -> C.newEvent(out, device, flags), flags);
+    }
+
+    private Event(ToIntFunction<long[]> maker, int flags) {
         long[] made = new long[1];
-        Native.check(Native.newEvent(made, device, flags));
-        handle = new Handle("event", made[0], Native::freeEvent);
+        check(maker.applyAsInt(made));
+        handle = new Handle("event", made[0], C::freeEvent);
+        vendor = flags & Option.flags(Option.CUDA, Option.HIP);
+    }
+
+    static Event make(ToIntFunction<long[]> maker, int flags) {
+        return new Event(maker, flags);
     }
 
     /** Makes an event for the device with this ordinal. */
     public static Event onDevice(int device, Option... options) {
-        if (device < 0) {
-            throw new IllegalArgumentException(device + " is no device");
+        return new Event(Library.ordinal(device), Option.flags(options));
+    }
+
+    /**
+     * Wraps a CUevent or cudaEvent_t that someone else owns, and which must outlive this event and
+     * its futures. The options tell how it was made. A handle of 0 is always complete.
+     */
+    public static Event borrow(long nativeHandle, Option... options) {
+        int flags = Option.flags(options);
+        return new Event(out -> C.borrow(out, Library.handle(nativeHandle, 0), flags), flags);
+    }
+
+    /**
+     * Gives the CUevent or cudaEvent_t, or 0 with no GPU. It is valid until this event is closed or
+     * collected, and other code may record it.
+     */
+    public long nativeHandle() {
+        long[] found = new long[1];
+        handle.call(event -> {
+            found[0] = C.nativeHandle(event);
+            return Library.OK;
+        });
+        return found[0];
+    }
+
+    /** Makes a call that depends on the last record. */
+    int call(LongToIntFunction function) {
+        GpuevException last = failure;
+        if (last != null && !handle.isClosed()) {
+            throw new GpuevException("the event's last record failed: record it again", last);
         }
-        return new Event(device, Option.flags(options));
+        return handle.call(function);
     }
 
     /** Stands for the work that is on the default stream now. */
@@ -50,63 +95,79 @@ public final class Event implements AutoCloseable {
 
     /** Stands for the work on a stream now. A failure repeats until a record succeeds. */
     public void record(long stream) {
-        Native.check(handle.call(event -> Native.record(event, stream)));
+        recordBy(event -> C.record(event, Library.stream(stream), vendor));
+    }
+
+    /** As {@link #record(long)}, where a default stream is that of this device. */
+    public void record(long stream, int device) {
+        recordBy(event -> C.record(event, Library.stream(stream), flagsFor(device)));
+    }
+
+    private int flagsFor(int device) {
+        return vendor | C.deviceFlag(Library.ordinal(device));
+    }
+
+    private void recordBy(LongToIntFunction recorder) {
+        try {
+            check(handle.call(recorder));
+            failure = null;
+        } catch (IllegalArgumentException refusal) {
+            failure = new GpuevException(refusal.getMessage(), Library.INVALID, 0);
+            throw refusal;
+        } catch (GpuevException refusal) {
+            failure = refusal;
+            throw refusal;
+        }
     }
 
     /** Tells, without blocking, whether the work has finished. */
     public boolean hasCompleted() {
-        return Native.check(handle.call(Native::query));
+        return check(call(C::query));
     }
 
     /** Blocks in the driver until the work has finished. It cannot be interrupted. */
     public void sync() {
-        Native.check(handle.call(Native::sync));
+        if (VirtualThreads.inOne()) {
+            VirtualThreads.sync(this);
+        } else {
+            check(call(C::sync));
+        }
     }
 
     /** Waits without burning a core. Gives false if the timeout passes first; the work goes on. */
     public boolean await(long timeout, TimeUnit unit) throws InterruptedException {
-        long began = System.nanoTime();
         long ns = Math.max(unit.toNanos(timeout), 0);
-        long[] record = new long[1];
-        for (boolean first = true;; first = false) {
-            if (Thread.interrupted()) {
-                throw new InterruptedException();
-            }
-            long left = Math.max(ns - (System.nanoTime() - began), 0);
-            if (Native.check(awaitSlice(Math.min(left, Native.SLICE_NS), first, record))) {
-                return true;
-            }
-            if (left <= Native.SLICE_NS) {
-                return false;
-            }
+        Thread self = Thread.currentThread();
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
         }
+        if (ns > 0 && VirtualThreads.inOne()) {
+            return hasCompleted() || VirtualThreads.await(this, ns);
+        }
+        BooleanSupplier stop = () -> self.isInterrupted() || handle.isClosed();
+        boolean finished = check(call(event -> C.await(event, ns, stop)));
+        if (!finished && Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        return finished;
     }
 
-    /** A later slice covers the record that is current then, which need not be the first one. */
-    private int awaitSlice(long ns, boolean first, long[] record) {
-        return handle.call(event -> {
-            if (first) {
-                record[0] = Native.recordId(event);
-            }
-            int status = Native.await(event, ns);
-            if (status >= 0 && !first && Native.recordId(event) != record[0]) {
-                throw GpuevException.superseded();
-            }
-            return status;
-        });
-    }
-
-    /** Makes a stream's later work wait for this event. It does not block. */
+    /** Makes a stream's later work wait for this event. It does not wait for the work. */
     public void hold(long stream) {
-        Native.check(handle.call(event -> Native.hold(event, stream)));
+        check(call(event -> C.hold(event, Library.stream(stream), vendor)));
+    }
+
+    /** As {@link #hold(long)}, where a default stream is that of this device. */
+    public void hold(long stream, int device) {
+        check(call(event -> C.hold(event, Library.stream(stream), flagsFor(device))));
     }
 
     /** Gives the time from this record to another. Both need timing, and must be complete. */
     public Duration elapsed(Event end) {
         long[] ns = new long[1];
-        if (!Native.check(handle.call(a -> end.handle.call(b -> Native.elapsed(ns, a, b))))) {
+        if (!check(call(a -> end.call(b -> C.elapsed(ns, a, b))))) {
             throw new GpuevException(
-                "the work has not finished: wait for both events first", Native.PENDING, 0);
+                "the work has not finished: wait for both events first", Library.PENDING, 0);
         }
         return Duration.ofNanos(ns[0]);
     }

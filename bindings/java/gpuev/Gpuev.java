@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 package gpuev;
 
-/** Whether there is a GPU. The calls take PASSIVE and HIP, and otherwise initialise the driver. */
+import static gpuev.Library.C;
+
+import java.util.concurrent.TimeUnit;
+
+/** Whether there is a GPU, and the wait for a stream. A stream is a CUstream, as a long. */
 public final class Gpuev {
     /** The legacy default stream, which 0 means too. */
     public static final long STREAM_LEGACY = 1;
@@ -11,18 +15,50 @@ public final class Gpuev {
 
     private Gpuev() {}
 
-    /** Counts the usable GPUs. */
-    public static int deviceCount(Option... options) {
-        return Native.deviceCount(Option.flags(options));
+    /**
+     * Waits for the work that is on a stream now, without burning a core. Gives false if the
+     * timeout passes first; the work goes on. It takes FRUGAL and a vendor, and never initialises
+     * the driver or creates a context.
+     */
+    public static boolean await(long stream, long timeout, TimeUnit unit, Option... options)
+        throws InterruptedException {
+        return awaitStream(stream, Option.flags(options), unit.toNanos(timeout));
     }
 
-    /** Tells whether there is one. */
+    /** As the other await(), where a default stream is that of this device. */
+    public static boolean await(long stream, int device, long timeout, TimeUnit unit,
+        Option... options) throws InterruptedException {
+        int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
+        return awaitStream(stream, flags, unit.toNanos(timeout));
+    }
+
+    private static boolean awaitStream(long stream, int flags, long ns)
+        throws InterruptedException {
+        long began = System.nanoTime();
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+        boolean idle = Library.check(C.queryStream(Library.stream(stream), flags));
+        if (idle || ns <= 0) {
+            return idle;
+        }
+        try (Event mark = Event.make(out -> C.mark(out, stream, flags), flags)) {
+            return mark.await(ns - (System.nanoTime() - began), TimeUnit.NANOSECONDS);
+        }
+    }
+
+    /** Counts the usable GPUs. It takes RETRY and a vendor. Only PASSIVE starts no driver. */
+    public static int deviceCount(Option... options) {
+        return C.deviceCount(Option.flags(options));
+    }
+
+    /** Tells whether {@link #deviceCount} finds one. It never throws. */
     public static boolean available(Option... options) {
         return deviceCount(options) > 0;
     }
 
     /** Gives the driver's state, its cause and any remedy. */
     public static String describe(Option... options) {
-        return Native.text(Native.describe(Option.flags(options)));
+        return C.describe(Option.flags(options));
     }
 }

@@ -6,19 +6,38 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
 
-/** Loads the library from the jar. An int result is a status, unless its name says otherwise. */
-final class Native {
-    static final int OK = 0, PENDING = 1, SUPERSEDED = -14, DEVICE_CURRENT = -2;
+/** The native library, through native.c. */
+final class Native extends Library {
+    /** Rises, here and in native.c, whenever a call changes. */
+    private static final int REVISION = 1;
 
-    /** How long a wait stays in the library before it looks for an interrupt or a close. */
-    static final long SLICE_NS = 20_000_000;
+    /** Tries the jar's library, and then java.library.path. Never throws. */
+    static Library load() {
+        String fromJar;
+        try {
+            loadFromJar();
+            return new Native();
+        } catch (IOException | RuntimeException | LinkageError failure) {
+            fromJar = failure.toString();
+        }
+        try {
+            System.loadLibrary("gpuev_jni");
+            if (revision() != REVISION) {
+                throw new UnsatisfiedLinkError("the one in java.library.path is another release's");
+            }
+            return new Native();
+        } catch (RuntimeException | LinkageError failure) {
+            return new Absent(fromJar + "; and " + failure.getMessage());
+        }
+    }
 
-    static {
+    private static void loadFromJar() throws IOException {
         String system = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
         try (InputStream library = Native.class.getResourceAsStream(system + "/libgpuev_jni.so")) {
             if (library == null) {
-                throw new UnsatisfiedLinkError("this gpuev.jar was not built for " + system);
+                throw new UnsatisfiedLinkError("this jar has none for " + system);
             }
             Path folder = Files.createTempDirectory("gpuev").toAbsolutePath();
             Path file = folder.resolve("libgpuev_jni.so");
@@ -26,51 +45,56 @@ final class Native {
                 Files.copy(library, file);
                 System.load(file.toString());
             } finally {
-                Files.deleteIfExists(file);
-                Files.delete(folder);
+                file.toFile().delete();
+                folder.toFile().delete();
             }
-        } catch (IOException cause) {
-            throw new UnsatisfiedLinkError("gpuev cannot unpack into java.io.tmpdir: " + cause);
         }
     }
 
-    private Native() {}
+    /** Has a remedy name what Java can pass. */
+    private static String inJava(byte[] sentence) {
+        return new String(sentence, StandardCharsets.UTF_8)
+            .replaceFirst("^gpuev_\\w+: ", "")
+            .replaceAll("GPUEV_(TIMING|HOST_CLOCK|EXTERNAL|PASSIVE|RETRY)\\b", "Option.$1")
+            .replaceAll("\\bprobe( again)? with", "call Gpuev.available()$1 with")
+            .replace("record host work on GPUEV_STREAM_HOST, or ", "")
+            .replace("gpuev_describe()", "Gpuev.describe()");
+    }
 
-    /** Throws for an error; otherwise tells whether the status is OK. */
-    static boolean check(int status) {
-        if (status >= 0) {
-            return status == OK;
-        }
+    @Override
+    GpuevException lastFailure(int status) {
         long[] code = new long[1];
-        String sentence = text(lastError(code));
-        throw new GpuevException(sentence, status, (int) code[0]);
+        String sentence = inJava(lastError(code));
+        return new GpuevException(sentence, status, (int) code[0]);
     }
 
-    static String text(byte[] bytes) {
-        return new String(bytes, StandardCharsets.UTF_8);
+    @Override
+    String describe(int flags) {
+        return inJava(description(flags));
     }
 
-    static native int deviceCount(int flags);
-    static native byte[] describe(int flags);
-    static native String statusName(int status);
-    static native byte[] lastError(long[] code);
+    private static native int revision();
+    private static native byte[] lastError(long[] code);
+    private static native byte[] description(int flags);
 
-    static native int newEvent(long[] out, int device, int flags);
-    static native void freeEvent(long event);
-    static native int record(long event, long stream);
-    static native long recordId(long event);
-    static native int query(long event);
-    static native int sync(long event);
-    static native int await(long event, long ns);
-    static native int hold(long event, long stream);
-    static native int elapsed(long[] out, long start, long end);
-
-    static native int newQueue(long[] out);
-    static native void freeQueue(long queue);
-    static native int add(long queue, long event, long key);
-    static native int addStream(long queue, long stream, int flags, long key);
-    static native int forget(long queue, long key);
-
-    /** Stores one entry's key, status and driver code. */
-    static native int drain(long[] out, long queue, long ns);
+    @Override native int deviceCount(int flags);
+    @Override native int deviceFlag(int device);
+    @Override native int newEvent(long[] out, int device, int flags);
+    @Override native int borrow(long[] out, long handle, int flags);
+    @Override native void freeEvent(long event);
+    @Override native long nativeHandle(long event);
+    @Override native int record(long event, long stream, int flags);
+    @Override native int query(long event);
+    @Override native int sync(long event);
+    @Override native int await(long event, long ns, BooleanSupplier stop);
+    @Override native int hold(long event, long stream, int flags);
+    @Override native int elapsed(long[] out, long start, long end);
+    @Override native int queryStream(long stream, int flags);
+    @Override native int mark(long[] out, long stream, int flags);
+    @Override native int newQueue(long[] out);
+    @Override native void freeQueue(long queue);
+    @Override native int add(long queue, long event, long key);
+    @Override native int addStream(long queue, long stream, int flags, long key);
+    @Override native int forget(long queue, long key);
+    @Override native int drain(long[] out, long queue, long ns);
 }

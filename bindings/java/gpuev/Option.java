@@ -15,13 +15,23 @@ public enum Option {
     FRUGAL(11),
     /** With TIMING: where there is no GPU, {@link Event#elapsed} gives the host's time. */
     HOST_CLOCK(12),
-    /** Use AMD's HIP runtime, which has been tested with a simulated device only. */
-    HIP(13);
+    /** The call is about AMD's HIP runtime. */
+    HIP(13),
+    /** The call is about CUDA, and nothing else. */
+    CUDA(14),
+    /** For {@link Gpuev#available} and its kin: forget an earlier failure, and try again. */
+    RETRY(10),
+    /** A record in a graph capture is made anew by each replay. */
+    EXTERNAL(7);
 
     private final int bit;
 
     Option(int bit) {
         this.bit = bit;
+    }
+
+    boolean isIn(int flags) {
+        return (flags & 1 << bit) != 0;
     }
 
     static int flags(Option... options) {

@@ -13,11 +13,18 @@ import gpuev.Event;
 import gpuev.Gpuev;
 import gpuev.GpuevException;
 import gpuev.Option;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
@@ -72,8 +79,10 @@ public class GpuTest {
 
     @Test
     public void replacedRecordIsAnError() {
-        soon(() -> event.record(other.stream));
+        Future<?> records =
+            threads.scheduleWithFixedDelay(() -> event.record(work.stream), 50, 50, MILLISECONDS);
         GpuevException error = assertThrows(GpuevException.class, () -> event.await(20, SECONDS));
+        records.cancel(false);
         assertEquals("GPUEV_ERR_SUPERSEDED", error.status());
     }
 
@@ -166,8 +175,167 @@ public class GpuTest {
         try (CompletionQueue queue = new CompletionQueue(threads)) {
             Future<Void> pending = queue.add(event);
             soon(threads::shutdownNow);
-            assertEquals(InterruptedException.class, failureOf(pending).getClass());
-            assertTrue(failureOf(queue.add(event)) instanceof Exception);
+            List<Class<?>> causes =
+                Arrays.asList(InterruptedException.class, RejectedExecutionException.class);
+            assertTrue(causes.contains(failureOf(pending).getClass()));
+            assertTrue(causes.contains(failureOf(queue.add(event)).getClass()));
         }
+    }
+
+    @Test
+    public void taskThatTheExecutorDropsFailsTheFutures() {
+        ExecutorService one = Executors.newSingleThreadExecutor();
+        one.submit(() -> event.await(20, SECONDS));
+        try (CompletionQueue queue = new CompletionQueue(one);
+            CompletionQueue wrapped = new CompletionQueue(one::execute)) {
+            Future<Void> first = queue.add(event), second = wrapped.add(event);
+            assertTrue(one.shutdownNow().size() >= 2);
+            assertEquals(RejectedExecutionException.class, failureOf(first).getClass());
+            assertEquals(RejectedExecutionException.class, failureOf(second).getClass());
+        }
+    }
+
+    @Test
+    public void executorThatWindsDownStillDelivers() throws Exception {
+        ExecutorService one = Executors.newSingleThreadExecutor();
+        try (CompletionQueue queue = new CompletionQueue(one)) {
+            Future<Void> pending = queue.add(event);
+            one.shutdown();
+            soon(work::release);
+            pending.get(20, SECONDS);
+            assertTrue(work.isDone() && one.awaitTermination(20, SECONDS));
+        }
+    }
+
+    @Test
+    public void queuesShareAnExecutorsThreads() throws Exception {
+        for (ExecutorService few :
+            Arrays.asList(Executors.newFixedThreadPool(2), new ForkJoinPool(2))) {
+            try (CompletionQueue first = new CompletionQueue(few);
+                CompletionQueue second = new CompletionQueue(few);
+                CompletionQueue third = new CompletionQueue(few)) {
+                Future<?> stuck = CompletableFuture.anyOf(first.add(event), second.add(event));
+                soon(other.hold()::release);
+                third.add(other.stream).get(20, SECONDS);
+                few.submit(() -> assertFalse(stuck.isDone())).get(20, SECONDS);
+            }
+            few.shutdown();
+        }
+    }
+
+    @Test
+    public void executorThatRunsTasksInlineDoesNotRecurse() {
+        AtomicInteger depth = new AtomicInteger();
+        try (CompletionQueue queue = new CompletionQueue(task -> {
+            assertTrue(depth.incrementAndGet() <= 2);
+            task.run();
+            depth.decrementAndGet();
+        })) {
+            soon(work::release);
+            queue.add(event).getNow(null);
+            assertTrue(work.isDone());
+        }
+    }
+
+    @Test
+    public void streamIsAwaited() throws Exception {
+        assertTrue(Gpuev.await(other.stream, 0, SECONDS));
+        assertFalse(Gpuev.await(work.stream, 0, SECONDS));
+        assertFalse(Gpuev.await(work.stream, 30, MILLISECONDS, Option.CUDA, Option.FRUGAL));
+        soon(Thread.currentThread()::interrupt);
+        assertThrows(InterruptedException.class, () -> Gpuev.await(work.stream, 20, SECONDS));
+        soon(work::release);
+        assertTrue(Gpuev.await(work.stream, 20, SECONDS) && work.isDone());
+    }
+
+    @Test
+    public void threadWithNoContextNamesTheDevice() throws Exception {
+        Future<Boolean> ordered = threads.submit(() -> {
+            assertThrows(GpuevException.class, () -> event.hold(0));
+            event.hold(0, 0);
+            try (Event behind = Event.onDevice(0); CompletionQueue queue = new CompletionQueue()) {
+                behind.record(0, 0);
+                queue.add(0, 0);
+                assertThrows(GpuevException.class, () -> Gpuev.await(0, 99, 0, SECONDS));
+                return !Gpuev.await(0, 0, 20, MILLISECONDS) && !behind.hasCompleted()
+                    && queue.drain(0, SECONDS) == 0;
+            }
+        });
+        assertTrue(ordered.get(20, SECONDS));
+    }
+
+    @Test
+    public void handleIsLentAndBorrowed() throws Exception {
+        try (Event borrowed = Event.borrow(event.nativeHandle())) {
+            assertEquals(event.nativeHandle(), borrowed.nativeHandle());
+            assertFalse(borrowed.await(20, MILLISECONDS));
+            work.release();
+            assertTrue(borrowed.await(20, SECONDS) && work.isDone());
+            borrowed.record(other.hold().stream);
+        }
+        assertFalse(event.hasCompleted());
+    }
+
+    @Test
+    public void recordAfterTheAwaitedOneFinishedIsNoError() throws Exception {
+        Future<Boolean> waiter = threads.submit(() -> event.await(20, SECONDS));
+        Thread.sleep(200);
+        work.release();
+        event.sync();
+        event.record(other.hold().stream);
+        assertTrue(waiter.get(20, SECONDS));
+    }
+
+    @Test
+    public void refusedNumberIsAFailedRecord() {
+        work.release();
+        event.sync();
+        assertThrows(IllegalArgumentException.class, () -> event.record(5));
+        assertThrows(GpuevException.class, event::hasCompleted);
+    }
+
+    private static ExecutorService virtualThreads() throws Exception {
+        assumeTrue(Double.parseDouble(System.getProperty("java.specification.version")) >= 21);
+        return (ExecutorService) Executors.class.getMethod("newVirtualThreadPerTaskExecutor")
+            .invoke(null);
+    }
+
+    @Test
+    public void virtualThreadsThatWaitStarveNoOther() throws Exception {
+        ExecutorService virtual = virtualThreads();
+        List<Future<Boolean>> waiters = new ArrayList<>();
+        for (int i = 0; i < 2 * Runtime.getRuntime().availableProcessors() + 20; i++) {
+            waiters.add(virtual.submit(() -> event.await(60, SECONDS) && work.isDone()));
+            waiters.add(virtual.submit(() -> Gpuev.await(work.stream, 60, SECONDS)));
+            waiters.add(virtual.submit(() -> {
+                event.sync();
+                return work.isDone();
+            }));
+            waiters.add(virtual.submit(() -> {
+                try (CompletionQueue queue = new CompletionQueue()) {
+                    queue.add(event);
+                    return queue.drain(60, SECONDS) == 1 && work.isDone();
+                }
+            }));
+        }
+        Thread.sleep(100);
+        assertFalse(virtual.submit(() -> event.await(1, MILLISECONDS)).get(20, SECONDS));
+        assertTrue(waiters.stream().noneMatch(Future::isDone));
+        work.release();
+        for (Future<Boolean> waiter : waiters) {
+            assertTrue(waiter.get(20, SECONDS));
+        }
+    }
+
+    @Test
+    public void virtualThreadsWaitEndsAsAnyOthers() throws Exception {
+        virtualThreads()
+            .submit(() -> {
+                interruptEndsAWait();
+                replacedRecordIsAnError();
+                event.record(work.stream);
+                closeEndsAWait();
+            })
+            .get(60, SECONDS);
     }
 }

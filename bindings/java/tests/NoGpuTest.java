@@ -13,15 +13,18 @@ import gpuev.Option;
 import java.util.concurrent.CompletableFuture;
 import org.junit.Test;
 
+/** With the native library, and where it does not load and no GPU work can exist. */
 public class NoGpuTest {
     @Test
     public void everythingIsCompleteAndItSaysWhy() throws Exception {
         assertFalse(Gpuev.available());
         assertTrue(Gpuev.describe().contains("Remedy"));
-        assertTrue(Gpuev.describe(Option.HIP).contains("HIP"));
+        assertTrue(Gpuev.describe(Option.HIP).contains(System.getProperty("cause", "HIP")));
+        assertTrue(Gpuev.await(0, 1, SECONDS) && Gpuev.await(0, 3, 1, SECONDS));
         try (Event event = new Event(true, true); CompletionQueue queue = new CompletionQueue()) {
             event.record();
             event.sync();
+            assertTrue(Event.borrow(event.nativeHandle()).hasCompleted());
             assertTrue(event.hasCompleted() && event.await(0, SECONDS));
             CompletableFuture<Void> both = CompletableFuture.allOf(queue.add(event), queue.add(0));
             assertEquals(2, queue.drain(1, SECONDS));
@@ -31,10 +34,26 @@ public class NoGpuTest {
 
     @Test
     public void gpuWorkIsRefused() {
-        GpuevException error = assertThrows(GpuevException.class, () -> new Event().record(4096));
+        Event event = new Event();
+        GpuevException error = assertThrows(GpuevException.class, () -> event.record(4096));
         assertEquals("GPUEV_ERR_NULL_EVENT", error.status());
+        assertFalse(error.getMessage().matches(".*(GPUEV_|gpuev_describe).*"));
+        assertThrows(GpuevException.class, event::hasCompleted);
+        assertThrows(GpuevException.class, () -> Gpuev.await(4096, 1, SECONDS));
+        assertThrows(GpuevException.class, () -> Event.borrow(4096));
         error = assertThrows(GpuevException.class, () -> new Event(Option.REQUIRE_GPU));
         assertEquals("GPUEV_ERR_NO_GPU", error.status());
+    }
+
+    @Test
+    public void smallNumbersAreNoHandles() {
+        for (long number : new long[] {3, 5, 4095}) {
+            assertThrows(IllegalArgumentException.class, () -> new Event().record(number));
+            assertThrows(IllegalArgumentException.class, () -> new Event().hold(number));
+            assertThrows(IllegalArgumentException.class, () -> new CompletionQueue().add(number));
+            assertThrows(IllegalArgumentException.class, () -> Gpuev.await(number, 1, SECONDS));
+            assertThrows(IllegalArgumentException.class, () -> Event.borrow(number));
+        }
     }
 
     @Test

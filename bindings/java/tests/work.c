@@ -10,7 +10,7 @@
     JNIEXPORT result JNICALL Java_Work_##name(__attribute__((unused)) JNIEnv *env,                 \
                                               __attribute__((unused)) jclass self, ##__VA_ARGS__)
 
-static struct stream streams[64];
+static struct stream streams[128];
 static int count;
 static void *driver;
 

@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+package gpuev;
+
+import java.lang.ref.WeakReference;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/**
+ * A virtual thread that waited in native code would keep its carrier from the others. So it parks
+ * on a future instead, and one daemon thread drains a queue for all that do.
+ */
+final class VirtualThreads {
+    private static final Class<?> VIRTUAL = findVirtualClass();
+    private static final Executor DRAINER = new ThreadPoolExecutor(0, 1, 1, TimeUnit.SECONDS,
+        new LinkedBlockingQueue<>(), task -> Reaper.daemon("gpuev-waiter", task));
+    private static WeakReference<CompletionQueue> shared = new WeakReference<>(null);
+
+    private VirtualThreads() {}
+
+    /** Java 8 has no Thread.isVirtual() to compile against. */
+    private static Class<?> findVirtualClass() {
+        try {
+            return Class.forName("java.lang.VirtualThread", false, null);
+        } catch (ClassNotFoundException beforeJava19) {
+            return null;
+        }
+    }
+
+    static boolean inOne() {
+        return Thread.currentThread().getClass() == VIRTUAL;
+    }
+
+    private static synchronized CompletionQueue sharedQueue() {
+        CompletionQueue queue = shared.get();
+        if (queue == null) {
+            queue = new CompletionQueue(DRAINER);
+            shared = new WeakReference<>(queue);
+        }
+        return queue;
+    }
+
+    static boolean await(Event event, long ns) throws InterruptedException {
+        long began = System.nanoTime();
+        CompletionQueue queue = sharedQueue();
+        CompletableFuture<Void> future = queue.add(event);
+        try {
+            for (long left = ns; left > 0; left = ns - (System.nanoTime() - began)) {
+                if (completes(future, Math.min(left, CompletionQueue.SLICE_NS))) {
+                    return true;
+                }
+                event.handle.checkOpen();
+            }
+            // Work that ended in time is never missed.
+            return event.hasCompleted() && completes(future, Long.MAX_VALUE);
+        } finally {
+            future.cancel(false);
+        }
+    }
+
+    private static boolean completes(CompletableFuture<Void> future, long ns)
+        throws InterruptedException {
+        try {
+            future.get(ns, TimeUnit.NANOSECONDS);
+            return true;
+        } catch (TimeoutException pending) {
+            return false;
+        } catch (ExecutionException failure) {
+            Throwable cause = failure.getCause();
+            throw cause instanceof GpuevException ? (GpuevException) cause
+                                                  : new IllegalStateException(cause);
+        }
+    }
+
+    /** Like a driver's sync, it ignores interrupts, and follows a record that replaces its own. */
+    static void sync(Event event) {
+        boolean interrupted = false;
+        try {
+            while (!event.hasCompleted()) {
+                try {
+                    await(event, Long.MAX_VALUE);
+                } catch (InterruptedException interrupt) {
+                    interrupted = true;
+                } catch (GpuevException failure) {
+                    if (!failure.isSuperseded()) {
+                        throw failure;
+                    }
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* The library under test reads the clock, sleeps and sets its timers through these. */
+#include "harness.h"
+
+#include <sys/timerfd.h>
+
+struct simulation simulation;
+
+static int64_t ns_of(struct timespec time)
+{
+    return time.tv_sec * SECONDS + time.tv_nsec;
+}
+
+int simulated_clock_gettime(clockid_t clock, struct timespec *out);
+int simulated_clock_gettime(clockid_t clock, struct timespec *out)
+{
+    if (simulation.now_ns == 0)
+        return clock_gettime(clock, out);
+    simulation.now_ns += 50;
+    *out = (struct timespec){simulation.now_ns / SECONDS, simulation.now_ns % SECONDS};
+    return 0;
+}
+
+void simulate_sleep(int64_t due_ns)
+{
+    if (due_ns <= simulation.now_ns)
+        return;
+    simulation.sleeps++;
+    simulation.asleep_ns += due_ns - simulation.now_ns;
+    simulation.now_ns = due_ns + SIMULATED_WAKE_NS;
+}
+
+int simulated_clock_nanosleep(clockid_t, int, const struct timespec *, struct timespec *);
+int simulated_clock_nanosleep(clockid_t clock, int flags, const struct timespec *due,
+                              struct timespec *left)
+{
+    if (simulation.now_ns == 0)
+        return clock_nanosleep(clock, flags, due, left);
+    simulate_sleep(ns_of(*due));
+    return 0;
+}
+
+int simulated_timerfd_settime(int, int, const struct itimerspec *, struct itimerspec *);
+int simulated_timerfd_settime(int fd, int flags, const struct itimerspec *timer,
+                              struct itimerspec *old)
+{
+    if (simulation.now_ns == 0)
+        return timerfd_settime(fd, flags, timer, old);
+    simulation.alarm_ns = ns_of(timer->it_value);
+    return timerfd_settime(fd, flags, &(struct itimerspec){.it_value.tv_nsec = 1}, old);
+}

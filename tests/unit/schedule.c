@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: MIT */
+/* How late the waits and the queue are, and at what cost, on a simulated clock. */
+#include "../support/harness.h"
+
+enum { MOST_STREAMS = 200, MOST_JOBS = 9000 };
+enum way { ALL, ANY, QUEUE, WAYS };
+
+/* Kernels are held, and a query first releases those whose time has come. */
+static struct job {
+    struct stream *stream;
+    uint32_t number;
+    int64_t start_ns, end_ns;
+} jobs[MOST_JOBS];
+static gpuev_event *events[MOST_JOBS];
+static struct stream streams[MOST_STREAMS];
+static int64_t busy_until_ns[MOST_STREAMS], next_end_ns, pause_at_ns;
+static int job_count;
+static unsigned flags;
+static gpuev_queue *queue;
+
+static void pass_time(enum fake_call call, bool after)
+{
+    if (call != CALL_cuEventQuery || after)
+        return;
+    simulation.now_ns += 250;
+    if (pause_at_ns != 0 && simulation.now_ns >= pause_at_ns) {
+        simulation.now_ns += SECONDS;
+        pause_at_ns = 0;
+    }
+    if (simulation.now_ns < next_end_ns)
+        return;
+    next_end_ns = INT64_MAX;
+    for (struct job *job = jobs; job < jobs + job_count; job++) {
+        if (job->end_ns > simulation.now_ns) {
+            next_end_ns = job->end_ns < next_end_ns ? job->end_ns : next_end_ns;
+        } else if (job->number != 0) {
+            stream_release_to(job->stream, job->number);
+            job->number = 0;
+        }
+    }
+}
+
+static void begin(int stream_count)
+{
+    streams[0] = start();
+    for (int i = 1; i < stream_count; i++)
+        streams[i] = stream_new();
+    OK(gpuev_queue_new(&queue));
+    simulation.now_ns = 1000 * SECONDS;
+    fake->set_hook(pass_time);
+}
+
+static struct job *launch(int stream, int64_t length_ns)
+{
+    struct job *job = &jobs[job_count];
+    int64_t start_ns =
+        busy_until_ns[stream] > simulation.now_ns ? busy_until_ns[stream] : simulation.now_ns;
+
+    *job = (struct job){&streams[stream], stream_hold(&streams[stream]), start_ns,
+                        busy_until_ns[stream] = start_ns + length_ns};
+    events[job_count++] = recorded(job->stream, flags);
+    next_end_ns = 0;
+    return job;
+}
+
+/* As gpuev.h states it, with the time for the last look and for waking. */
+static int64_t bound_ns(const struct job *job)
+{
+    int64_t eighth_ns = (job->end_ns - job->start_ns) / 8;
+
+    return (eighth_ns > MS / 2 ? eighth_ns : MS / 2) * (flags ? 2 : 1) + 40 * US;
+}
+
+static int64_t worst_late_ns, worst_excess_ns;
+
+static void note_seen(const struct job *job)
+{
+    int64_t late_ns = simulation.now_ns - job->end_ns;
+
+    HOLDS(late_ns >= 0);
+    if (late_ns > worst_late_ns)
+        worst_late_ns = late_ns;
+    if (late_ns - bound_ns(job) > worst_excess_ns)
+        worst_excess_ns = late_ns - bound_ns(job);
+}
+
+static void finish_in_a_loop(void)
+{
+    gpuev_completion done[64];
+    size_t count;
+
+    for (int i = 0; i < job_count; i++)
+        OK(gpuev_queue_add(queue, events[i], &jobs[i]));
+    while (gpuev_queue_size(queue) > 0) {
+        simulate_sleep(simulation.alarm_ns);
+        HOLDS(gpuev_queue_drain(queue, done, COUNT(done), &count, 0) >= 0);
+        for (size_t i = 0; i < count; i++)
+            note_seen(done[i].user);
+    }
+}
+
+static void finish_one_by_one(void)
+{
+    static gpuev_event *left[MOST_JOBS];
+    static struct job *owners[MOST_JOBS];
+
+    for (int i = 0; i < job_count; i++) {
+        left[i] = events[i];
+        owners[i] = &jobs[i];
+    }
+    for (size_t count = (size_t)job_count, index; count > 0; count--) {
+        OK(gpuev_wait_any(left, count, GPUEV_FOREVER, &index));
+        note_seen(owners[index]);
+        left[index] = left[count - 1];
+        owners[index] = owners[count - 1];
+    }
+}
+
+/* Waits for every job that was launched. Gives the part of the time that it was awake, in %. */
+static int64_t finish(enum way way)
+{
+    int64_t began_ns = simulation.now_ns;
+    struct job *last = jobs;
+
+    simulation.asleep_ns = simulation.sleeps = worst_late_ns = worst_excess_ns = 0;
+    if (way == QUEUE) {
+        finish_in_a_loop();
+    } else if (way == ANY) {
+        finish_one_by_one();
+    } else {
+        OK(gpuev_wait_all(events, (size_t)job_count, GPUEV_FOREVER));
+        for (struct job *job = jobs; job < jobs + job_count; job++)
+            last = job->end_ns > last->end_ns ? job : last;
+        note_seen(last);
+    }
+    while (job_count > 0)
+        gpuev_event_free(events[--job_count]);
+    return 100 - 100 * simulation.asleep_ns / (simulation.now_ns - began_ns);
+}
+
+static void end(void)
+{
+    gpuev_queue_free(queue);
+    simulation.now_ns = 0;
+}
+
+static void teach(int stream_count, int64_t length_ns, int rounds, enum way way)
+{
+    while (rounds-- > 0) {
+        for (int i = 0; i < stream_count; i++)
+            launch(i, length_ns);
+        finish(way);
+    }
+}
+
+TEST_CASES(ON_FAKE, steady_jobs_are_met_at_once_and_mostly_asleep, WAYS)
+{
+    begin(1);
+    teach(1, MS, 40, variant);
+    launch(0, MS);
+    HOLDS(finish(variant) <= 16 && worst_late_ns <= 2 * US && simulation.sleeps <= 6);
+    end();
+}
+
+/* A job starts when the one before it ends, however long ago it was recorded. */
+TEST_CASES(ON_FAKE, queued_jobs_are_met_as_promptly, WAYS)
+{
+    begin(1);
+    for (int round = 0; round < 8; round++) {
+        for (int i = 0; i < 6; i++)
+            launch(0, MS);
+
+        int64_t awake = finish(variant);
+        HOLDS(round < 7 || (awake <= 16 && worst_late_ns <= 3 * US));
+    }
+    end();
+}
+
+TEST_CASES(ON_FAKE, job_that_belies_its_history_is_seen_within_the_bound, 2 * WAYS * 3)
+{
+    int stream_count = (int[]){1, 17, 64}[variant / 2 / WAYS];
+    enum way way = variant / 2 % WAYS;
+    unsigned dice = 1;
+
+    flags = variant % 2 ? GPUEV_FRUGAL : 0;
+    begin(stream_count);
+    for (int round = 0; round < (stream_count > 1 ? 2 : 20); round++) {
+        teach(stream_count, 20 * MS, stream_count > 1 ? 3 : 40, ALL);
+        for (int i = 0; i < stream_count; i++)
+            launch(i, next_random(&dice) % (18 * MS));
+        finish(way);
+        EQUAL(worst_excess_ns, 0);
+    }
+    end();
+}
+
+TEST_CASES(ON_FAKE, surprise_costs_one_late_job, WAYS)
+{
+    begin(1);
+    teach(1, 20 * MS, 40, variant);
+    teach(1, 10300 * US, 1, variant);
+    HOLDS(worst_late_ns > 100 * US);
+    for (int i = 0; i < 7; i++) {
+        teach(1, 9 * MS - i * MS, 1, variant);
+        HOLDS(worst_late_ns <= 80 * US);
+    }
+    end();
+}
+
+TEST_CASES(ON_FAKE, rest_of_a_long_list_feeds_neither_on_itself_nor_on_a_pause, 2)
+{
+    begin(30);
+    for (int i = 0; i < MOST_JOBS; i++)
+        launch(i % 30, 5 * MS);
+    pause_at_ns = variant ? simulation.now_ns + 100 * MS : 0;
+    finish(ALL);
+    HOLDS(pause_at_ns == 0 && worst_late_ns <= MS);
+    end();
+}
+
+/* Its events are all on one stream, so it need not look often, but it must look at the end. */
+FAKE_TEST(long_list_on_one_stream_sleeps_between_batches)
+{
+    begin(1);
+    for (int i = 0; i < 2000; i++)
+        launch(0, 50 * US);
+    HOLDS(finish(ALL) <= 12 && worst_late_ns <= 100 * US);
+    end();
+}
+
+TEST_CASES(ON_FAKE, crowd_of_streams_costs_a_modest_part_of_a_core, 2)
+{
+    begin(MOST_STREAMS);
+    for (int i = 0; i < MOST_STREAMS; i++)
+        launch(i, 100 * MS + i * US);
+    HOLDS(finish(variant ? QUEUE : ALL) <= 8);
+    HOLDS(worst_late_ns <= 15 * US * (MOST_STREAMS - 32) + 200 * US);
+    end();
+}
+
+FAKE_TEST(young_job_in_a_crowded_queue_is_seen_soon)
+{
+    gpuev_completion done;
+    size_t count = 0;
+
+    begin(MOST_STREAMS);
+    for (int i = 1; i < MOST_STREAMS; i++)
+        OK(gpuev_queue_add(queue, events[launch(i, SECONDS) - jobs], NULL));
+    while (simulation.now_ns < jobs[0].start_ns + 100 * MS) {
+        simulate_sleep(simulation.alarm_ns);
+        GIVES(gpuev_queue_drain(queue, &done, 1, &count, 0), GPUEV_PENDING);
+    }
+
+    struct job *young = launch(0, 100 * US);
+    OK(gpuev_queue_add(queue, events[young - jobs], young));
+    while (count == 0) {
+        simulate_sleep(simulation.alarm_ns);
+        HOLDS(gpuev_queue_drain(queue, &done, 1, &count, 0) >= 0);
+    }
+    HOLDS(done.user == young && simulation.now_ns - young->end_ns <= 60 * US);
+    finish(ALL);
+    end();
+}
+
+/* Each pair is on one stream, with the frugal event first. */
+FAKE_TEST(frugal_event_does_not_set_the_pace_for_another)
+{
+    begin(1);
+    for (int round = 0; round < 20; round++) {
+        flags = GPUEV_FRUGAL;
+        launch(0, 2 * MS + round * 37 * US);
+        flags = 0;
+        launch(0, 0);
+        finish(ANY);
+        HOLDS(worst_late_ns <= 60 * US);
+    }
+    end();
+}
+
+static bool count_stops(void *stops)
+{
+    ++*(int *)stops;
+    return false;
+}
+
+TEST_CASES(ON_FAKE, timeout_is_exact_however_long_the_sleeps, 4)
+{
+    int stops = 0;
+
+    flags = variant % 2 ? GPUEV_FRUGAL : 0;
+    begin(1);
+    launch(0, 10 * SECONDS);
+
+    int64_t began_ns = simulation.now_ns;
+    GIVES(variant < 2 ? gpuev_wait_interruptible(events, 1, 3 * SECONDS, NULL, count_stops, &stops)
+                      : gpuev_stream_sync(streams[0].handle, flags, 3 * SECONDS),
+          GPUEV_PENDING);
+    SAYS("pending for 3000 ms");
+    HOLDS(simulation.now_ns - began_ns >= 3 * SECONDS);
+    HOLDS(simulation.now_ns - began_ns <= 3 * SECONDS + 2 * SIMULATED_WAKE_NS);
+    EQUAL(stops, variant < 2 ? 149 : 0);
+    finish(ALL);
+    end();
+}
