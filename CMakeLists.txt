@@ -1,22 +1,35 @@
 # SPDX-License-Identifier: MIT
-# Makes gpuev a subproject, as the target gpuev::gpuev. Autotools tests, installs and releases it.
+# Builds the target gpuev::gpuev, by itself or as a subproject. Autotools tests and releases it.
 cmake_minimum_required(VERSION 3.14...3.31)
-project(gpuev VERSION 0.2.0 LANGUAGES C)
+project(gpuev VERSION 0.3.0 LANGUAGES C)
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" gpuev_top_level)
 option(GPUEV_SHARED "Build gpuev as a shared library" OFF)
-if(GPUEV_SHARED)
+option(GPUEV_INSTALL "Install gpuev, with an export set" ${gpuev_top_level})
+if(gpuev_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# A parent's BUILD_SHARED_LIBS is about its own libraries, which keep their private copy.
+if(GPUEV_SHARED OR (gpuev_top_level AND BUILD_SHARED_LIBS))
+  set(gpuev_kind shared)
   add_library(gpuev SHARED src/gpuev.c)
   target_compile_definitions(gpuev PRIVATE GPUEV__EXPORTING)
-  set_target_properties(gpuev PROPERTIES SOVERSION 0)
+  # The numbers that libtool makes of ABI_VERSION in configure.ac.
+  set_target_properties(gpuev PROPERTIES SOVERSION 0 VERSION 0.2.0)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(gpuev PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/gpuev.map")
   elseif(MINGW)
     target_link_options(gpuev PRIVATE -static-libgcc)
   endif()
 else()
-  # A private copy, which a plugin can link without exporting it.
+  set(gpuev_kind static)
   add_library(gpuev STATIC src/gpuev.c)
-  target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
+  if(NOT gpuev_top_level)
+    # A private copy, which a plugin can link without exporting it.
+    target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
+    include(packaging/two-copies.cmake)
+  endif()
 endif()
 add_library(gpuev::gpuev ALIAS gpuev)
 
@@ -28,4 +41,15 @@ elseif(NOT WIN32)
   find_package(Threads REQUIRED)
   target_compile_definitions(gpuev PRIVATE _GNU_SOURCE)
   target_link_libraries(gpuev PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endif()
+
+# Microsoft's C library has no getopt_long().
+if(gpuev_top_level AND NOT MSVC)
+  add_executable(gpuev-info tools/gpuev-info.c tools/gather.c tools/print.c tools/deadline.c)
+  set_target_properties(gpuev-info PROPERTIES C_STANDARD 11 UNITY_BUILD OFF)
+  target_link_libraries(gpuev-info PRIVATE gpuev)
+endif()
+
+if(GPUEV_INSTALL)
+  include(packaging/install.cmake)
 endif()

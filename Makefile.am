@@ -39,6 +39,9 @@ amalgamation:
 	$(AM_V_GEN)$(amalgamate) amalgamation
 dist-hook:
 	$(amalgamate) $(distdir)/amalgamation
+	cp -RP $(srcdir)/bindings/python/core $(distdir)/bindings/python
+	chmod u+w $(distdir)/bindings/python/core
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 EXTRA_DIST += packaging/amalgamate
 
 # The public ABI of this build, to compare with packaging/libgpuev.abi or to replace it.
@@ -65,7 +68,8 @@ CLEANFILES += $(templated)
 EXTRA_DIST += packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 	packaging/gpuev-config-version.cmake.in packaging/build-deb packaging/build-rpm \
 	packaging/common.sh packaging/debian packaging/gpuev.spec packaging/rpmlint.toml \
-	packaging/libgpuev.abi
+	packaging/libgpuev.abi packaging/install.cmake packaging/two-copies.cmake \
+	packaging/build-wheel packaging/build-jar packaging/manylinux.sh
 
 dist_man_MANS = man/gpuev.7 man/gpuev-info.1
 noinst_DATA = man/man3.stamp
@@ -97,8 +101,10 @@ module = -module -shared -rpath /nowhere
 check_LTLIBRARIES =
 
 if ON_LINUX
-check_PROGRAMS += examples/any-gpu examples/watchdog examples/timeline examples/plugin/host
+check_PROGRAMS += examples/any-gpu examples/decoder examples/watchdog examples/timeline \
+	examples/plugin/host
 examples_any_gpu_LDFLAGS = $(in_place)
+examples_decoder_LDFLAGS = $(in_place)
 examples_watchdog_LDFLAGS = $(in_place)
 examples_timeline_LDFLAGS = $(in_place)
 examples_plugin_host_LDFLAGS = $(in_place)
@@ -166,7 +172,7 @@ harness = $(gpu_support) tests/support/harness.h tests/support/runner.c tests/su
 suites =
 TESTS = tests/scripts/anywhere.sh
 
-# The library again, with its allocations counted and its search folders in the tests' reach.
+# The library again, with its allocations, its clock and its search folders in the tests' reach.
 tests_libtested_la_SOURCES = src/gpuev.c
 tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
 	-DGPUEV__LINKER_CACHE='"ld.so.cache"' \
@@ -218,9 +224,11 @@ tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
-tests_suite_SOURCES += tests/support/files.c tests/system/linux.c \
+tests_libtested_la_CPPFLAGS += -Dclock_gettime=simulated_clock_gettime \
+	-Dclock_nanosleep=simulated_clock_nanosleep -Dtimerfd_settime=simulated_timerfd_settime
+tests_suite_SOURCES += tests/support/files.c tests/support/clock.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
-	tests/unit/side_effects.c \
+	tests/unit/side_effects.c tests/unit/schedule.c \
 	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/isolated.c \
 	tests/hostile/harm.c \
 	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
@@ -267,8 +275,8 @@ endif
 
 # Without a runtime to test on, only the bundle builds this.
 EXTRA_PROGRAMS = tests/suite-hip
-tests_suite_hip_SOURCES = $(event_tests) tests/system/linux.c tests/hip/kernel.h \
-	tests/hip/adapter.h tests/hip/adapter.c tests/hip/own.c
+tests_suite_hip_SOURCES = $(event_tests) tests/support/clock.c tests/system/linux.c \
+	tests/hip/kernel.h tests/hip/adapter.h tests/hip/adapter.c tests/hip/own.c
 tests_suite_hip_CPPFLAGS = $(test_cppflags) -DTEST_HIP
 tests_suite_hip_LDADD = $(tests_suite_LDADD)
 tests_suite_hip_LDFLAGS = $(in_place)
@@ -338,15 +346,25 @@ gpu-bundle: test-programs tests/suite-hip
 	ldd $(check_PROGRAMS) | $(AWK) '/lib(check|subunit|uv)\./ { print $$3 }' | sort -u | \
 		xargs -r cp -L -t gpu-bundle/lib
 
-# Python's package is built by pip, and has an sdist of its own.
-EXTRA_DIST += bindings/java
+# ---- Python and Java ----
+
+EXTRA_DIST += bindings/java $(python_files)
+python_files = bindings/python/COPYING bindings/python/README.md bindings/python/MANIFEST.in \
+	bindings/python/pyproject.toml bindings/python/setup.py bindings/python/bench \
+	bindings/python/gpuev bindings/python/native bindings/python/tests
+
+# For this host alone.
 CLEANFILES += gpuev.jar
 java:
 	CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' $(srcdir)/bindings/java/build.sh
+
+# For every Linux with glibc 2.17 or later.
+wheel jar: dist
+	$(srcdir)/packaging/build-$@ $(distdir).tar.gz dist
 
 clean-local:
 	rm -rf coverage-build gpu-bundle man/man3 scratch-*
 	test '$(srcdir)' = . || rm -rf amalgamation
 
 .PHONY: amalgamation bench test-programs check-summary check-long mutants coverage \
-	gpu-bundle java
+	gpu-bundle java wheel jar

@@ -58,21 +58,54 @@ code_of() {
          /^```/ { file = "" } file { print >file }' "$@"
 }
 
+# shellcheck disable=SC2034
+version=$(sed -n 's/^#define GPUEV_VERSION "\(.*\)"/\1/p' "$root/include/gpuev.h")
 checksum=$(sed -n "s/^checksum='\(.*\)'/\1/p" "$root/tests/scripts/common.sh")
 
-# use_installed [PREFIX [LIBDIR]]: builds and runs the example through pkg-config and CMake.
-use_installed() {
-    local flags client libdir=${2-${1:+$1/lib}}
+# by_pkg_config PREFIX LIBDIR [OPTION...]: builds and runs the example.
+by_pkg_config() {
+    local flags
+    read -ra flags < <(PKG_CONFIG_PATH=${2:+$2/pkgconfig} \
+        pkg-config ${1:+--define-variable=prefix="$1"} "${@:3}" --cflags --libs gpuev)
+    quietly cc "$root/examples/overlap.c" "${flags[@]}" -o "$work/by-pkg-config"
+    prints "$checksum" env LD_LIBRARY_PATH="$2" "$work/by-pkg-config"
+}
+
+# by_cmake PREFIX KIND...: the same through gpuev::gpuev, and each kind of library.
+by_cmake() {
+    local kind client kinds="${*:2}"
     client=$(mktemp -d "$work/client-XXXXXX")
-    read -ra flags < <(PKG_CONFIG_PATH=${libdir:+$libdir/pkgconfig} \
-        pkg-config ${1:+--define-variable=prefix="$1"} --cflags --libs gpuev)
-    quietly cc "$root/examples/overlap.c" "${flags[@]}" -o "$client/by-pkg-config"
-    prints "$checksum" env LD_LIBRARY_PATH="$libdir" "$client/by-pkg-config"
-    quietly cmake -S "$root/.ci/client/installed" -B "$client" -DCMAKE_PREFIX_PATH="${1-}"
+    quietly cmake -S "$root/.ci/client/installed" -B "$client" -DCMAKE_PREFIX_PATH="$1" -DKINDS="${kinds// /;}"
     quietly cmake --build "$client"
     prints "$checksum" "$client/overlap"
-    prints "$checksum" "$client/overlap-static"
-    if readelf -d "$client/overlap-static" | grep gpuev; then die 'gpuev::static is shared'; fi
+    for kind in "${@:2}"; do
+        prints "$checksum" "$client/overlap-$kind"
+        case $kind:$(readelf -d "$client/overlap-$kind") in
+        static:*libgpuev*) die 'gpuev::static is shared' ;;
+        static:* | shared:*'[libgpuev.so.0]'*) ;;
+        *) die 'gpuev::shared is static' ;;
+        esac
+    done
+}
+
+# use_installed [PREFIX [LIBDIR]]: both, for an installation with both kinds.
+use_installed() {
+    by_pkg_config "${1-}" "${2-${1:+$1/lib}}"
+    by_cmake "${1-}" shared static
+}
+
+# tarball: prints the path of a new release tarball.
+tarball() {
+    configure for-tarball
+    quietly make -C for-tarball dist
+    echo "$work"/for-tarball/gpuev-*.tar.gz
+}
+
+# fits_glibc_2_17 FILE...
+fits_glibc_2_17() {
+    local newest
+    newest=$({ echo GLIBC_2.17 && readelf -V "$@"; } | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
+    [ "$newest" = GLIBC_2.17 ] || die "$* needs $newest"
 }
 
 # compiles_silently COMPILER...: makes gpuev.o as the manual says, and also with every warning on.

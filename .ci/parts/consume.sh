@@ -15,6 +15,9 @@ prints "$work/moved/include" env PKG_CONFIG_PATH="$work/moved/lib/pkgconfig" \
     pkg-config --define-prefix --cflags gpuev
 mv moved prefix
 
+quietly cc "$root/examples/decoder.c" -Iprefix/include -Lprefix/lib -lgpuev -o decoder
+prints '100 tokens on the CPU' env LD_LIBRARY_PATH=prefix/lib ./decoder
+
 echo 'the same with a multiarch libdir'
 multiarch=lib/$(gcc -print-multiarch)
 rm clone/packaging/gpuev{.pc,-config.cmake}
@@ -26,7 +29,6 @@ ask_cmake() {
     rm -rf asked
     cmake -S "$root/.ci/client/installed" -B asked -DCMAKE_PREFIX_PATH="$work/prefix" "$@" >asked.log 2>&1
 }
-version=$(sed -n 's/^Version: //p' prefix/lib/pkgconfig/gpuev.pc)
 for wanted in "0.0...$version" '0.1...<9' "$version;EXACT" 'COMPONENTS;shared;OPTIONAL_COMPONENTS;other'; do
     ask_cmake -DWANTED="$wanted" || die "find_package refuses $wanted: $(cat asked.log)"
 done

@@ -32,6 +32,15 @@ for compiler in g++ clang++; do
     prints 'terminated: making this event failed with GPUEV_ERR_NO_GPU' ./a.out
 
     quietly "${cxx[@]}" -O2 -c "$clients/lifetimes.cpp"
+
+    echo "($compiler) too old a standard draws one error, which names the cure"
+    for old in gpuev.hpp:14:17 gpuev_coro.hpp:17:20; do
+        IFS=: read -r header given wanted <<<"$old"
+        if "${cxx[@]}" -std="c++$given" -fsyntax-only -x c++ - <<<"#include <$header>" 2>errors ||
+            [ "$(grep -c ' error: ' errors)" != 1 ] || ! grep -q -- "-std=c++$wanted" errors; then
+            die "$header as C++$given: $(cat errors)"
+        fi
+    done
 done
 
 echo 'clang warns of each reference that dangles'
@@ -40,5 +49,7 @@ diff <(grep -n '// dangles' "$clients/lifetimes.cpp" | cut -d: -f1) <(grep ': wa
 
 echo "CCCL 3.2, which has events too; make check has the toolkit's own"
 from_conda cccl cccl=3.2 cuda-cudart-dev_linux-64=13.0 cuda-crt-dev_linux-64=13.0
+code_of "$root/docs/migrating.md"
+quietly g++ -Wall -Werror -I"$root/include" -isystem cccl/targets/x86_64-linux/include -fsyntax-only -x c++ ./*.cuda
 quietly g++ -std=c++17 -Wall -Werror -D_GNU_SOURCE -DTEST_CCCL -I"$root/include" -isystem cccl/include/cccl \
     -isystem cccl/targets/x86_64-linux/include -fsyntax-only "$root/tests/unit/cxx_foreign.cpp"

@@ -10,6 +10,16 @@ quietly make -C hip test-programs
 make -C hip check TESTS=tests/scripts/hip.sh >"$work/log" 2>&1 || true
 "$root/tests/scripts/summary.sh" hip/tests/scripts/hip.log | sed 's/^/(hip) /'
 
+echo 'the Python package'
+need libpython3-dev python3-pytest
+cp -r "$root/bindings/python/gpuev" .
+cc -shared -fPIC -DGPUEV_EMBED -I"$root/include" -I/usr/include/python3.11 "$root"/bindings/python/native/*.c \
+    "$root/src/gpuev.c" -o gpuev/_core.abi3.so
+"$root/tests/hip/sim/topology.sh" topology
+prints '1 passed' env GPUEV_TEST=rocm LD_PRELOAD="$work/hip/tests/hip/.libs/sim.so" KFD_TOPOLOGY="$work/topology" \
+    HSA_ENABLE_SDMA=0 LD_LIBRARY_PATH="$work/rocm-6.3/lib" timeout 300 /usr/bin/python3 -B -m pytest -q \
+    -p no:cacheprovider "$root/bindings/python/tests"
+
 # Unpacked and not installed, so that the other parts find no runtime.
 quietly apt-get update
 quietly apt-get download libamdhip64-dev libamdhip64-5 libhsa-runtime-dev libhsa-runtime64-1 libhsakmt1

@@ -14,8 +14,7 @@ from_conda conda sysroot_linux-64=2.17
 sysroot=$work/conda/x86_64-conda-linux-gnu/sysroot
 configure old CC="gcc --sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64"
 quietly make -C old all examples/overlap
-newest=$(objdump -T old/.libs/libgpuev.so old/tools/.libs/gpuev-info | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
-[ "$newest" = GLIBC_2.17 ] || die "the build against glibc 2.17 needs $newest"
+fits_glibc_2_17 old/.libs/libgpuev.so old/tools/.libs/gpuev-info
 prints "$checksum" "$sysroot/lib64/ld-linux-x86-64.so.2" --library-path "$sysroot/lib64:old/.libs" \
     old/examples/overlap
-echo "(glibc 2.17) the newest symbol version is $newest, and the example runs on it"
+echo "(glibc 2.17) the example runs on it"

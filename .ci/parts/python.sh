@@ -1,28 +1,42 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# The Python package: each way of installing it, and its tests on the oldest Python and on Debian's.
+# The Python package: each way of installing it, and its tests on the oldest Python and the newest.
 . "$(dirname "$0")/../common.sh"
-need python3-pytest python3-uvloop
+need python3-pytest python3-uvloop mypy
 
-from_conda oldest python=3.9 pytest uvloop python-build setuptools pip
-python=$work/oldest/bin/python
-install() { quietly "$python" -m pip install --no-index --no-build-isolation --target "$@"; }
+from_conda oldest python=3.9 pytest uvloop setuptools pip
+from_conda newest python pytest
+from_conda free python-freethreading pytest setuptools pip
+oldest=$work/oldest/bin/python
+# install PYTHON FOLDER WHAT
+install() { quietly "$1" -m pip install --no-index --no-build-isolation --target "${@:2}"; }
 configure build
 quietly make -C build tests/fake/libcuda.la
 
-# A copy, so that the build leaves nothing in the checkout. The wheel is made from the sdist.
+echo 'the sdist, and the portable wheel, which the newest Python builds'
+quietly make -C build wheel
+install "$oldest" from-sdist build/dist/*.tar.gz
+install "$oldest" from-wheel build/dist/*-cp39-abi3-manylinux2014_x86_64*.whl
+install free/bin/python free-threaded build/dist/*.tar.gz
+extension=from-wheel/gpuev/_core.abi3.so
+fits_glibc_2_17 $extension
+[ "$(nm -D --defined-only $extension | grep -c ' T [^_]')" = 1 ] || die 'the extension exports more than its entry point'
+if readelf -d $extension | grep PATH; then die 'the extension names a folder of the builder'; fi
+prints 'License: MIT' cat from-wheel/*-info/METADATA
+cmp "$root/COPYING" from-wheel/*-info/licenses/COPYING
+
+echo 'from the release tarball, and from git'
+tar -xzf build/gpuev-*.tar.gz
+install "$oldest" from-tarball ./gpuev-*/bindings/python
+# A copy, so that the build leaves nothing in the checkout.
 git -C "$root" ls-files -co --exclude-standard -z | tar -C "$root" --null -T - -cf source.tar
 mkdir source && tar -C source -xf source.tar
 git -C source init -q && git -C source add . && git -C source -c user.name=CI -c user.email= commit -qm .
-install from-git "git+file://$work/source#subdirectory=bindings/python"
-quietly "$python" -m build --no-isolation --outdir dist source/bindings/python
-install from-sdist dist/*.tar.gz
-install from-wheel dist/*-cp39-abi3-*.whl
-prints 'finished on the CPU' env PYTHONPATH=from-git "$python" "$root/examples/await_torch.py"
+install "$oldest" from-git "git+file://$work/source#subdirectory=bindings/python"
+rm -rf source/{src,include,bindings/python/gpuev} gpuev-*
+prints 'finished on the CPU' env PYTHONPATH=from-git "$oldest" "$root/examples/await_torch.py"
 code_of "$root/README.md"
-prints 'done' env PYTHONPATH=from-git "$python" README-*.python
-[ "$(nm -D --defined-only from-wheel/gpuev/_core.abi3.so | grep -c ' T ')" = 1 ] ||
-    die 'the extension exports more than its entry point'
+prints 'done' env PYTHONPATH=from-tarball "$oldest" README-*.python
 
 # run_pytest PYTHON PACKAGE
 run_pytest() {
@@ -32,5 +46,7 @@ run_pytest() {
         echo "($("$1" -V), $2, ${host%% *}) $(tail -n 1 "$work/log")"
     done
 }
-run_pytest "$python" from-sdist
-run_pytest /usr/bin/python3 from-wheel
+run_pytest "$oldest" from-wheel
+run_pytest /usr/bin/python3 from-sdist
+run_pytest newest/bin/python from-wheel
+run_pytest free/bin/python free-threaded

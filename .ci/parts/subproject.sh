@@ -44,6 +44,5 @@ meson_client wrapped-shared -Dgpuev:default_library=shared
 prints "$checksum" wrapped-shared/overlap
 prints '[libgpuev.so.0]' readelf -d wrapped-shared/overlap
 
-version=$(sed -n 's/^#define GPUEV_VERSION "\(.*\)"/\1/p' "$root/include/gpuev.h")
 prints "VERSION $version " cat "$root/CMakeLists.txt"
 prints "version: '$version'" cat "$root/meson.build"

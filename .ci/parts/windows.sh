@@ -34,6 +34,17 @@ quietly cmake --build installed
 quietly cmake -S "$root/.ci/client/subproject" -B fetched -DGPUEV_SHARED=ON "${cross[@]}"
 quietly cmake --build fetched --target overlap
 cp fetched/_deps/gpuev-build/libgpuev.dll fetched
+for kind in static shared; do
+    quietly cmake -S "$root" -B "build-$kind" -DBUILD_SHARED_LIBS="$([ $kind = static ] || echo ON)" "${cross[@]}"
+    quietly cmake --build "build-$kind"
+    quietly cmake --install "build-$kind" --prefix "$work/$kind"
+    rm -r "build-$kind"
+    quietly cmake -S "$root/.ci/client/installed" -B "by-$kind" -DCMAKE_PREFIX_PATH="$work/$kind" -DKINDS=$kind "${cross[@]}"
+    quietly cmake --build "by-$kind"
+    WINEPATH=$work/$kind/bin prints "$checksum" $wine "by-$kind/overlap.exe"
+    WINEPATH='' prints "gpuev-info $version" $wine $kind/bin/gpuev-info.exe --version
+done
+diff <(grep -oE '\] gpuev_\w+' dll.txt) <($host-objdump -p shared/bin/libgpuev-0.dll | grep -oE '\] gpuev_\w+')
 printf "[binaries]\nc = '%s-gcc'\nar = '%s-ar'\nstrip = '%s-strip'\n[host_machine]\nsystem = 'windows'\ncpu_family = 'x86_64'\ncpu = 'x86_64'\nendian = 'little'\n" \
     $host $host $host >cross.ini
 meson_client wrapped --cross-file cross.ini

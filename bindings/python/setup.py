@@ -12,6 +12,7 @@ STABLE = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 setup(
     version=re.findall(r'GPUEV_VERSION "(.*)"', Path("core/include/gpuev.h").read_text())[0],
+    license="MIT",  # here, since old and new setuptools disagree on its form in pyproject.toml
     ext_modules=[
         Extension(
             "gpuev._core",

@@ -13,8 +13,7 @@ struct slot {
     struct slot *next_dropped;
 };
 
-/* No pool takes these kinds. Their events wait here until the next is made, which may stall anyway.
- */
+/* No pool takes these kinds. Their events wait here until another is made, which stalls anyway. */
 #define UNPOOLED (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)
 static _Atomic(struct slot *) dropped;
 

@@ -3,7 +3,6 @@
 
 import asyncio
 import gc
-import importlib
 import os
 import sys
 import threading
@@ -16,7 +15,7 @@ import pytest
 @pytest.fixture(params=["asyncio", "uvloop"])
 def run(request):
     def run(coroutine):
-        loop = importlib.import_module(request.param).new_event_loop()
+        loop = pytest.importorskip(request.param).new_event_loop()
         try:
             return loop.run_until_complete(coroutine)
         finally:

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+# What CMakeLists.txt installs. The pkg-config file and the CMake package are those of Autotools.
+include(GNUInstallDirs)
+
+set_target_properties(gpuev PROPERTIES EXPORT_NAME ${gpuev_kind})
+if(MINGW)
+  set_target_properties(gpuev PROPERTIES RUNTIME_OUTPUT_NAME gpuev-0) # as libtool names the DLL
+endif()
+install(TARGETS gpuev EXPORT gpuev-${gpuev_kind})
+install(EXPORT gpuev-${gpuev_kind} NAMESPACE gpuev::
+  DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/gpuev")
+install(DIRECTORY include/ DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+
+# Gives the templates their values. No file holds the prefix, which can be chosen when installing.
+function(_gpuev_install_templates)
+  set(VERSION ${PROJECT_VERSION})
+  set(POINTER_SIZE ${CMAKE_SIZEOF_VOID_P})
+  set(THREAD_FLAGS "")
+  set(LIBS "")
+  if(NOT WIN32)
+    set(THREAD_FLAGS -pthread)
+    list(TRANSFORM CMAKE_DL_LIBS PREPEND -l OUTPUT_VARIABLE LIBS)
+  endif()
+
+  set(prefix "/")
+  if(IS_ABSOLUTE "${CMAKE_INSTALL_LIBDIR}" OR IS_ABSOLUTE "${CMAKE_INSTALL_INCLUDEDIR}")
+    set(prefix "${CMAKE_INSTALL_PREFIX}")
+  endif()
+  get_filename_component(libdir "${CMAKE_INSTALL_LIBDIR}" ABSOLUTE BASE_DIR "${prefix}")
+  get_filename_component(includedir "${CMAKE_INSTALL_INCLUDEDIR}" ABSOLUTE BASE_DIR "${prefix}")
+  get_filename_component(bindir "${CMAKE_INSTALL_BINDIR}" ABSOLUTE BASE_DIR "${prefix}")
+  foreach(file gpuev-config.cmake gpuev-config-version.cmake)
+    configure_file(packaging/${file}.in ${file} @ONLY)
+    install(FILES "${PROJECT_BINARY_DIR}/${file}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/gpuev")
+  endforeach()
+
+  if(TARGET gpuev-info)
+    if(gpuev_kind STREQUAL "shared" AND NOT DEFINED CMAKE_INSTALL_RPATH)
+      file(RELATIVE_PATH to_lib "${bindir}" "${libdir}")
+      set(origin "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>")
+      set_target_properties(gpuev-info PROPERTIES INSTALL_RPATH "${origin}/${to_lib}")
+    endif()
+    install(TARGETS gpuev-info)
+  endif()
+
+  if(prefix STREQUAL "/")
+    file(RELATIVE_PATH to_prefix "${libdir}/pkgconfig" "/")
+    string(REGEX REPLACE "/$" "" prefix "\${pcfiledir}/${to_prefix}")
+    set(libdir "\${prefix}/${CMAKE_INSTALL_LIBDIR}")
+    set(includedir "\${prefix}/${CMAKE_INSTALL_INCLUDEDIR}")
+  endif()
+  configure_file(packaging/gpuev.pc.in gpuev.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/gpuev.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endfunction()
+_gpuev_install_templates()
