@@ -1,8 +1,8 @@
 AC_PREREQ([2.69])
-AC_INIT([gpuev], [0.2.0])
-AC_SUBST([RELEASE_DATE], [2026-12-25])
+AC_INIT([gpuev], [0.3.0])
+AC_SUBST([RELEASE_DATE], [2026-12-26])
 dnl current:revision:age, by libtool's rules. The soname is current minus age, and stays 0.
-AC_SUBST([ABI_VERSION], [1:0:1])
+AC_SUBST([ABI_VERSION], [2:0:2])
 
 AC_CONFIG_SRCDIR([include/gpuev.h])
 AC_CONFIG_AUX_DIR([build-aux])

@@ -12,6 +12,7 @@ CASES = ["steady 200 us", "steady 1 ms", "cycle of 0.3, 2, 0.8 ms", "1 ms +-50%"
 METHODS = {
     "spinning sync": "spinning sync",
     "blocking sync": "blocking sync",
+    "query, usleep(50)": "query, usleep(50)",
     "host function, eventfd": "host function, eventfd",
     "wait, new event": "gpuev_event_wait",
     "frugal, new event": "the same, GPUEV_FRUGAL",
