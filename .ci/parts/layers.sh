@@ -46,6 +46,6 @@ check_layers breached | grep 'event/life.c uses gpuev_queue_free' >/dev/null ||
     die 'a call into a higher folder goes unnoticed'
 echo 'no file calls or includes upwards'
 
-for call in $(grep -oP '^ *\Kgpuev_\w+' "$root/src/gpuev.map"); do
+grep -oP '^ *\Kgpuev_\w+' "$root/src/gpuev.map" | while read -r call; do
     grep -qw "$call" "$root"/tests/{systematic/sweep.c,support/helpers.c} || die "the failure sweep omits $call"
 done

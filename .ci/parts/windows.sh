@@ -64,8 +64,9 @@ for header in stdbool.h stddef.h stdint.h stdatomic.h stdarg.h errno.h stdio.h s
     type_traits utility vector; do
     : >empty/$header
 done
-for file in include/gpuev_coro.hpp src/gpuev.c; do
-    "${foreign[@]}" -E -nostdinc -Iempty -DGPUEV_EMBED "$root/$file" >expanded
+for pair in c++20:include/gpuev_coro.hpp c11:src/gpuev.c; do
+    file=${pair#*:}
+    "${foreign[@]}" -std="${pair%:*}" -E -nostdinc -Iempty -DGPUEV_EMBED "$root/$file" >expanded
     if grep -E '__attribute__|__typeof__|__builtin|pragma GCC' expanded; then die "$file has the above"; fi
 done
 for language in c c++; do

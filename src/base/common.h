@@ -7,6 +7,14 @@
 
 #define GPUEV__COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
+/* Only the tests' build checks these, since a library must not end its host. */
+#ifdef GPUEV__CHECKED
+#include <assert.h>
+#define GPUEV__ASSERT(condition) assert(condition)
+#else
+#define GPUEV__ASSERT(condition) ((void)0)
+#endif
+
 /* For a value that orders nothing: a hint, or one that another atomic publishes. */
 #define gpuev__load_relaxed(object) atomic_load_explicit(object, memory_order_relaxed)
 #define gpuev__store_relaxed(object, value)                                                        \

@@ -93,6 +93,7 @@ bool gpuev__mutex_try_lock(gpuev__mutex *mutex)
 
 void gpuev__mutex_unlock(gpuev__mutex *mutex)
 {
+    GPUEV__ASSERT(!gpuev__mutex_try_lock(mutex));
     pthread_mutex_unlock(mutex);
 }
 

@@ -27,6 +27,7 @@ static inline void gpuev__spin_lock(gpuev__spinlock *lock)
 
 static inline void gpuev__spin_unlock(gpuev__spinlock *lock)
 {
+    GPUEV__ASSERT(atomic_load(lock) != 0);
     atomic_store_explicit(lock, 0, memory_order_release);
 }
 

@@ -82,6 +82,26 @@ TEST(release_drops_our_one_reference_and_no_other)
     }
 }
 
+static void retain_during_a_release_that_fails(enum fake_call call, bool after)
+{
+    if (call == CALL_cuDevicePrimaryCtxRelease_v2 && after) {
+        fake->set_hook(NULL);
+        fake->fail_all(call, 0);
+        make_for_device(0);
+    }
+}
+
+FAKE_TEST(failed_release_leaves_one_reference_whatever_overlaps_it)
+{
+    make_for_device(0);
+    fake->fail_all(CALL_cuDevicePrimaryCtxRelease_v2, 999);
+    fake->set_hook(retain_during_a_release_that_fails);
+    GIVES(gpuev_device_release(0), GPUEV_ERR_DRIVER);
+    HOLDS(primary_is_active(0));
+    OK(gpuev_device_release(0));
+    HOLDS(!primary_is_active(0));
+}
+
 /* ---- Forks ---- */
 
 static pthread_mutex_t logger = PTHREAD_MUTEX_INITIALIZER;
@@ -276,6 +296,7 @@ FAKE_TEST(timer_that_cannot_be_set_is_an_error_and_no_stall)
           dup2(ends[0], gpuev_queue_fd(empty)) >= 0);
     GIVES(gpuev_queue_drain(queue, &done, 1, &count, GPUEV_FOREVER), GPUEV_ERR_SYSTEM);
     SAYS("timerfd_settime");
+    SAYS("leave the queue's descriptor open");
     GIVES(gpuev_queue_add(empty, event, NULL), GPUEV_ERR_SYSTEM);
     GIVES(gpuev_queue_add(empty, NULL, NULL), GPUEV_ERR_SYSTEM);
     EQUAL(gpuev_queue_size(empty), 0);

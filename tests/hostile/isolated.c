@@ -77,8 +77,9 @@ static void must_not_run(int number)
 
 TEST_CASES(ON_NO_DRIVER, driver_that_hangs_or_crashes_takes_nobody_along, 9)
 {
-    static const char *const ways[][2] = {
-        {"hang", "had not started after 0.200 s"}, {"crash", "(signal 11)"}, {"exit", "status 7"}};
+    static const char *const ways[][2] = {{"hang", "had not started after 0.200 s"},
+                                          {"crash", "(signal 11). Remedy: reinstall"},
+                                          {"exit", "status 7"}};
     void (*const on_child[])(int) = {SIG_DFL, SIG_IGN, reap_everything};
     gpuev_event *event;
 

@@ -92,15 +92,22 @@ TEST_CASES(ON_BOTH, library_that_forwards_is_the_same_driver, 2)
     GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_PENDING);
     CU(cuThreadExchangeStreamCaptureMode(&mode));
     EQUAL(mode, 1);
+
+    /* Telling that is done once. */
+    long exchanges = fake ? fake->calls(CALL_cuThreadExchangeStreamCaptureMode) : 0;
+    OK(gpuev_event_record(event, NULL));
+    HOLDS(!fake || fake->calls(CALL_cuThreadExchangeStreamCaptureMode) == exchanges);
     stream_finish(&stream);
     gpuev_event_free(event);
 }
 
 TEST_CASES(ON_FAKE, second_copy_is_refused_whatever_its_capture_mode, 3)
 {
-    unsigned mode = (unsigned)variant;
+    unsigned mode = (unsigned)variant, first_mode = 2;
+    struct raw_driver first = cu;
 
     HOLDS(gpuev_available(0));
+    CU(cuThreadExchangeStreamCaptureMode(&first_mode));
     enter_scratch();
     work_in(copy_library(FAKE_DRIVER, "any-name.so", NULL));
     CU(cuThreadExchangeStreamCaptureMode(&mode));
@@ -108,6 +115,21 @@ TEST_CASES(ON_FAKE, second_copy_is_refused_whatever_its_capture_mode, 3)
     SAYS("second copy");
     CU(cuThreadExchangeStreamCaptureMode(&mode));
     EQUAL(mode, variant);
+    HOLDS(first.cuThreadExchangeStreamCaptureMode(&first_mode) == 0 && first_mode == 2);
+}
+
+/* gpuev goes on asking a real copy, so that one it keeps. musl unloads nothing. */
+TEST_CASES(ON_NO_DRIVER, host_may_close_the_libraries_that_gpuev_has_looked_at, 2)
+{
+    void *stub = open_library(STUB_DRIVER), *copy = open_library(FAKE_DRIVER);
+
+    setenv("GPUEV_MODE", variant ? "off" : "auto", 1);
+    OK(gpuev_event_record(NULL, NULL));
+    HOLDS(stub && copy && dlclose(stub) == 0 && dlclose(copy) == 0);
+#ifdef __GLIBC__
+    HOLDS(!dlopen(STUB_DRIVER, RTLD_NOW | RTLD_NOLOAD));
+#endif
+    OK(gpuev_event_record(NULL, NULL));
 }
 
 /* The fake is loaded first, and stays idle. The second copy is named, or in use, or both. */
@@ -148,6 +170,8 @@ TEST_CASES(ON_NO_DRIVER, driver_that_someone_else_loads_later_is_noticed, 5)
     gpuev_event *event;
     GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_NO_GPU);
     SAYS("probe with GPUEV_RETRY");
+    HOLDS(!gpuev_available(0));
+    ck_assert_str_eq(gpuev_last_error(), description());
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
     OK(gpuev_event_new_recorded(&event, NULL, 0));
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
@@ -188,6 +212,15 @@ static void record_with_no_context(int index)
     OK(gpuev_event_new(&event, 0, 0));
     OK(gpuev_event_record(event, NULL));
     gpuev_event_free(event);
+    OK(gpuev_event_new_recorded(&event, NULL, GPUEV_ON_DEVICE(0)));
+    gpuev_event_free(event);
+
+    /* A recycled event is a guess again when its new user names none. */
+    OK(gpuev_pool_new(&pool, 0));
+    OK(gpuev_pool_record_for(GPUEV_ON_DEVICE(0), pool, NULL, &event));
+    gpuev_event_free(event);
+    GIVES(gpuev_pool_record(pool, NULL, &event), GPUEV_ERR_CONTEXT);
+    gpuev_pool_free(pool);
 }
 
 FAKE_TEST(thread_with_no_context_does_not_guess_between_devices)
@@ -248,7 +281,7 @@ TEST_CASES(ON_NO_DRIVER, host_with_no_gpu_rarely_takes_the_linkers_lock, 2)
 
     long before = walks;
     int64_t began_ns = now_ns();
-    for (int i = 0; i < 100000; i++) {
+    while (now_ns() - began_ns < 100 * MS) {
         OK(gpuev_event_new_recorded(&event, NULL, 0));
         OK(gpuev_event_record(event, NULL));
     }

@@ -2,6 +2,7 @@
 /* The library under test reads the clock, sleeps and sets its timers through these. */
 #include "harness.h"
 
+#include <sys/prctl.h>
 #include <sys/timerfd.h>
 
 struct simulation simulation;
@@ -36,7 +37,7 @@ int simulated_clock_nanosleep(clockid_t clock, int flags, const struct timespec 
 {
     if (simulation.now_ns == 0)
         return clock_nanosleep(clock, flags, due, left);
-    simulate_sleep(ns_of(*due));
+    simulate_sleep(ns_of(*due) + prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L));
     return 0;
 }
 

@@ -59,6 +59,15 @@ static void use_real(void)
     ck_assert_msg(open_real(), "the real driver does not load");
 }
 
+/* Many calls put off cancellation for a while. */
+static void check_thread_is_as_it_was(void)
+{
+    int state = -1;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, &state);
+    EQUAL(state, PTHREAD_CANCEL_ENABLE);
+}
+
 enum host { HOST_GPU, HOST_NO_DRIVER, HOST_NO_GPU };
 
 /* Without gpuev, whose faults must not make a test skip. */
@@ -90,6 +99,7 @@ static void run_cases(const struct enrolled *entry, int first, int end)
 
     if (entry->place != ON_NO_DRIVER)
         tcase_add_checked_fixture(tcase, real ? use_real : use_fake, NULL);
+    tcase_add_checked_fixture(tcase, NULL, check_thread_is_as_it_was);
     tcase_set_timeout(tcase, (double)time_limit_s());
     tcase_add_loop_test(tcase, entry->test, first, end);
     suite_add_tcase(suite, tcase);

@@ -20,6 +20,7 @@ FAKE_TEST(each_code_has_its_status_and_its_advice)
         EQUAL(gpuev_last_driver_code(), advice[i].code);
         SAYS("cuEventCreate");
         SAYS(advice[i].words);
+        SAYS(advice[i].code == 700 ? "(CUDA_ERROR_ILLEGAL_ADDRESS)" : "(unnamed)");
         EQUAL(strstr(gpuev_last_error(), "sanitizer") != NULL,
               strstr(advice[i].words, "sanitizer") != NULL);
         expect_failure(event, advice[i].status, 0);

@@ -2,6 +2,8 @@
 /* States, settings and explanations. */
 #include "../support/harness.h"
 
+#include <dlfcn.h>
+
 TEST(probe_creates_no_context)
 {
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
@@ -33,7 +35,7 @@ TEST(passive_calls_never_initialise)
 
 TEST(unknown_symbol_is_named)
 {
-    HOLDS(!gpuev_driver_symbol("cuNoSuchCall"));
+    HOLDS(!gpuev_driver_symbol("cuNoSuchCall") && !dlerror());
     SAYS("cuNoSuchCall");
     HOLDS(!gpuev_driver_symbol(NULL));
     SAYS("name is NULL");
@@ -55,10 +57,10 @@ TEST(hidden_devices_are_remembered_until_a_retry)
     gpuev_event_free(new_event(0));
 }
 
-FAKE_TEST(zero_devices_is_no_device)
+TEST_CASES(ON_FAKE, zero_devices_is_no_device, 2)
 {
     fake->set_devices(0);
-    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(variant ? gpuev_probe_isolated(0, PATIENCE) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
     SAYS("sees no GPU");
     OK(gpuev_event_record(NULL, NULL));
 }
@@ -87,10 +89,21 @@ TEST_CASES(ON_FAKE, variables_are_read_once, COUNT(settings))
     EQUAL(gpuev_probe(GPUEV_RETRY), settings[variant].state);
 }
 
+/* A path that was cut short could name another file. */
+TEST_CASES(ON_FAKE, path_that_does_not_fit_is_refused, 2)
+{
+    char path[4097] = "";
+
+    memset(path, '/', sizeof path - 1 - (size_t)variant);
+    setenv("GPUEV_DRIVER", path, 1);
+    EQUAL(gpuev_probe(0), variant ? GPUEV_STATE_READY : GPUEV_STATE_MISCONFIGURED);
+    CONTAINS(description(), variant ? "ready" : "too long");
+}
+
 FAKE_TEST(bad_probe_flags_spoil_that_probe_alone)
 {
     EQUAL(gpuev_probe(GPUEV_TIMING), GPUEV_STATE_MISCONFIGURED);
-    SAYS("flags 0x10");
+    SAYS("misconfigured: a probe was given the flags 0x10. Remedy: ");
     EQUAL(gpuev_device_count(1), 0);
     EQUAL(gpuev_device_count(0), 2);
 }
@@ -126,13 +139,26 @@ TEST(devices_have_names_and_features)
     CU(cuThreadExchangeStreamCaptureMode(&mode));
     EQUAL(mode, 0);
 
-    GIVES(gpuev_device_name(1000, 0, name, sizeof name), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_name(gpuev_device_count(0), 0, name, sizeof name), GPUEV_ERR_INVALID);
+    SAYS("pass an ordinal below");
     GIVES(gpuev_device_name(0, 0, NULL, 0), GPUEV_ERR_INVALID);
     GIVES(gpuev_device_features(GPUEV_DEVICE_HOST, 0, &features), GPUEV_ERR_INVALID);
     GIVES(gpuev_device_features(0, GPUEV_TIMING, &features), GPUEV_ERR_INVALID);
     GIVES(gpuev_device_features(0, 0, NULL), GPUEV_ERR_INVALID);
     HOLDS(!*name && !features && !gpuev_feature_name(3) && !gpuev_feature_name(0x80));
     ck_assert_str_eq(gpuev_feature_name(GPUEV_FEATURE_TIMING), "timing");
+}
+
+FAKE_TEST(device_is_asked_for_its_own_name_and_features)
+{
+    char name[256];
+    unsigned features;
+
+    setenv("FAKE_CUDA_ONE_SHARES", "1", 1);
+    OK(gpuev_device_name(1, 0, name, sizeof name));
+    ck_assert_str_eq(name, "Fake GPU");
+    OK(gpuev_device_features(1, 0, &features));
+    EQUAL(features, 0x7f & ~GPUEV_FEATURE_INTERPROCESS);
 }
 
 FAKE_TEST(describe_behaves_as_snprintf)
@@ -230,6 +256,17 @@ FAKE_TEST(program_that_never_names_hip_never_loads_it)
     EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
     SAYS("lacks the required symbol hipInit");
     HOLDS(is_mapped("/stub/"));
+}
+
+/* A runtime that cannot be asked whether it is in use is taken to be. */
+FAKE_TEST(null_event_considers_a_vendor_once_the_program_has_named_it)
+{
+    enter_scratch();
+    HOLDS(open_library(copy_library(STUB_DRIVER, "libamdhip64.so.6", NULL)) != NULL);
+    OK(gpuev_event_record(NULL, NULL));
+    EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
+    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
+    OK(gpuev_event_record_for(GPUEV_CUDA, NULL, NULL));
 }
 
 static void see_no_error(int index)

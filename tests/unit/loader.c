@@ -27,10 +27,14 @@ BARE_TEST(no_driver_is_reported_with_a_remedy)
 {
     EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DRIVER);
     HOLDS(dlerror() == NULL);
-    SAYS("no-driver: ");
+    SAYS("no-driver: the NVIDIA driver's library, libcuda.so.1, was not found");
     SAYS("Remedy: install the NVIDIA driver");
+    SAYS("set GPUEV_DRIVER");
     HOLDS(!gpuev_driver_path() && !gpuev_driver_version() && !gpuev_driver_symbol("cuInit"));
     EQUAL(gpuev_device_count(0), 0);
+    blank_last_error();
+    HOLDS(!gpuev_driver_symbol("cuInit"));
+    SAYS("no-driver: ");
 }
 
 BARE_TEST(chosen_file_is_loaded)
@@ -41,9 +45,10 @@ BARE_TEST(chosen_file_is_loaded)
     HOLDS(dlsym(RTLD_DEFAULT, "cuInit") == NULL);
 }
 
-TEST_CASES(ON_NO_DRIVER, bad_chosen_file_ends_the_search, 3)
+TEST_CASES(ON_NO_DRIVER, bad_chosen_file_ends_the_search, 4)
 {
-    static const char *const causes[] = {"does not exist", "does not load", "stub"};
+    static const char *const causes[] = {"does not exist. Remedy: correct GPUEV_DRIVER",
+                                         "). Remedy: cure that error", "stub", "does not exist"};
     char path[4200];
 
     make_folders();
@@ -52,13 +57,15 @@ TEST_CASES(ON_NO_DRIVER, bad_chosen_file_ends_the_search, 3)
         make_empty("chosen.so");
     if (variant == 2)
         copy_library(STUB_DRIVER, "chosen.so", NULL);
+    if (variant == 3)
+        HOLDS(open_library(STUB_DRIVER) != NULL);
     HOLDS(getcwd(path, 4096) != NULL);
     strncat(path, "/chosen.so", 16);
     setenv("GPUEV_DRIVER", path, 1);
     EQUAL(gpuev_probe(0), variant == 2 ? GPUEV_STATE_STUB : GPUEV_STATE_BAD_DRIVER);
     SAYS("GPUEV_DRIVER");
     SAYS(causes[variant]);
-    HOLDS(!driver_is_loaded());
+    HOLDS(!dlerror() && driver_is_loaded() == (variant == 3));
 }
 
 FAKE_TEST(driver_in_the_process_comes_first)
@@ -84,6 +91,16 @@ TEST_CASES(ON_NO_DRIVER, search_goes_on_past_a_stub_or_an_empty_file, 2)
     HOLDS(!gpuev_available(0));
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
     CONTAINS(gpuev_driver_path(), "second/libcuda.so.1");
+}
+
+BARE_TEST(retry_that_fails_for_a_new_reason_gives_that_reason)
+{
+    make_folders();
+    make_empty("first/libcuda.so.1");
+    EQUAL(gpuev_probe(0), GPUEV_STATE_BAD_DRIVER);
+    copy_library(FAKE_DRIVER, "second/libcuda.so.1", "cuInit");
+    EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_BAD_DRIVER);
+    SAYS("lacks the required symbol cuInit");
 }
 
 BARE_TEST(stub_in_the_process_does_not_shadow_the_driver)
@@ -168,17 +185,39 @@ BARE_TEST(linkers_cache_is_searched_past_a_stub)
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
 }
 
-TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2)
+/* The driver hides none, the second folder's, or both folders', of which the first is named. */
+TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 3)
 {
+    int hidden = variant / 2;
+
     make_folders();
     copy_library(FAKE_DRIVER, "first/libcuda.so.1", NULL);
-    if (variant)
+    if (hidden > 0)
         copy_library(FAKE_DRIVER, "second/libcuda.so.1", NULL);
+    if (hidden > 1)
+        setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
-    EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
-    EQUAL(strstr(gpuev_last_error(), "hides") != NULL, variant);
-    if (variant)
-        SAYS("second/libcuda.so.1, as a distribution's hides WSL's, so name that in GPUEV_DRIVER");
+    EQUAL(variant % 2 ? gpuev_probe_isolated(0, PATIENCE) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(strstr(gpuev_last_error(), "hides") != NULL, hidden > 0);
+    if (hidden > 0)
+        SAYS(hidden == 1 ? "second/libcuda.so.1, as a distribution's hides WSL's, so name that in "
+                           "GPUEV_DRIVER"
+                         : "hides first/libcuda.so.1");
+}
+
+/* The stub stands in for a runtime. One that the system has would come first. */
+TEST_CASES(ON_NO_DRIVER, runtime_is_found_under_an_absolute_rocm_path, 3)
+{
+    const char *scratch = enter_scratch();
+
+    if (gpuev_probe(GPUEV_HIP | GPUEV_PASSIVE) != GPUEV_STATE_NO_DRIVER)
+        return;
+    EQUAL(mkdir("lib", 0700), 0);
+    copy_library(STUB_DRIVER, variant == 1 ? "lib/libamdhip64.so.5" : "lib/libamdhip64.so.6", NULL);
+    setenv("ROCM_PATH", variant == 2 ? "." : scratch, 1);
+    EQUAL(gpuev_probe(GPUEV_HIP | GPUEV_RETRY),
+          variant == 2 ? GPUEV_STATE_NO_DRIVER : GPUEV_STATE_BAD_DRIVER);
+    SAYS(variant == 2 ? "was not found" : scratch);
 }
 
 BARE_TEST(driver_in_the_process_is_found_behind_a_stub)
