@@ -38,13 +38,13 @@ struct gpuev__follower {
 struct gpuev_event {
     /* Stored with release and loaded with acquire: "done" carries the work's results with it. */
     _Atomic uint64_t word;
-    bool owned;       /* the native handle is ours to destroy */
     atomic_uint refs; /* the caller's and the queues'; orders all use before destruction */
     gpuev__spinlock followers_lock;
     const struct gpuev__backend *backend; /* NULL in a host event and in a failed one */
     struct gpuev__native native;
     gpuev_pool *pool; /* that takes it back, or NULL */
     unsigned shard;   /* of that pool */
+    bool owned;       /* the native handle is ours to destroy */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 

@@ -136,7 +136,7 @@ static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
         gpuev_event *list = gpuev__load_relaxed(&shard->free_lists);
         for (size_t i = 0; list && i < position; i++)
             list = list->next_list;
-        struct kind kind = list ? kind_of(list) : (struct kind){NULL};
+        struct kind kind = list ? kind_of(list) : (struct kind){.backend = NULL};
         bool named =
             list && device >= 0 && (list->native.device == device || list->native.device < 0);
         gpuev__spin_unlock(&shard->lock);
