@@ -11,10 +11,10 @@ enum {
 };
 
 struct waiter {
-    gpuev_event *const *events;
     size_t count;
-    size_t *index; /* NULL in a wait for all */
-    int64_t began_ns, timeout_ns;
+    size_t *index;    /* NULL in a wait for all */
+    int64_t began_ns; /* 0 until the first look, unless the caller has begun the wait */
+    int64_t timeout_ns;
     bool (*stop)(void *user);
     void *user;
 
@@ -197,40 +197,39 @@ static void end_wait(void *data)
         free(waiter->watches);
 }
 
-/* The waiter comes with its first part filled, and is zeroes beyond. */
-static gpuev_status wait_for_list(const char *call, struct waiter *waiter)
+static gpuev_status wait_for_list(const char *call, gpuev_event *const *events, size_t count,
+                                  size_t *index, int64_t began_ns, int64_t timeout_ns,
+                                  bool (*stop)(void *user), void *user)
 {
     struct gpuev__watch few[GPUEV__FEW], *few_sorted[GPUEV__FEW];
+    struct waiter waiter = {count, index, began_ns,       timeout_ns,
+                            stop,  user,  .watches = few, .sorted = few_sorted};
 
-    if (waiter->index)
-        *waiter->index = waiter->count;
-    if (waiter->index && waiter->count == 0)
+    if (index)
+        *index = count;
+    if (index && count == 0)
         return GPUEV__FAIL(GPUEV_ERR_INVALID,
                            "%s: the list is empty, so a wait for any of it could never end; pass "
                            "at least one event",
                            call);
-    if (!waiter->events && waiter->count > 0)
+    if (!events && count > 0)
         return GPUEV__NULL_ARGUMENT(call, "events");
-
-    waiter->watches = few;
-    waiter->sorted = few_sorted;
-    if (waiter->count > GPUEV__FEW) {
-        waiter->watches = calloc(waiter->count, sizeof *few + sizeof(struct gpuev__watch *));
-        if (!waiter->watches)
+    if (count > GPUEV__FEW) {
+        waiter.watches = calloc(count, sizeof *few + sizeof(struct gpuev__watch *));
+        if (!waiter.watches)
             return GPUEV__OUT_OF_MEMORY("a long list of events");
-        waiter->sorted = (void *)(waiter->watches + waiter->count);
+        waiter.sorted = (void *)(waiter.watches + count);
     }
-    gpuev__lanes_init(&waiter->lanes);
-    for (size_t i = 0; i < waiter->count; i++)
-        gpuev__watch_begin(&waiter->watches[i], waiter->events[i], &waiter->superseded);
-    gpuev__run_then(run_wait, end_wait, waiter);
-    return waiter->status;
+    gpuev__lanes_init(&waiter.lanes);
+    for (size_t i = 0; i < count; i++)
+        gpuev__watch_begin(&waiter.watches[i], events[i], &waiter.superseded);
+    gpuev__run_then(run_wait, end_wait, &waiter);
+    return waiter.status;
 }
 
 gpuev_status gpuev__wait_since(gpuev_event *event, int64_t began_ns, int64_t timeout_ns)
 {
-    return wait_for_list(
-        __func__, &(struct waiter){&event, 1, .began_ns = began_ns, .timeout_ns = timeout_ns});
+    return wait_for_list(__func__, &event, 1, NULL, began_ns, timeout_ns, NULL, NULL);
 }
 
 gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns)
@@ -240,7 +239,7 @@ gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns)
 
 gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t count, int64_t timeout_ns)
 {
-    return wait_for_list(__func__, &(struct waiter){events, count, .timeout_ns = timeout_ns});
+    return wait_for_list(__func__, events, count, NULL, 0, timeout_ns, NULL, NULL);
 }
 
 gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count, int64_t timeout_ns,
@@ -248,13 +247,11 @@ gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count, int64_t ti
 {
     if (!index)
         return GPUEV__NULL_ARGUMENT(__func__, "index");
-    return wait_for_list(__func__,
-                         &(struct waiter){events, count, index, .timeout_ns = timeout_ns});
+    return wait_for_list(__func__, events, count, index, 0, timeout_ns, NULL, NULL);
 }
 
 gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, size_t count, int64_t timeout_ns,
                                       size_t *index, bool (*stop)(void *user), void *user)
 {
-    return wait_for_list(__func__, &(struct waiter){events, count, index, .timeout_ns = timeout_ns,
-                                                    .stop = stop, .user = user});
+    return wait_for_list(__func__, events, count, index, 0, timeout_ns, stop, user);
 }

@@ -185,8 +185,10 @@ static bool query_would_invalidate(void)
 /* The variant has gpuev meet the runtime through a library that says it is ROCm 7.2. */
 TEST_CASES(ON_BOTH, capture_on_an_events_stream_survives_a_query, 2)
 {
-    if (variant && getenv("TEST_FORWARDER")) {
-        setenv("GPUEV_HIP_RUNTIME", getenv("TEST_FORWARDER"), 1);
+    const char *forwarder = getenv("TEST_FORWARDER");
+
+    if (variant && forwarder) {
+        setenv("GPUEV_HIP_RUNTIME", forwarder, 1);
         HOLDS(open_library(getenv("TEST_FORWARDER")) != NULL);
         HOLDS(gpuev_available(GPUEV_HIP) && hip_version() == 70226015);
     }

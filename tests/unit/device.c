@@ -50,7 +50,7 @@ static struct stream hold_work_elsewhere(int *device)
 {
     gpuev__cu_context other;
 
-    *device = (gpuev_device_count)(CUDA_ONLY(GPUEV_CUDA) ? GPUEV_CUDA : GPUEV_HIP) - 1;
+    *device = (gpuev_device_count)(CUDA_ONLY(true) ? GPUEV_CUDA : GPUEV_HIP) - 1;
     gpu_start(*device);
 
     struct stream stream = stream_wrap(NULL);
@@ -104,7 +104,7 @@ TEST(every_call_finds_the_named_devices_default_stream)
 
 TEST_CASES(ON_BOTH, named_devices_default_stream_is_the_one_that_waits, 2)
 {
-    int device = (gpuev_device_count)(CUDA_ONLY(GPUEV_CUDA) ? GPUEV_CUDA : GPUEV_HIP) - 1;
+    int device = (gpuev_device_count)(CUDA_ONLY(true) ? GPUEV_CUDA : GPUEV_HIP) - 1;
     struct stream stream = start();
     gpuev__cu_context current = current_context();
     gpuev_event *event;

@@ -155,7 +155,7 @@ static int compare_times(const void *a, const void *b)
 static struct figures simulate(const struct pattern *pattern)
 {
     enum { WARM_UP = 50, JOBS = 600 };
-    int64_t recorded_ns[JOBS], end_ns[JOBS], late_ns[JOBS], began_ns = 0, sum_ns = 0;
+    int64_t recorded_ns[JOBS] = {0}, end_ns[JOBS] = {0}, late_ns[JOBS], began_ns = 0, sum_ns = 0;
 
     for (int job = 0, launched = 0; job < JOBS; job++) {
         bool launching = !pattern->bursts || launched == job;

@@ -268,7 +268,7 @@ FAKE_TEST(frugal_event_does_not_set_the_pace_for_another)
     begin(1);
     for (int round = 0; round < 20; round++) {
         flags = GPUEV_FRUGAL;
-        launch(0, 2 * MS + round * 37 * US);
+        launch(0, 2 * MS + 37 * US * round);
         flags = 0;
         launch(0, 0);
         finish(ANY);

@@ -71,7 +71,7 @@ static PyObject *slot_with(gpuev_event *made)
     struct slot *slot = calloc(1, sizeof *slot);
     PyObject *capsule = slot ? PyCapsule_New(slot, SLOT, drop_slot) : PyErr_NoMemory();
 
-    if (capsule) {
+    if (slot && capsule) {
         slot->made = made;
     } else {
         gpuev_event_free(made);
