@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Descriptors that run out, and signals that never stop. */
+/* Descriptors and memory that run out, system calls that are refused, and signals that never stop.
+ */
 #include "../support/harness.h"
 
 #include <errno.h>
@@ -28,6 +29,75 @@ BARE_TEST(running_out_of_descriptors_is_explained_and_curable)
 
     HOLDS(close(first) == 0 && close(last) == 0);
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
+}
+
+TEST_CASES(ON_FAKE, refused_timer_is_explained_and_adds_no_entry, 7)
+{
+    static const struct {
+        int error;
+        const char *remedy;
+    } cases[] = {{EPERM, "seccomp"},          {EACCES, "seccomp"},
+                 {ENOSYS, "seccomp"},         {EBADF, "descriptor open"},
+                 {EINVAL, "descriptor open"}, {ENOMEM, "free some memory"},
+                 {EAGAIN, "free some memory"}};
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+    simulation.alarm_error = cases[variant].error;
+    GIVES(gpuev_queue_add(queue, NULL, NULL), GPUEV_ERR_SYSTEM);
+    SAYS(cases[variant].remedy);
+    EQUAL(gpuev_queue_size(queue), 0);
+    simulation.alarm_error = 0;
+    OK(gpuev_queue_add(queue, NULL, &queue));
+    HOLDS(drain_one(queue).user == &queue && gpuev_queue_size(queue) == 0);
+    gpuev_queue_free(queue);
+    EQUAL(heap_blocks(), 0);
+}
+
+/* Each event is on a stream of its own, so every table has to grow. */
+FAKE_TEST(long_lists_and_queues_survive_each_failed_allocation)
+{
+    enum { FEW = 8, MANY = 40 };
+    struct stream streams[MANY];
+    gpuev_event *events[MANY];
+    gpuev_queue *queue;
+    gpuev_status status;
+    long nth, refusals = 0;
+
+    for (int i = 0; i < MANY; i++)
+        streams[i] = start();
+    for (int i = 0; i < MANY; i++)
+        events[i] = held(&streams[i], 0);
+
+    long allocations = heap_allocations();
+    GIVES(gpuev_wait_all(events, FEW, MS), GPUEV_PENDING);
+    EQUAL(heap_allocations(), allocations);
+    for (nth = 1; heap_fail_nth(nth), (status = gpuev_wait_all(events, MANY, MS)) < 0; nth++) {
+        EQUAL(status, GPUEV_ERR_NO_MEMORY);
+        EQUAL(heap_blocks(), MANY);
+    }
+    HOLDS(status == GPUEV_PENDING && nth > 3);
+    heap_fail_nth(0);
+
+    OK(gpuev_queue_new(&queue));
+    for (int i = 0; i < MANY; i++) {
+        for (nth = 1; heap_fail_nth(nth), (status = gpuev_queue_add(queue, events[i], NULL)) < 0;
+             nth++) {
+            EQUAL(status, GPUEV_ERR_NO_MEMORY);
+            EQUAL(gpuev_queue_size(queue), i);
+            refusals++;
+        }
+        heap_fail_nth(0);
+        EQUAL(gpuev_queue_size(queue), i + 1);
+    }
+    HOLDS(refusals > MANY);
+    for (int i = 0; i < MANY; i++) {
+        stream_finish(&streams[i]);
+        EQUAL(drain_one(queue).status, GPUEV_OK);
+        gpuev_event_free(events[i]);
+    }
+    gpuev_queue_free(queue);
+    EQUAL(heap_blocks(), 0);
 }
 
 static atomic_int signals;

@@ -2,6 +2,7 @@
 /* The library under test reads the clock, sleeps and sets its timers through these. */
 #include "harness.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 
@@ -45,6 +46,10 @@ int simulated_timerfd_settime(int, int, const struct itimerspec *, struct itimer
 int simulated_timerfd_settime(int fd, int flags, const struct itimerspec *timer,
                               struct itimerspec *old)
 {
+    if (simulation.alarm_error != 0) {
+        errno = simulation.alarm_error;
+        return -1;
+    }
     if (simulation.now_ns == 0)
         return timerfd_settime(fd, flags, timer, old);
     simulation.alarm_ns = ns_of(timer->it_value);

@@ -134,6 +134,7 @@ extern struct simulation {
     int64_t now_ns, asleep_ns;
     int64_t alarm_ns; /* for which a queue last set its timer */
     long sleeps;
+    int alarm_error; /* with which setting that timer fails, even in real time */
 } simulation;
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */

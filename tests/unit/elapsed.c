@@ -31,7 +31,10 @@ TEST(each_obstacle_to_timing_has_its_own_answer)
 
     OK(gpuev_event_sync(good));
     GIVES(gpuev_event_elapsed(good, untimed, &ns), GPUEV_ERR_NOT_TIMED);
+    GIVES(gpuev_event_elapsed(untimed, good, &ns), GPUEV_ERR_NOT_TIMED);
+    GIVES(gpuev_event_elapsed(good, unrecorded, &ns), GPUEV_ERR_NOT_RECORDED);
     GIVES(gpuev_event_elapsed(unrecorded, good, &ns), GPUEV_ERR_NOT_RECORDED);
+    SAYS("record both events first");
     HOLDS(gpuev_event_native(unrecorded) != NULL);
     GIVES(gpuev_event_elapsed(unrecorded, good, &ns), GPUEV_ERR_NOT_RECORDED);
     GIVES(gpuev_event_elapsed(good, pending, &ns), GPUEV_PENDING);
@@ -39,6 +42,7 @@ TEST(each_obstacle_to_timing_has_its_own_answer)
     stream_finish(&stream);
     GIVES(gpuev_event_record(pending, GPUEV_STREAM_HOST), GPUEV_ERR_INVALID);
     GIVES(gpuev_event_elapsed(good, pending, &ns), GPUEV_ERR_INVALID);
+    GIVES(gpuev_event_elapsed(pending, good, &ns), GPUEV_ERR_INVALID);
 
     CU(cuCtxCreate_v2(&other, 0, 0));
     stream = stream_new();

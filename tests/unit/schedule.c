@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How late the waits and the queue are, and at what cost, on a simulated clock. */
+/* On a simulated clock: how late the waits and the queue are, at what cost, and what they learn. */
 #include "../support/harness.h"
 
 enum { MOST_STREAMS = 200, MOST_JOBS = 9000 };
@@ -299,6 +299,107 @@ TEST_CASES(ON_FAKE, timeout_is_exact_however_long_the_sleeps, 4)
     HOLDS(simulation.now_ns - began_ns >= 3 * SECONDS);
     HOLDS(simulation.now_ns - began_ns <= 3 * SECONDS + 2 * SIMULATED_WAKE_NS);
     EQUAL(stops, variant < 2 ? 149 : 0);
+    finish(ALL);
+    end();
+}
+
+/* Gives what a timeout on that stream says of its usual job, in ms, or 0 if it says nothing. */
+static long usual_ms(int stream)
+{
+    const char *lead = "usually take ";
+
+    launch(stream, SECONDS);
+    GIVES(gpuev_event_wait(events[0], 1), GPUEV_PENDING);
+
+    const char *usual = strstr(gpuev_last_error(), lead);
+    stream_finish(&streams[stream]);
+    gpuev_event_free(events[--job_count]);
+    busy_until_ns[stream] = 0;
+    return usual ? strtol(usual + strlen(lead), NULL, 10) : 0;
+}
+
+FAKE_TEST(usual_length_is_the_median_of_three_jobs_or_more)
+{
+    begin(1);
+    teach(1, 30500 * US, 1, ALL);
+    teach(1, 90500 * US, 1, ALL);
+    EQUAL(usual_ms(0), 0);
+    teach(1, 60500 * US, 1, ALL);
+    HOLDS(labs(usual_ms(0) - 60) <= 4);
+    end();
+}
+
+FAKE_TEST(job_that_is_awaited_three_times_counts_once)
+{
+    begin(1);
+    launch(0, 20 * MS);
+    for (int i = 0; i < 3; i++)
+        OK(gpuev_queue_add(queue, events[0], jobs));
+    finish(QUEUE);
+    EQUAL(usual_ms(0), 0);
+    end();
+}
+
+/* More streams pass than there is room to remember. */
+FAKE_TEST(busy_stream_is_remembered_while_others_come_and_go)
+{
+    begin(2);
+    for (int i = 0; i < 900; i++) {
+        if (i % 5 == 0)
+            teach(1, 200 * US, 1, ALL);
+        streams[1] = stream_new();
+        launch(1, 50 * US);
+        finish(ALL);
+        HOLDS(i < 20 || i % 5 != 4 || usual_ms(0) != 0);
+    }
+    end();
+}
+
+static void use_per_thread_stream(int index)
+{
+    (void)index;
+    gpu_start(0);
+    streams[0] = stream_wrap(GPUEV_STREAM_PER_THREAD);
+    EQUAL(usual_ms(0), 0);
+    SAYS("on a per-thread default stream");
+    teach(1, 20 * MS, 3, ALL);
+    HOLDS(usual_ms(0) != 0);
+}
+
+FAKE_TEST(per_thread_streams_have_a_history_each)
+{
+    begin(1);
+    in_threads(1, use_per_thread_stream);
+    in_threads(1, use_per_thread_stream);
+    end();
+}
+
+FAKE_TEST(anothers_capture_is_outwaited_for_ten_seconds_at_a_time)
+{
+    enum { CAPTURED_EVENT = 907 };
+    gpuev_completion done;
+    size_t count;
+
+    begin(1);
+    launch(0, 100 * SECONDS);
+    fake->fail_all(CALL_cuEventQuery, CAPTURED_EVENT);
+    GIVES(gpuev_event_wait(events[0], 9 * SECONDS), GPUEV_PENDING);
+    SAYS("cannot be asked about until a graph capture ends");
+
+    OK(gpuev_queue_add(queue, events[0], NULL));
+    fake->fail_all(CALL_cuEventQuery, 0);
+    simulate_sleep(simulation.now_ns + 9 * SECONDS);
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, 0), GPUEV_PENDING);
+    fake->fail_all(CALL_cuEventQuery, CAPTURED_EVENT);
+
+    int64_t began_ns = simulation.now_ns;
+    while (gpuev_queue_drain(queue, &done, 1, &count, 0) == GPUEV_PENDING) {
+        HOLDS(simulation.now_ns - began_ns < 13 * SECONDS);
+        simulate_sleep(simulation.alarm_ns);
+    }
+    HOLDS(simulation.now_ns - began_ns >= 10 * SECONDS);
+    HOLDS(done.status == GPUEV_ERR_CAPTURED && done.driver_code == CAPTURED_EVENT);
+    fake->fail_all(CALL_cuEventQuery, 0);
     finish(ALL);
     end();
 }

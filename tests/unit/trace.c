@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "../support/harness.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 
 static gpuev_trace notices[64];
@@ -91,6 +92,7 @@ static void meddle(const gpuev_trace *notice, void *user)
     listen(notice, user);
     gpuev_event_free(new_event(0));
     GIVES(gpuev_event_new(NULL, 0, 0), GPUEV_ERR_INVALID);
+    errno = EDOM;
 }
 
 TEST(calls_inside_a_hook_leave_no_trace)
@@ -100,7 +102,7 @@ TEST(calls_inside_a_hook_leave_no_trace)
     gpuev_trace_set(meddle, notices);
     GIVES(gpuev_event_record(event, GPUEV_STREAM_HOST), GPUEV_ERR_INVALID);
     SAYS("host stream");
-    HOLDS(heard == 1 && notices[0].status == GPUEV_ERR_INVALID);
+    HOLDS(heard == 1 && notices[0].status == GPUEV_ERR_INVALID && errno != EDOM);
     gpuev_event_free(event);
 }
 
