@@ -126,6 +126,27 @@ FAKE_TEST(hosts_fork_handler_that_hangs_does_not_outlast_the_timeout)
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
 }
 
+static pid_t host;
+
+static void end_the_supervisor(void)
+{
+    if (getpid() != host) {
+        sleep_ns(200 * MS);
+        _exit(0);
+    }
+}
+
+FAKE_TEST(supervisor_that_dies_does_not_condemn_the_driver)
+{
+    host = getpid();
+    setenv("FAKE_CUDA_INIT", "hang", 1);
+    EQUAL(pthread_atfork(NULL, end_the_supervisor, NULL), 0);
+    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_INIT_FAILED);
+    SAYS("try again");
+    unsetenv("FAKE_CUDA_INIT");
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+}
+
 /* The sanitizers keep locks of their own, which a child inherits too. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 static atomic_bool probing = true;

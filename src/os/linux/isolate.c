@@ -34,9 +34,9 @@
 enum { LOCK_PATIENCE_US = 10000, MOST_FORKS = 300 };
 
 struct isolation {
-    atomic_bool began;    /* from then on, whatever goes wrong is the job's own doing */
+    atomic_bool began;    /* until then, whatever goes wrong is none of the job's doing */
     atomic_bool finished; /* publishes the result */
-    bool timed_out;
+    bool timed_out, reaped;
     int fork_error, wait_status;
     max_align_t result[];
 };
@@ -89,7 +89,7 @@ static void try_the_c_library(void)
     dl_iterate_phdr(visit_no_object, NULL);
     dlopen(NULL, RTLD_LAZY);
     atexit(do_nothing);
-    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    signal(SIGALRM, SIG_IGN); /* which also drops one that an emulator has yet to deliver */
 }
 
 static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const void *input,
@@ -106,7 +106,9 @@ static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const
         atomic_store(&shared->finished, true);
     } else if (worker < 0) {
         shared->fork_error = errno;
-    } else if (!reap_by(worker, &shared->wait_status, deadline_ns)) {
+    } else if (reap_by(worker, &shared->wait_status, deadline_ns)) {
+        shared->reaped = true;
+    } else {
         shared->timed_out = true;
         kill(worker, SIGKILL);
         reap_by(worker, NULL, gpuev__now_ns() + DYING_TIME_NS);
@@ -166,6 +168,9 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
         ending = GPUEV__JOB_NOT_STARTED;
     } else if (shared->timed_out) {
         ending = GPUEV__JOB_HUNG;
+    } else if (!shared->reaped) {
+        snprintf(how, GPUEV__HOW_ROOM, "something ended the child that watched it");
+        ending = GPUEV__JOB_NOT_STARTED;
     } else if (WIFSIGNALED(shared->wait_status)) {
         snprintf(how, GPUEV__HOW_ROOM, "signal %d", WTERMSIG(shared->wait_status));
     } else {
