@@ -3,7 +3,7 @@
 # The jar, and its tests on Java 8, on Debian's, and on one with virtual threads.
 . "$(dirname "$0")/../common.sh"
 need default-jdk-headless junit4 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user maven \
-    libmaven-{compiler,resources,install}-plugin-java
+    libmaven-{compiler,resources,install}-plugin-java junit5 # whose list of versions the plugins import
 
 from_conda oldest openjdk=8
 from_conda virtual openjdk=21

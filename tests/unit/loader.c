@@ -65,7 +65,8 @@ TEST_CASES(ON_NO_DRIVER, bad_chosen_file_ends_the_search, 4)
     EQUAL(gpuev_probe(0), variant == 2 ? GPUEV_STATE_STUB : GPUEV_STATE_BAD_DRIVER);
     SAYS("GPUEV_DRIVER");
     SAYS(causes[variant]);
-    HOLDS(!dlerror() && driver_is_loaded() == (variant == 3));
+    HOLDS(!dlerror());
+    HOLDS(variant == 3 ? dlopen(STUB_DRIVER, RTLD_NOW | RTLD_NOLOAD) != NULL : !driver_is_loaded());
 }
 
 FAKE_TEST(driver_in_the_process_comes_first)
