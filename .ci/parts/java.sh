@@ -58,6 +58,11 @@ quietly "${mvn[@]}" -f client -Dgpuev.version="$version" "$(plugin compiler):com
 prints 'done, no-driver' java --module-path "client/target/classes:repository/gpuev/gpuev/$version/gpuev-$version.jar" -m client/client.Main
 
 echo 'aarch64, under emulation'
-from_conda arm --platform linux-aarch64 openjdk=17
-prints 'done, no-driver' qemu-aarch64 -L /usr/aarch64-linux-gnu "$work/arm/lib/jvm/bin/java" \
+mkdir -p apt/lists/partial
+apt=(apt-get -oAPT::Architecture=arm64 -oAPT::Architectures=arm64 -oDir::State::Lists="$PWD/apt/lists"
+    -oDir::State::status=/dev/null -oDir::Cache="$PWD/apt")
+quietly "${apt[@]}" update
+quietly "${apt[@]}" download openjdk-17-jre-headless libc6 libstdc++6 libgcc-s1 zlib1g
+for package in ./*.deb; do dpkg -x "$package" arm; done
+prints 'done, no-driver' qemu-aarch64 -L "$PWD/arm" arm/usr/lib/jvm/java-17-openjdk-arm64/bin/java \
     -cp client/target/classes:gpuev.jar client.Main
