@@ -32,9 +32,11 @@ STATEMENT = re.compile(r"(?:[;{}):]|\belse|\bdo)\s*\n +((?:break|continue|return
 
 # Broken code can do anything, so it runs without privileges and under these caps.
 CONFINED = ["timeout", "--kill-after=5", "900", "prlimit", "--core=0", "--cpu=300",
-            f"--data={4 << 30}", f"--fsize={1 << 28}", "--nproc=2000"]
+            f"--data={2 << 30}", f"--fsize={1 << 28}", "--nproc=1000"]
 UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
 
+# As under CI's sanitizers, an index out of bounds is a failure even where it does no visible harm.
+CFLAGS = "CFLAGS=-O0 -fsanitize=bounds -fsanitize-undefined-trap-on-error"
 TARGETS = ["tests/suite", "tests/fake/libcuda.la", "tests/fake/stub/libcuda.la",
            "tests/fake/forwarder/libcuda.la", "tests/hostile/guest.la"]
 
@@ -99,7 +101,7 @@ def build(source: Path, tree: Path) -> Path:
     if os.getuid() == 0:
         subprocess.run(["chown", "-R", "65534:65534", tree], check=True)
     if not (succeeds(tree, "./configure", "--without-cuda", "--without-hip", "--disable-static",
-                     "CFLAGS=-O0", "CXX=no") and succeeds(tree, "make", *TARGETS)):
+                     CFLAGS, "CXX=no") and succeeds(tree, "make", *TARGETS)):
         sys.exit(f"mutants: the unbroken code does not build in {tree}")
     return tree
 
