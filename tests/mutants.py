@@ -8,7 +8,6 @@ import queue
 import random
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -30,8 +29,10 @@ STATEMENT = re.compile(r"(?:[;{}):]|\belse|\bdo)\s*\n +((?:break|continue|return
                        r"(?!(?:if|while|for|switch|return)\b)[*(]*[\w.>\[\]()-]+"
                        r"(?:\(|\+\+| [-+*|&]?=\s)[^;]*(?=;))")
 
-# Broken code can do anything, so it runs without privileges and under these caps.
-CONFINED = ["timeout", "--kill-after=5", "900", "prlimit", "--core=0", "--cpu=300",
+# Broken code can do anything, so it runs without privileges and under these caps. Its own
+# process namespace hides every other process from it, and ends whatever it leaves running.
+CONFINED = ["unshare", "--map-current-user", "--pid", "--kill-child", "--mount-proc",
+            "timeout", "--kill-after=5", "900", "prlimit", "--core=0", "--cpu=300",
             f"--data={2 << 30}", f"--fsize={1 << 28}", "--nproc=1000"]
 UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
 
@@ -69,28 +70,26 @@ def possible_breaks(root: Path, file: Path) -> Iterator[Break]:
             yield Break(file, *match.span(1), ";" if match[1].endswith(";") else "(void)0")
 
 
-def start(tree: Path, *command: str) -> "subprocess.Popen[str]":
+def start(tree: Path, output: int, *command: str) -> "subprocess.Popen[str]":
     return subprocess.Popen(
         (UNPRIVILEGED if os.getuid() == 0 else []) + CONFINED + list(command), cwd=tree,
         env={"PATH": os.environ["PATH"], "TEST_SECONDS": "20"}, stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace",
+        stdout=output, stderr=subprocess.STDOUT, text=True, errors="replace",
         start_new_session=True)
 
 
 def succeeds(tree: Path, *command: str) -> bool:
-    with start(tree, *command) as process:
-        process.communicate()
-        return process.returncode == 0
+    return start(tree, subprocess.DEVNULL, *command).wait() == 0
 
 
 def failing_test(tree: Path) -> Optional[str]:
     """Names a test that fails twice running, so that a busy machine is not taken for a catch."""
-    with start(tree, "tests/suite", "fake") as suite:
+    with start(tree, subprocess.PIPE, "tests/suite", "fake") as suite:
         for line in suite.stdout or ():
             failure = re.match(r"FAIL: (\w+)", line)
             if failure and not succeeds(tree, "env", f"CK_RUN_CASE={failure[1]}", "tests/suite",
                                         "fake"):
-                os.killpg(suite.pid, signal.SIGTERM)
+                suite.kill()
                 return failure[1]
     script = ("sh", "-c", "make tools/gpuev-info && tests/scripts/info.sh")
     return None if succeeds(tree, *script) or succeeds(tree, *script) else "info.sh"
