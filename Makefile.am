@@ -225,8 +225,9 @@ tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
 tests_libtested_la_CPPFLAGS += -Dclock_gettime=simulated_clock_gettime \
-	-Dclock_nanosleep=simulated_clock_nanosleep -Dtimerfd_settime=simulated_timerfd_settime
-tests_suite_SOURCES += tests/support/files.c tests/support/clock.c tests/system/linux.c \
+	-Dclock_nanosleep=simulated_clock_nanosleep -Dtimerfd_settime=simulated_timerfd_settime \
+	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise
+tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
 	tests/unit/side_effects.c tests/unit/schedule.c \
 	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/isolated.c \
@@ -275,7 +276,7 @@ endif
 
 # Without a runtime to test on, only the bundle builds this.
 EXTRA_PROGRAMS = tests/suite-hip
-tests_suite_hip_SOURCES = $(event_tests) tests/support/clock.c tests/system/linux.c \
+tests_suite_hip_SOURCES = $(event_tests) tests/support/simulation.c tests/system/linux.c \
 	tests/hip/kernel.h tests/hip/adapter.h tests/hip/adapter.c tests/hip/own.c
 tests_suite_hip_CPPFLAGS = $(test_cppflags) -DTEST_HIP
 tests_suite_hip_LDADD = $(tests_suite_LDADD)

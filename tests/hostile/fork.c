@@ -3,6 +3,7 @@
 
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 static void use_the_gpu(void)
 {
@@ -139,6 +140,34 @@ TEST(inherited_objects_fail_and_the_parents_go_on)
     stream_release(&stream);
     OK(drain_one(queue).status);
     gpuev_event_free(seen);
+    free_objects();
+}
+
+TEST_CASES(ON_FAKE, fork_is_noticed_where_the_kernel_wipes_no_page, 2)
+{
+    simulation.advice = variant ? ADVICE_IGNORED : ADVICE_REFUSED;
+    make_objects();
+    IN_CHILD
+    {
+        refuse_inherited_objects();
+    }
+    HOLDS(simulation.getpid_calls > 0);
+    GIVES(gpuev_event_query(pending), GPUEV_PENDING);
+    free_objects();
+}
+
+FAKE_TEST(watching_for_a_fork_costs_no_system_call)
+{
+    enum { WIPE_ON_FORK = 18 };
+    void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bool wipes = madvise(page, 1, -1) != 0 && madvise(page, 1, WIPE_ON_FORK) == 0;
+
+    make_objects();
+
+    long before = simulation.getpid_calls;
+    OK(gpuev_event_record(pending, stream.handle));
+    GIVES(gpuev_event_query(pending), GPUEV_PENDING);
+    EQUAL(simulation.getpid_calls == before, wipes);
     free_objects();
 }
 

@@ -127,7 +127,10 @@ const char *enter_scratch(void);
 const char *copy_library(const char *from, const char *to, const char *hidden_symbol);
 int count_entries(const char *folder);
 
-/* ---- clock.c, on Linux ---- */
+/* ---- simulation.c, on Linux ---- */
+
+/* What becomes of madvise(). An old kernel refuses it, and an emulator may ignore it. */
+enum advice { ADVICE_TAKEN, ADVICE_REFUSED, ADVICE_IGNORED };
 
 /* While now_ns is not 0, it is the library's time, for a test with one thread. */
 extern struct simulation {
@@ -135,6 +138,8 @@ extern struct simulation {
     int64_t alarm_ns; /* for which a queue last set its timer */
     long sleeps;
     int alarm_error; /* with which setting that timer fails, even in real time */
+    enum advice advice;
+    long getpid_calls;
 } simulation;
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */

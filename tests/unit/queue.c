@@ -196,6 +196,26 @@ TEST_CASES(ON_FAKE, polls_are_bounded_yet_reach_every_entry, 2)
     gpuev_queue_free(queue);
 }
 
+TEST_CASES(ON_FAKE, drain_fills_its_room_and_asks_about_few_more, 2)
+{
+    static gpuev_completion done[500];
+    struct stream stream = start();
+    size_t room = variant ? COUNT(done) : 1, count;
+
+    OK(gpuev_queue_new(&queue));
+    stream_hold(&stream);
+    for (int i = 0; i < 2 * COUNT(done); i++)
+        add_and_free(recorded(&stream, 0), NULL);
+    stream_finish(&stream);
+
+    long queries = fake->calls(CALL_cuEventQuery);
+    OK(gpuev_queue_drain(queue, done, room, &count, 0));
+    EQUAL(count, room);
+    HOLDS(fake->calls(CALL_cuEventQuery) - queries <= (long)room + 64);
+    HOLDS(queue_is_ringing(queue, 0));
+    gpuev_queue_free(queue);
+}
+
 /* A driver that shares its GPU with a display may not even start the work until it is asked. */
 FAKE_TEST(add_asks_the_driver_once)
 {

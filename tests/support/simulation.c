@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The library under test reads the clock, sleeps and sets its timers through these. */
+/* The library under test makes these system calls through us, so a test can play the kernel. */
 #include "harness.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 
@@ -54,4 +55,20 @@ int simulated_timerfd_settime(int fd, int flags, const struct itimerspec *timer,
         return timerfd_settime(fd, flags, timer, old);
     simulation.alarm_ns = ns_of(timer->it_value);
     return timerfd_settime(fd, flags, &(struct itimerspec){.it_value.tv_nsec = 1}, old);
+}
+
+pid_t simulated_getpid(void);
+pid_t simulated_getpid(void)
+{
+    __atomic_fetch_add(&simulation.getpid_calls, 1, __ATOMIC_RELAXED);
+    return getpid();
+}
+
+int simulated_madvise(void *address, size_t size, int advice);
+int simulated_madvise(void *address, size_t size, int advice)
+{
+    if (simulation.advice == ADVICE_TAKEN)
+        return madvise(address, size, advice);
+    errno = EINVAL;
+    return simulation.advice == ADVICE_REFUSED ? -1 : 0;
 }
