@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 FAKE_TEST(queue_has_a_descriptor_and_no_handle)
 {
@@ -18,6 +19,36 @@ FAKE_TEST(queue_has_a_descriptor_and_no_handle)
     SAYS("gpuev_queue_fd");
     gpuev_queue_free(queue);
     EQUAL(fcntl(fd, F_GETFD), -1);
+}
+
+/* A daemon may have closed its standard input. */
+FAKE_TEST(queue_may_have_descriptor_zero)
+{
+    gpuev_queue *queue;
+
+    close(0);
+    OK(gpuev_queue_new(&queue));
+    blank_last_error();
+    EQUAL(gpuev_queue_fd(queue), 0);
+    HOLDS(!said_why());
+    gpuev_queue_free(queue);
+    EQUAL(fcntl(0, F_GETFD), -1);
+}
+
+/* Counting the times that it gave up the CPU does not depend on the speed of the machine. */
+FAKE_TEST(drain_sleeps_while_it_waits)
+{
+    struct rusage before, after;
+    gpuev_completion done;
+    gpuev_queue *queue;
+    size_t count;
+
+    OK(gpuev_queue_new(&queue));
+    getrusage(RUSAGE_THREAD, &before);
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, 50 * MS), GPUEV_PENDING);
+    getrusage(RUSAGE_THREAD, &after);
+    HOLDS(after.ru_nvcsw > before.ru_nvcsw);
+    gpuev_queue_free(queue);
 }
 
 TEST(edge_triggered_loop_gets_every_entry)

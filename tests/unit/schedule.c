@@ -262,6 +262,29 @@ FAKE_TEST(young_job_in_a_crowded_queue_is_seen_soon)
     end();
 }
 
+/* Its caller has learned in some other way that the work is done, and need not await the alarm. */
+TEST_CASES(ON_FAKE, early_drain_finds_the_stream_that_has_finished, 3)
+{
+    gpuev_completion done;
+    size_t count;
+
+    begin(40);
+    for (int i = 0; i < 40; i++)
+        OK(gpuev_queue_add(queue, events[launch(i, SECONDS) - jobs], &jobs[i]));
+    while (simulation.now_ns < jobs[0].start_ns + 100 * MS ||
+           simulation.alarm_ns < simulation.now_ns + 2 * US) {
+        simulate_sleep(simulation.alarm_ns);
+        GIVES(gpuev_queue_drain(queue, &done, 1, &count, 0), GPUEV_PENDING);
+    }
+
+    struct job *early = &jobs[variant * 19];
+    early->end_ns = next_end_ns = 0;
+    OK(gpuev_queue_drain(queue, &done, 1, &count, 0));
+    HOLDS(done.user == early);
+    finish(ALL);
+    end();
+}
+
 /* Each pair is on one stream, with the frugal event first. */
 FAKE_TEST(frugal_event_does_not_set_the_pace_for_another)
 {
