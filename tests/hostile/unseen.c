@@ -310,4 +310,18 @@ BARE_TEST(child_forked_inside_that_lock_does_not_wait_for_it)
     park = false;
     join(thread);
 }
+
+/* Without it, another thread of the child could unload a library that gpuev is reading. */
+BARE_TEST(child_forked_outside_that_lock_takes_it)
+{
+    record_null(NULL);
+    sleep_ns(START_UP);
+    IN_CHILD
+    {
+        long before = walks;
+
+        record_null(NULL);
+        HOLDS(walks > before);
+    }
+}
 #endif

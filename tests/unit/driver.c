@@ -269,6 +269,28 @@ FAKE_TEST(null_event_considers_a_vendor_once_the_program_has_named_it)
     OK(gpuev_event_record_for(GPUEV_CUDA, NULL, NULL));
 }
 
+static void start_elsewhere(int index)
+{
+    (void)index;
+    HOLDS(gpuev_available(0));
+}
+
+static void let_another_thread_start_it(enum fake_call call, bool after)
+{
+    if (call != CALL_cuInit || after)
+        return;
+    fake->set_hook(NULL);
+    fake->fail_all(CALL_cuInit, 0);
+    in_threads(1, start_elsewhere);
+}
+
+FAKE_TEST(start_that_fails_beside_one_that_succeeds_has_a_gpu)
+{
+    fake->fail_all(CALL_cuInit, 100);
+    fake->set_hook(let_another_thread_start_it);
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+}
+
 static void see_no_error(int index)
 {
     (void)index;

@@ -181,7 +181,10 @@ BARE_TEST(linkers_cache_is_searched_past_a_stub)
     fprintf(cache, "%s/cached/libcuda.so.1%c/cut/short/libcuda.so", scratch, 0);
     EQUAL(fclose(cache), 0);
     copy_library(STUB_DRIVER, "stubs/libcuda.so.1", NULL);
+
+    int descriptors = count_entries("/proc/self/fd");
     EQUAL(gpuev_probe(0), GPUEV_STATE_STUB);
+    EQUAL(count_entries("/proc/self/fd"), descriptors);
     copy_library(FAKE_DRIVER, "cached/libcuda.so.1", NULL);
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
 }
