@@ -2,10 +2,13 @@
 /* What a library could do to its host, and gpuev must not. */
 #include "../support/harness.h"
 
+#include "../../src/os/spinlock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <semaphore.h>
+#include <sys/resource.h>
 
 /* ---- The primary context ---- */
 
@@ -100,6 +103,37 @@ FAKE_TEST(failed_release_leaves_one_reference_whatever_overlaps_it)
     HOLDS(primary_is_active(0));
     OK(gpuev_device_release(0));
     HOLDS(!primary_is_active(0));
+}
+
+/* ---- Priorities ---- */
+
+static gpuev__spinlock contended;
+static atomic_long times_asleep;
+
+static void *contend(void *unused)
+{
+    struct rusage before, after;
+
+    getrusage(RUSAGE_THREAD, &before);
+    gpuev__spin_lock(&contended);
+    getrusage(RUSAGE_THREAD, &after);
+    times_asleep = after.ru_nvcsw - before.ru_nvcsw;
+    gpuev__spin_unlock(&contended);
+    return unused;
+}
+
+/* A real-time thread that only spun or yielded would keep the holder off its core for ever. */
+BARE_TEST(thread_that_waits_long_for_a_lock_sleeps)
+{
+    for (int i = 0; i < 50 && times_asleep < 10; i++) {
+        gpuev__spin_lock(&contended);
+
+        pthread_t thread = spawn(contend, NULL);
+        sleep_ns(50 * MS);
+        gpuev__spin_unlock(&contended);
+        join(thread);
+    }
+    HOLDS(times_asleep >= 10);
 }
 
 /* ---- Forks ---- */

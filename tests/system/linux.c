@@ -3,6 +3,8 @@
 #include "../support/harness.h"
 
 #include <fcntl.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -73,6 +75,41 @@ TEST(edge_triggered_loop_gets_every_entry)
         HOLDS(gpuev_queue_drain(queue, done, 3, &count, 0) >= 0);
     }
     EQUAL(delivered, 40);
+    gpuev_queue_free(queue);
+}
+
+static atomic_bool saw_no_slack;
+
+static void note_slack(int number)
+{
+    (void)number;
+    if (prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L) <= 1)
+        saw_no_slack = true;
+}
+
+static void *interrupt_until_seen(void *sleeper)
+{
+    for (; !saw_no_slack; sleep_ns(MS))
+        pthread_kill(*(pthread_t *)sleeper, SIGUSR1);
+    return NULL;
+}
+
+/* The kernel may end a sleep late by the thread's slack, which a signal handler can read. */
+FAKE_TEST(timer_slack_does_not_stretch_a_drains_timeout)
+{
+    pthread_t self = pthread_self();
+    gpuev_completion done;
+    gpuev_queue *queue;
+    size_t count;
+
+    OK(gpuev_queue_new(&queue));
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_slack}, NULL);
+
+    pthread_t thread = spawn(interrupt_until_seen, &self);
+    for (int i = 0; i < 100 && !saw_no_slack; i++)
+        GIVES(gpuev_queue_drain(queue, &done, 1, &count, 20 * MS), GPUEV_PENDING);
+    HOLDS(saw_no_slack);
+    join(thread);
     gpuev_queue_free(queue);
 }
 

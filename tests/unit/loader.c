@@ -3,6 +3,8 @@
 #include "../support/harness.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <sched.h>
 #include <sys/stat.h>
 
 static void make_folders(void)
@@ -170,6 +172,19 @@ BARE_TEST(folder_that_appears_later_is_found_by_a_retry)
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
 }
 
+/* Where the system allows it, the working folder is the root folder as well. */
+BARE_TEST(empty_entry_of_a_path_names_no_folder)
+{
+    enter_scratch();
+    copy_library(FAKE_DRIVER, "libcuda.so.1", NULL);
+    setenv("LD_LIBRARY_PATH", "::", 1);
+    IN_CHILD
+    {
+        HOLDS(unshare(CLONE_NEWUSER) != 0 || chroot(".") == 0 || errno == EPERM);
+        EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DRIVER);
+    }
+}
+
 BARE_TEST(linkers_cache_is_searched_past_a_stub)
 {
     const char *scratch = enter_scratch();
@@ -189,7 +204,7 @@ BARE_TEST(linkers_cache_is_searched_past_a_stub)
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
 }
 
-/* The driver hides none, the second folder's, or both folders', of which the first is named. */
+/* The driver hides an empty file, the second folder's driver, or both folders' drivers. */
 TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 3)
 {
     int hidden = variant / 2;
@@ -198,6 +213,8 @@ TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 3)
     copy_library(FAKE_DRIVER, "first/libcuda.so.1", NULL);
     if (hidden > 0)
         copy_library(FAKE_DRIVER, "second/libcuda.so.1", NULL);
+    else
+        make_empty("second/libcuda.so.1");
     if (hidden > 1)
         setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
