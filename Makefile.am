@@ -299,7 +299,8 @@ tests_libproof_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem $(CUDA_DIR)/include
 endif
 
 TESTS += tests/scripts/fake.sh tests/scripts/gpu.sh tests/scripts/info.sh \
-	tests/scripts/examples.sh tests/scripts/library.sh tests/scripts/hip.sh
+	tests/scripts/examples.sh tests/scripts/library.sh tests/scripts/linking.sh \
+	tests/scripts/hip.sh
 endif
 
 TEST_EXTENSIONS = .sh

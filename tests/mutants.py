@@ -91,8 +91,11 @@ def failing_test(tree: Path) -> Optional[str]:
                                         "fake"):
                 suite.kill()
                 return failure[1]
-    script = ("sh", "-c", "make tools/gpuev-info && tests/scripts/info.sh")
-    return None if succeeds(tree, *script) or succeeds(tree, *script) else "info.sh"
+    for script in "info.sh", "linking.sh":
+        command = ("sh", "-c", f"make tools/gpuev-info && CC=cc tests/scripts/{script}")
+        if not (succeeds(tree, *command) or succeeds(tree, *command)):
+            return script
+    return None
 
 
 def build(source: Path, tree: Path) -> Path:

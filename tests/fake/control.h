@@ -3,7 +3,8 @@
  * How a test steers the fake driver. A program that cannot reach this has the environment:
  * CUDA_VISIBLE_DEVICES="" hides the devices, FAKE_CUDA_INIT is what cuInit gives (or "hang",
  * "crash" or "exit"), FAKE_CUDA_NAME is the devices' name, FAKE_CUDA_BROKEN makes every record fail
- * (or "hang"), and with FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
+ * (or "hang"), FAKE_CUDA_ALIASES is how many ordinals each device has, and with
+ * FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
  */
 #ifndef FAKE_CONTROL_H
 #define FAKE_CONTROL_H

@@ -59,8 +59,11 @@ TEST(child_of_someone_elses_cuda_is_told_by_the_driver)
     CU(cuInit(0));
     IN_CHILD
     {
+        int descriptors = count_entries("/proc/self/fd");
+
         EQUAL(gpuev_probe(0), GPUEV_STATE_FORKED);
         EQUAL(gpuev_last_driver_code(), 3);
+        EQUAL(count_entries("/proc/self/fd"), descriptors);
         expect_no_silent_fallback();
     }
 }

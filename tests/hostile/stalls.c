@@ -211,3 +211,18 @@ TEST_CASES(ON_FAKE, what_a_drain_leaves_does_not_pile_up, 2)
     gpuev_queue_free(queue);
     EQUAL(fake->live_events() + heap_blocks(), 0);
 }
+
+FAKE_TEST(next_free_destroys_what_a_drain_left)
+{
+    struct stream stream = start();
+    gpuev_event *drained = recorded(&stream, 0), *other = new_event(0);
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, drained, NULL));
+    gpuev_event_free(drained);
+    OK(drain_one(queue).status);
+    gpuev_event_free(other);
+    EQUAL(fake->live_events(), 0);
+    gpuev_queue_free(queue);
+}

@@ -102,6 +102,7 @@ gpuev_completion drain_one(gpuev_queue *queue)
 
     OK(gpuev_queue_drain(queue, &completion, 1, &count, PATIENCE));
     EQUAL(count, 1);
+    HOLDS(completion.status != GPUEV_OK || completion.driver_code == 0);
     return completion;
 }
 

@@ -269,6 +269,23 @@ FAKE_TEST(null_event_considers_a_vendor_once_the_program_has_named_it)
     OK(gpuev_event_record_for(GPUEV_CUDA, NULL, NULL));
 }
 
+TEST_CASES(ON_FAKE, device_past_the_last_that_flags_can_name_has_events, 2)
+{
+    gpuev_event *event;
+
+    setenv("FAKE_CUDA_ALIASES", "300", 1);
+
+    struct stream stream = start();
+    stream_hold(&stream);
+    OK(gpuev_event_new(&event, 255 + variant, 0));
+    OK(gpuev_event_record(event, stream.handle));
+    GIVES(gpuev_event_query(event), GPUEV_PENDING);
+    stream_finish(&stream);
+    OK(gpuev_event_query(event));
+    gpuev_event_free(event);
+    OK(gpuev_device_release(255 + variant));
+}
+
 static void start_elsewhere(int index)
 {
     (void)index;

@@ -76,6 +76,7 @@ FAKE_TEST(driver_in_the_process_comes_first)
     setenv("GPUEV_DRIVER", "/no/such/file", 1);
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
     EQUAL(fake->calls(CALL_cuInit), 1);
+    HOLDS(!dlerror());
 }
 
 TEST_CASES(ON_NO_DRIVER, search_goes_on_past_a_stub_or_an_empty_file, 2)

@@ -1,0 +1,63 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Which driver a program gets for the way that it was linked: with a run path, statically, or setuid.
+# shellcheck disable=SC2086 # a compiler may have arguments
+. "$(dirname "$0")/common.sh"
+
+include=$(dirname "$0")/../../include library=.libs/libgpuev.so.0
+
+# The dynamic linker ignores a program's run path when a library asks it for a file.
+echo '#include <gpuev.h>
+#include <stdio.h>
+int main(void) { return !gpuev_available(0) || puts(gpuev_driver_path()) < 0; }' >"$scratch/run-path.c"
+mkdir "$scratch/beside"
+cp tests/fake/.libs/libcuda.so.1 "$scratch/beside"
+# shellcheck disable=SC2016 # the linker expands it
+for folder in '$ORIGIN/beside' '${ORIGIN}/beside' "$scratch/beside"; do
+    expect 0 - $CC -I"$include" "$scratch/run-path.c" $library -o "$scratch/run-path" \
+        -Wl,--enable-new-dtags,-rpath,"$PWD/.libs:$folder"
+    expect 0 '/libcuda.so' run "$scratch/run-path"
+done
+
+# A static program could load the driver only onto a second C library.
+if [ -z "${TEST_WRAPPER-}" ] && $CC -static -pthread -I"$include" "$include/../examples/overlap.c" \
+    "$include/../src/gpuev.c" -ldl -o "$scratch/static" 2>/dev/null; then
+    expect 0 'statically linked' run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" "$scratch/static"
+    also "$checksum"
+else
+    skip "the static program: it needs no wrapper, and a compiler that can link one"
+fi
+
+# A setuid program must not let its caller choose a library, or anything else.
+cat >"$scratch/setuid.c" <<'END'
+#include <gpuev.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+int main(void)
+{
+    const char *state = gpuev_state_name(gpuev_probe(GPUEV_PASSIVE));
+    printf("secure=%lu %s\n%s\n", getauxval(AT_SECURE), state, gpuev_last_error());
+    fflush(stdout);
+    _exit(0); /* a leak checker cannot run in a setuid process */
+}
+END
+make_setuid() {
+    [ "$(id -u)" = 0 ] && [ -z "${TEST_WRAPPER-}" ] &&
+        $CC -pthread -I"$include" "$scratch/setuid.c" "$include/../src/gpuev.c" -ldl -o "$scratch/plain" &&
+        install -o nobody -m 4755 "$scratch/plain" "$scratch/setuid" &&
+        "$scratch/setuid" 2>&1 | grep -q secure=1
+}
+if make_setuid; then
+    for variable in GPUEV_MODE=nonsense GPUEV_DRIVER=relative; do
+        expect 0 'secure=0 misconfigured' run $variable "$scratch/plain"
+        expect 0 "$("$scratch/setuid" | head -n 1)" run $variable "$scratch/setuid"
+    done
+    if grep -q no-driver "$scratch/output"; then
+        also 'program ignores the environment'
+        expect 0 no-driver run LD_LIBRARY_PATH="$PWD/tests/fake/.libs" "$scratch/setuid"
+    fi
+else
+    skip "the setuid program: it needs root, no wrapper, and a file system that honours the bit"
+fi
+finish
