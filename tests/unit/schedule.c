@@ -277,7 +277,7 @@ TEST_CASES(ON_FAKE, early_drain_finds_the_stream_that_has_finished, 3)
         GIVES(gpuev_queue_drain(queue, &done, 1, &count, 0), GPUEV_PENDING);
     }
 
-    struct job *early = &jobs[variant * 19];
+    struct job *early = &jobs[(size_t)variant * 19];
     early->end_ns = next_end_ns = 0;
     OK(gpuev_queue_drain(queue, &done, 1, &count, 0));
     HOLDS(done.user == early);
