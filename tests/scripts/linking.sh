@@ -22,7 +22,8 @@ done
 # A static program could load the driver only onto a second C library.
 if [ -z "${TEST_WRAPPER-}" ] && $CC -static -pthread -I"$include" "$include/../examples/overlap.c" \
     "$include/../src/gpuev.c" -ldl -o "$scratch/static" 2>/dev/null; then
-    expect 0 'statically linked' run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" "$scratch/static"
+    expect 0 'statically linked' run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" \
+        "$scratch/static" "$scratch/image.pgm"
     also "$checksum"
 else
     skip "the static program: it needs no wrapper, and a compiler that can link one"
