@@ -212,7 +212,7 @@ TEST_CASES(ON_FAKE, what_a_drain_leaves_does_not_pile_up, 2)
     EQUAL(fake->live_events() + heap_blocks(), 0);
 }
 
-FAKE_TEST(next_free_destroys_what_a_drain_left)
+TEST_CASES(ON_FAKE, next_free_or_release_destroys_what_a_drain_left, 2)
 {
     struct stream stream = start();
     gpuev_event *drained = recorded(&stream, 0), *other = new_event(0);
@@ -222,6 +222,10 @@ FAKE_TEST(next_free_destroys_what_a_drain_left)
     OK(gpuev_queue_add(queue, drained, NULL));
     gpuev_event_free(drained);
     OK(drain_one(queue).status);
+    if (variant) {
+        OK(gpuev_device_release(0));
+        EQUAL(fake->live_events(), 1);
+    }
     gpuev_event_free(other);
     EQUAL(fake->live_events(), 0);
     gpuev_queue_free(queue);

@@ -53,6 +53,19 @@ FAKE_TEST(drain_sleeps_while_it_waits)
     gpuev_queue_free(queue);
 }
 
+FAKE_TEST(loop_that_reads_the_descriptor_is_woken_again)
+{
+    gpuev_queue *queue;
+    uint64_t rings;
+
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, NULL, NULL));
+    HOLDS(queue_is_ringing(queue, 5000));
+    EQUAL(read(gpuev_queue_fd(queue), &rings, sizeof rings), sizeof rings);
+    HOLDS(queue_is_ringing(queue, 5000));
+    gpuev_queue_free(queue);
+}
+
 TEST(edge_triggered_loop_gets_every_entry)
 {
     struct stream streams[2] = {start(), stream_new()};
