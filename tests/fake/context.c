@@ -132,13 +132,6 @@ static result new_green(struct CUgreenCtx_st **out, int device)
     return 0;
 }
 
-static int aliases(void)
-{
-    const char *count = getenv("FAKE_CUDA_ALIASES");
-
-    return count ? (int)strtol(count, NULL, 10) : 1;
-}
-
 static result get_name(char *name, int size, int device)
 {
     const char *chosen = getenv("FAKE_CUDA_NAME");
@@ -148,9 +141,9 @@ static result get_name(char *name, int size, int device)
     return 0;
 }
 
-API(cuDeviceGetCount, (int *count), *count = fake_devices * aliases(), 0)
-API(cuDeviceGet, (int *device, int ordinal), *device = ordinal / aliases(),
-    check_device(ordinal / aliases()))
+API(cuDeviceGetCount, (int *count), *count = fake_devices, 0)
+API(cuDeviceGet, (int *device, int ordinal), *device = ordinal < DEVICES ? ordinal : 0,
+    check_device(ordinal))
 API(cuDeviceGetAttribute, (int *value, unsigned attribute, int device),
     *value = device == 0 || !getenv("FAKE_CUDA_ONE_SHARES"),
     attribute == 125 ? check_device(device) : 1)

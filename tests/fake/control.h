@@ -3,8 +3,7 @@
  * How a test steers the fake driver. A program that cannot reach this has the environment:
  * CUDA_VISIBLE_DEVICES="" hides the devices, FAKE_CUDA_INIT is what cuInit gives (or "hang",
  * "crash" or "exit"), FAKE_CUDA_NAME is the devices' name, FAKE_CUDA_BROKEN makes every record fail
- * (or "hang"), FAKE_CUDA_ALIASES is how many ordinals each device has, and with
- * FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
+ * (or "hang"), and with FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
  */
 #ifndef FAKE_CONTROL_H
 #define FAKE_CONTROL_H
@@ -26,6 +25,7 @@ struct fake_control {
     /* Which call that was, or ANY_CALL if it has not come. */
     enum fake_call (*failed_call)(void);
     void (*set_hook)(fake_hook *hook);
+    /* Any beyond the second are other ordinals for the first. */
     void (*set_devices)(int count);
     long (*live_events)(void);
     int (*context_depth)(void); /* of the calling thread's stack */

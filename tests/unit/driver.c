@@ -273,7 +273,7 @@ TEST_CASES(ON_FAKE, device_past_the_last_that_flags_can_name_has_events, 2)
 {
     gpuev_event *event;
 
-    setenv("FAKE_CUDA_ALIASES", "300", 1);
+    fake->set_devices(257);
 
     struct stream stream = start();
     stream_hold(&stream);

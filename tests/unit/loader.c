@@ -205,16 +205,19 @@ BARE_TEST(linkers_cache_is_searched_past_a_stub)
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);
 }
 
-/* The driver hides an empty file, the second folder's driver, or both folders' drivers. */
-TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 3)
+/*
+ * The driver hides nothing, an empty file, the second folder's driver, or both folders' drivers, of
+ * which the first is named.
+ */
+TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 4)
 {
-    int hidden = variant / 2;
+    int hidden = variant / 2 - 1;
 
     make_folders();
     copy_library(FAKE_DRIVER, "first/libcuda.so.1", NULL);
     if (hidden > 0)
         copy_library(FAKE_DRIVER, "second/libcuda.so.1", NULL);
-    else
+    if (hidden == 0)
         make_empty("second/libcuda.so.1");
     if (hidden > 1)
         setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
