@@ -348,6 +348,8 @@ gpu-bundle: test-programs tests/suite-hip
 	ldd $(check_PROGRAMS) | $(AWK) '/lib(check|subunit|uv)\./ { print $$3 }' | sort -u | \
 		xargs -r cp -L -t gpu-bundle/lib
 
+include cudart/Makefile.am
+
 # ---- Python and Java ----
 
 EXTRA_DIST += bindings/java $(python_files)

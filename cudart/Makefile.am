@@ -1,0 +1,1 @@
+# gpuev-cudart, which the top-level Makefile.am includes.
