@@ -166,7 +166,8 @@ bench: bench/gpuev-bench
 # ---- Tests ----
 
 fake_sources = tests/fake/control.h tests/fake/fake.h tests/fake/system.c tests/fake/calls.c \
-	tests/fake/context.c tests/fake/stream.c tests/fake/event.c tests/fake/graph.c
+	tests/fake/context.c tests/fake/stream.c tests/fake/work.c tests/fake/stall.c \
+	tests/fake/event.c tests/fake/graph.c
 test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs_builddir)"'
 harness = $(gpu_support) tests/support/harness.h tests/support/runner.c tests/support/helpers.c
 suites =

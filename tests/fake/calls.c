@@ -24,6 +24,7 @@ void fake_crash(const char *why)
         fprintf(stderr, "fake driver: %s\n", why);
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
+    abort(); /* in a thread that blocks signals */
 }
 
 static _Thread_local bool in_host_function;
@@ -97,10 +98,10 @@ result fake_leave(enum fake_call call, result outcome)
     return outcome;
 }
 
-void fake_pause(void)
+void fake_pause(long ns)
 {
     pthread_mutex_unlock(&lock);
-    nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
     pthread_mutex_lock(&lock);
     fake_advance();
 }
@@ -199,5 +200,6 @@ static unsigned event_flags(gpuev__cu_event event)
 }
 
 EXPORTED const struct fake_control fake_control = {
-    calls,       fail_all,         fail_nth,           failed_call, set_hook,
-    set_devices, fake_live_events, fake_context_depth, event_flags};
+    calls,       fail_all,     fail_nth,          failed_call,
+    set_hook,    set_devices,  fake_live_events,  fake_context_depth,
+    event_flags, fake_holders, fake_stalled_calls};

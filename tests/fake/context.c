@@ -152,11 +152,12 @@ API(cuDevicePrimaryCtxRetain, (gpuev__cu_context * out, int device), retain(out,
 API(cuDevicePrimaryCtxRelease_v2, (int device), release(device))
 API(cuDevicePrimaryCtxGetState, (int device, unsigned *flags, int *active),
     check_device(device) ? 101 : (*flags = 0, *active = contexts[device].active, 0))
-API(cuDevicePrimaryCtxReset_v2, (int device), contexts[device].active = false, 0)
+API(cuDevicePrimaryCtxReset_v2, (int device), fake_keep_order(&contexts[device], NULL),
+    contexts[device].active = false, 0)
 API(cuCtxCreate_v2, (gpuev__cu_context * out, unsigned flags, int device),
     flags || new_context(out, device) ? 1 : push(*out))
-API(cuCtxDestroy_v2, (gpuev__cu_context context), context->active = false,
-    depth -= top() == context, 0)
+API(cuCtxDestroy_v2, (gpuev__cu_context context), fake_keep_order(context, NULL),
+    context->active = false, depth -= top() == context, 0)
 API(cuCtxGetCurrent, (gpuev__cu_context * out), *out = top(), 0)
 API(cuCtxGetDevice, (int *out), top() ? (*out = top()->family == &contexts[1], 0) : 201)
 API(cuCtxSetCurrent, (gpuev__cu_context context), set_current(context))

@@ -13,6 +13,8 @@
 #define FAKE_ENUMERATOR(name, required, parameters) CALL_##name,
 enum fake_call { ALL_SYMBOLS(FAKE_ENUMERATOR) ANY_CALL };
 
+enum { FAKE_QUEUE_DEPTH = 1020 }; /* kernels in one stream */
+
 /* Runs with no lock held, before the call takes effect and again after. */
 typedef void fake_hook(enum fake_call call, bool after);
 
@@ -30,6 +32,9 @@ struct fake_control {
     long (*live_events)(void);
     int (*context_depth)(void); /* of the calling thread's stack */
     unsigned (*event_flags)(gpuev__cu_event event);
+    /* Threads in a free, a pageable copy or a full queue; and the calls that they stall. */
+    int (*holders)(void);
+    int (*stalled_calls)(void);
 };
 
 #endif

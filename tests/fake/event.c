@@ -24,7 +24,7 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 {
     struct CUctx_st *context;
 
-    fake_stall(NULL);
+    fake_stall(STALL_HANDLE, NULL);
     TRY(fake_current(&context));
     if (!free_events) {
         free_events = fake_map(EVENT_CHUNK * sizeof *free_events);
@@ -44,7 +44,7 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 
 static result destroy(struct CUevent_st *event)
 {
-    fake_stall(NULL);
+    fake_stall(STALL_HANDLE, NULL);
     TRY(check_handle(event));
     if (event->ipc)
         fake_unshare(event);
@@ -64,24 +64,26 @@ struct mark fake_event_mark(const struct CUevent_st *event)
 
 result fake_record(struct CUevent_st *event, struct CUstream_st *stream)
 {
-    struct op op = {.kind = RECORD, .event = event};
+    /* The plainest kind of record waits for the legacy stream, yet leaves its own stream idle. */
+    struct op op = {.kind = RECORD, .event = event, .unseen = event->flags == UNTIMED};
 
-    fake_order_blocking_streams(stream);
     if (event->ipc)
         op.mark = (struct mark){&event->ipc->finished, ++event->ipc->recorded};
     event->capture = NULL;
-    event->mark = (struct mark){&stream->finished, stream->queued + 1};
-    return fake_submit(stream, op);
+    TRY(fake_submit(stream, op));
+    event->mark = (struct mark){&stream->finished, stream->queued};
+    return 0;
 }
 
 static result record(struct CUevent_st *event, gpuev__cu_stream stream, bool external)
 {
     TRY(check_handle(event));
     TRY(fake_stream(stream, &stream));
-    fake_stall(stream);
+    fake_stall(STALL_SUBMIT, stream);
+    TRY(check_handle(event));
     if (stream->context->family != event->context->family)
         return 400;
-    if (fake_legacy_conflict(stream, true))
+    if (fake_capture_conflict(stream, true))
         return 906;
     if (!stream->capture)
         return external ? 401 : fake_record(event, stream);
@@ -91,6 +93,19 @@ static result record(struct CUevent_st *event, gpuev__cu_stream stream, bool ext
         return fake_submit(stream, (struct op){.kind = RECORD, .event = event});
     event->capture = stream->capture;
     return stream->capture->invalid ? 901 : 0;
+}
+
+static result record_context(struct CUctx_st *context, struct CUevent_st *event)
+{
+    struct CUstream_st *whole;
+
+    TRY(check_handle(event));
+    TRY(fake_whole(context, &whole));
+    fake_stall(STALL_SUBMIT, whole);
+    TRY(check_handle(event));
+    if (context->family != event->context->family)
+        return 400;
+    return fake_capture_conflict(whole, true) ? 900 : fake_record(event, whole);
 }
 
 static result spoil(struct CUgraph_st *graph, result code)
@@ -103,7 +118,7 @@ static result stream_wait(gpuev__cu_stream stream, struct CUevent_st *event, boo
 {
     TRY(check_handle(event));
     TRY(fake_stream(stream, &stream));
-    if (fake_legacy_conflict(stream, true))
+    if (fake_capture_conflict(stream, true))
         return 906;
     if (event->capture) {
         if (!event->capture->capturing)
@@ -119,8 +134,12 @@ static result stream_wait(gpuev__cu_stream stream, struct CUevent_st *event, boo
         return 401;
     if (!external && stream->capture)
         return spoil(stream->capture, 905);
-    return fake_submit(stream,
-                       (struct op){.kind = WAIT, .event = event, .mark = fake_event_mark(event)});
+
+    struct mark mark = fake_event_mark(event);
+    return fake_submit(stream, (struct op){.kind = WAIT,
+                                           .event = event,
+                                           .mark = mark,
+                                           .unseen = !external && fake_reached(mark)});
 }
 
 static result query(struct CUevent_st *event)
@@ -140,7 +159,7 @@ static result synchronize(struct CUevent_st *event)
 
     if (first != 600)
         return first;
-    for (struct mark mark = fake_event_mark(event); !fake_reached(mark); fake_pause())
+    for (struct mark mark = fake_event_mark(event); !fake_reached(mark); fake_pause(PAUSE_NS))
         TRY(check_handle(event));
     return 0;
 }
@@ -184,6 +203,8 @@ API(cuEventDestroy_v2, (gpuev__cu_event event), destroy(event))
 API(cuEventRecord, (gpuev__cu_event event, gpuev__cu_stream stream), record(event, stream, false))
 API(cuEventRecordWithFlags, (gpuev__cu_event event, gpuev__cu_stream stream, unsigned flags),
     record(event, stream, flags == 1))
+API(cuCtxRecordEvent, (gpuev__cu_context context, gpuev__cu_event event),
+    record_context(context, event))
 API(cuStreamWaitEvent, (gpuev__cu_stream stream, gpuev__cu_event event, unsigned flags),
     stream_wait(stream, event, flags == 1))
 API(cuEventQuery, (gpuev__cu_event event), query(event))

@@ -48,6 +48,8 @@ struct mark {
 struct op {
     enum { KERNEL, COPY, RECORD, WAIT } kind;
     struct op *next;
+    bool unseen; /* by a query or a sync of its stream */
+    uint64_t serial;
     int64_t queued_ns;
     uint32_t *gate, *last, number; /* of a kernel */
     int64_t duration_ns;
@@ -64,6 +66,7 @@ struct CUctx_st {
     long events;
     struct CUctx_st *family; /* itself, or a green context's primary one */
     struct CUstream_st *legacy;
+    struct CUstream_st *whole; /* covers every stream, and takes the records of the context */
 };
 
 struct CUgraph_st {
@@ -73,13 +76,17 @@ struct CUgraph_st {
     struct op ops[32];
 };
 
+/* What a thread that holds the driver waits for. */
+enum hold { UNTIL_IDLE, UNTIL_ROOM, HOLD_KINDS };
+
 struct CUstream_st {
     struct CUctx_st *context;
     unsigned long long context_id;
-    bool blocking;
+    bool blocking, destroyed;
     struct op *first, *last;
     uint64_t queued;
-    int kernels, waiters; /* that are queued; threads in a call that waits for them */
+    int kernels; /* that are queued */
+    int holders[HOLD_KINDS], stalled_calls;
     _Atomic uint64_t finished;
     int64_t clock_ns;
     struct CUgraph_st *capture;
@@ -104,8 +111,9 @@ struct CUevent_st {
 /* calls.c */
 result fake_enter(enum fake_call call);
 result fake_leave(enum fake_call call, result outcome);
-void fake_pause(void); /* lets other threads in, then advances the streams */
-void fake_crash(const char *why);
+enum { PAUSE_NS = 20000, STALL_PAUSE_NS = 500000 };
+void fake_pause(long ns); /* lets other threads in, then advances the streams */
+_Noreturn void fake_crash(const char *why);
 void fake_call_host(void (*function)(void *), void *data);
 extern int fake_devices;
 extern bool fake_forked;
@@ -123,15 +131,37 @@ long fake_live_events(void);
 int fake_context_depth(void);
 
 /* stream.c */
+extern struct CUstream_st fake_streams[];
+extern size_t fake_streams_used;
+#define EACH_STREAM(each)                                                                          \
+    for (struct CUstream_st *each = fake_streams; each < fake_streams + fake_streams_used; each++)
+bool fake_is_dead(const struct CUstream_st *stream);
 result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out);
+result fake_whole(struct CUctx_st *context, struct CUstream_st **out);
 result fake_new_stream(gpuev__cu_stream *out, struct CUctx_st *context, bool blocking);
-result fake_submit(struct CUstream_st *stream, struct op op);
+void fake_leave_capture(const struct CUgraph_st *graph);
+/* Whether the stream covers another one that is in a capture, which cannot allow that. */
+bool fake_capture_conflict(const struct CUstream_st *stream, bool invalidate);
+
+/* work.c */
+extern uint64_t fake_submitted; /* the serial number of the latest operation */
+/* Whether the work of `other` counts as the stream's own. */
+bool fake_covers(const struct CUstream_st *stream, const struct CUstream_st *other);
+/* Whether any such work is left, up to that serial number. */
+bool fake_is_busy(const struct CUstream_st *stream, uint64_t submitted);
+result fake_submit(struct CUstream_st *stream, struct op op); /* in the legacy stream's order */
 bool fake_reached(struct mark mark);
 void fake_advance(void);
-void fake_stall(const struct CUstream_st *record_on);         /* NULL for a create or a destroy */
-void fake_order_blocking_streams(struct CUstream_st *stream); /* if it is the legacy one */
-void fake_leave_capture(const struct CUgraph_st *graph);
-bool fake_legacy_conflict(const struct CUstream_st *stream, bool invalidate);
+
+/* stall.c */
+enum stall { STALL_HANDLE /* a create or a destroy, with no stream */, STALL_SUBMIT, STALL_QUERY };
+void fake_hold(struct CUstream_st *stream, enum hold until);
+void fake_stall(enum stall kind, struct CUstream_st *stream);
+/* Lets the stalled calls that cover the stream go first. With no stream, all of the context's. */
+void fake_keep_order(const struct CUctx_st *context, const struct CUstream_st *stream);
+bool fake_queue_is_full(const struct CUstream_st *stream);
+int fake_holders(void);
+int fake_stalled_calls(void);
 
 /* event.c */
 result fake_record(struct CUevent_st *event, struct CUstream_st *stream);

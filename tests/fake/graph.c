@@ -33,6 +33,7 @@ static result exchange_mode(unsigned *mode)
 static result begin_capture(gpuev__cu_stream stream, unsigned mode)
 {
     TRY(fake_stream(stream, &stream));
+    fake_keep_order(stream->context, stream);
     if (graphs_used == GRAPHS)
         return 2;
     stream->capture = &graphs[graphs_used++];
@@ -56,7 +57,7 @@ static result end_capture(gpuev__cu_stream stream, struct CUgraph_st **out)
 static result is_capturing(gpuev__cu_stream stream, unsigned *status)
 {
     TRY(fake_stream(stream, &stream));
-    if (fake_legacy_conflict(stream, false))
+    if (fake_capture_conflict(stream, false))
         return 906;
     *status = stream->capture ? 1u + stream->capture->invalid : 0;
     return 0;
@@ -73,6 +74,7 @@ static result replay(const struct CUgraph_st *graph, gpuev__cu_stream stream)
 {
     touch_events(graph);
     TRY(fake_stream(stream, &stream));
+    fake_stall(STALL_SUBMIT, stream);
     for (size_t i = 0; i < graph->count; i++) {
         struct op op = graph->ops[i];
 

@@ -15,11 +15,15 @@ struct CUdevResource_st;
 struct CUdevResourceDesc_st;
 
 #define TEST_SYMBOLS(X)                                                                            \
+    X(cuCtxSynchronize, true, (void))                                                              \
+    X(cuCtxRecordEvent, false, (gpuev__cu_context, gpuev__cu_event))                               \
+    X(cuStreamGetFlags, true, (gpuev__cu_stream, unsigned *))                                      \
     X(cuCtxSetCurrent, true, (gpuev__cu_context))                                                  \
     X(cuCtxCreate_v2, true, (gpuev__cu_context *, unsigned, int))                                  \
     X(cuCtxDestroy_v2, true, (gpuev__cu_context))                                                  \
     X(cuDevicePrimaryCtxReset_v2, true, (int))                                                     \
     X(cuStreamCreate, true, (gpuev__cu_stream *, unsigned))                                        \
+    X(cuStreamDestroy_v2, true, (gpuev__cu_stream))                                                \
     X(cuModuleLoadData, true, (struct CUmod_st **, const void *))                                  \
     X(cuModuleGetFunction, true, (struct CUfunc_st **, struct CUmod_st *, const char *))           \
     X(cuLaunchKernel, true,                                                                        \
@@ -30,7 +34,6 @@ struct CUdevResourceDesc_st;
     X(cuMemAlloc_v2, true, (unsigned long long *, size_t))                                         \
     X(cuMemFree_v2, true, (unsigned long long))                                                    \
     X(cuMemFreeHost, true, (void *))                                                               \
-    X(cuCtxSynchronize, true, (void))                                                              \
     X(cuMemcpyDtoHAsync_v2, true, (void *, unsigned long long, size_t, gpuev__cu_stream))          \
     X(cuMemcpyAsync, true, (unsigned long long, unsigned long long, size_t, gpuev__cu_stream))     \
     X(cuStreamBeginCapture_v2, true, (gpuev__cu_stream, unsigned))                                 \

@@ -178,8 +178,11 @@ TEST_CASES(ON_FAKE, polls_are_bounded_yet_reach_every_entry, 2)
 
     gpuev_event *oldest = held(&streams[0], 0);
     OK(gpuev_queue_new(&queue));
-    for (int i = 1; i < ENTRIES; i++)
-        add_and_free(held(&streams[i % stream_count], 0), NULL);
+    for (int i = 1; i < ENTRIES; i++) {
+        struct stream *next = &streams[i % stream_count];
+
+        add_and_free(i < FAKE_QUEUE_DEPTH ? held(next, 0) : recorded(next, 0), NULL);
+    }
     add_and_free(oldest, &queue);
     stream_release_to(&streams[0], 1);
 

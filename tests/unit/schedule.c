@@ -222,7 +222,7 @@ TEST_CASES(ON_FAKE, rest_of_a_long_list_feeds_neither_on_itself_nor_on_a_pause, 
 FAKE_TEST(long_list_on_one_stream_sleeps_between_batches)
 {
     begin(1);
-    for (int i = 0; i < 2000; i++)
+    for (int i = 0; i < FAKE_QUEUE_DEPTH; i++)
         launch(0, 50 * US);
     HOLDS(finish(ALL) <= 12 && worst_late_ns <= 100 * US);
     end();
