@@ -5,8 +5,10 @@ import static gpuev.Library.C;
 
 import java.util.Map;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
@@ -21,12 +23,60 @@ public final class CompletionQueue implements AutoCloseable {
     /** How long a wait goes on before it looks for an interrupt or a close. */
     static final long SLICE_NS = 20_000_000;
 
+    /** How long a wait goes on before it lets other work have its thread. */
+    static final long TURN_NS = 1_000_000;
+
     private static final long VIRTUAL_POLL_NS = 250_000;
 
     private final Handle handle;
     private final QueueTask task; // null if the caller drives the queue
-    private final Map<Long, CompletableFuture<Void>> futures = new ConcurrentHashMap<>();
+    private final Map<Long, Entry> entries = new ConcurrentHashMap<>(); // until one is taken
+    private final Queue<Entry> setAside = new ConcurrentLinkedQueue<>(); // ended, and not taken
     private final AtomicLong keys = new AtomicLong();
+
+    /** One piece of work. Several threads may deliver it, and the first completes its future. */
+    static final class Entry {
+        private final QueueFuture<Void> future = new QueueFuture<>(this);
+        private final long key;
+        private volatile CompletionQueue queue; // null once it has ended, which publishes `failure`
+        private Exception failure;
+
+        private Entry(CompletionQueue queue) {
+            key = queue.keys.incrementAndGet();
+            this.queue = queue;
+        }
+
+        private synchronized Entry end(Exception cause) {
+            if (queue != null) {
+                failure = cause;
+                queue = null;
+            }
+            return this;
+        }
+
+        /** False if its future was complete already. */
+        boolean deliver() {
+            return future.settle(failure);
+        }
+
+        /** Runs no other entry's callbacks, which might be slow, or wait for the caller's. */
+        boolean deliverWithin(long ns) throws InterruptedException {
+            CompletionQueue owner = queue;
+            try {
+                Entry found = owner == null ? null : owner.findEnded(ns);
+                if (found != null) {
+                    owner.setAside.add(found);
+                }
+            } catch (RuntimeException error) {
+                end(error);
+            }
+            if (queue != null) {
+                return false;
+            }
+            deliver();
+            return true;
+        }
+    }
 
     /** Makes a queue that the caller drives, with {@link #drain}. */
     public CompletionQueue() {
@@ -36,6 +86,7 @@ public final class CompletionQueue implements AutoCloseable {
 
     /**
      * Makes a queue that an executor drives while it has entries, in tasks of about a millisecond.
+     * Each future completes in a task of its own, so callbacks run side by side on its threads.
      * If the executor stops, or refuses or interrupts a task, the futures fail.
      */
     public CompletionQueue(Executor executor) {
@@ -56,39 +107,39 @@ public final class CompletionQueue implements AutoCloseable {
 
     /** Gives a future for the work that is on a stream now, on a recycled event. */
     public CompletableFuture<Void> add(long stream, Option... options) {
-        return addStream(stream, Option.flags(options));
+        return addStream(Library.stream(stream), Option.flags(options));
     }
 
     /** As {@link #add(long, Option...)}, where a default stream is that of this device. */
     public CompletableFuture<Void> add(long stream, int device, Option... options) {
-        return addStream(stream, Option.flags(options) | C.deviceFlag(Library.ordinal(device)));
+        int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
+        return addStream(Library.streamOfDevice(stream), flags);
     }
 
     private CompletableFuture<Void> addStream(long stream, int flags) {
-        return add((queue, key) -> C.addStream(queue, Library.stream(stream), flags, key));
+        return add((queue, key) -> C.addStream(queue, stream, flags, key));
     }
 
     private CompletableFuture<Void> add(LongBinaryOperator adder) {
-        long key = keys.incrementAndGet();
-        CompletableFuture<Void> future = new CompletableFuture<>();
-        futures.put(key, future);
+        Entry entry = new Entry(this);
+        entries.put(entry.key, entry);
         try {
-            Library.check(handle.call(queue -> (int) adder.applyAsLong(queue, key)));
+            Library.check(handle.call(queue -> (int) adder.applyAsLong(queue, entry.key)));
         } catch (RuntimeException error) {
-            forget(key);
+            forget(entry);
             throw error;
         }
-        future.whenComplete((unused, error) -> forget(key));
+        entry.future.whenComplete((unused, error) -> forget(entry));
         if (task != null) {
             task.start();
         }
-        return future;
+        return entry.future;
     }
 
-    private void forget(long key) {
+    private void forget(Entry entry) {
         try {
-            if (futures.remove(key) != null) {
-                handle.call(queue -> C.forget(queue, key));
+            if (entries.remove(entry.end(null).key) != null) {
+                handle.call(queue -> C.forget(queue, entry.key));
             }
         } catch (IllegalStateException closed) {
             // The entry went with the queue.
@@ -97,53 +148,73 @@ public final class CompletionQueue implements AutoCloseable {
 
     /** Counts the futures that are not complete. */
     public int size() {
-        return futures.size();
+        return entries.size();
     }
 
-    /** Waits until an entry has finished, or the timeout passes. Gives how many it completed. */
+    /**
+     * Waits until an entry has finished, or the timeout passes. Gives how many futures it
+     * completed. Their callbacks run in this thread.
+     */
     public int drain(long timeout, TimeUnit unit) throws InterruptedException {
+        Entry first = take(Math.max(unit.toNanos(timeout), 0));
+        if (first == null) {
+            return 0;
+        }
+        first.deliver();
+
+        int count = 1;
+        // No more than are there now, in case each completion adds another.
+        for (int rest = size(); rest > 0 && !handle.isClosed(); rest--, count++) {
+            Entry next = Thread.currentThread().isInterrupted() ? null : take(0);
+            if (next == null) {
+                break;
+            }
+            next.deliver();
+        }
+        return count;
+    }
+
+    /** Gives an entry that has ended, for the caller to deliver, or null after the timeout. */
+    Entry take(long ns) throws InterruptedException {
         long began = System.nanoTime();
-        long ns = Math.max(unit.toNanos(timeout), 0);
-        boolean virtual = VirtualThreads.inOne(); // which must not wait in native code
         for (;;) {
-            if (Thread.interrupted()) {
-                throw new InterruptedException();
-            }
             long left = Math.max(ns - (System.nanoTime() - began), 0);
-            if (deliver(virtual ? 0 : Math.min(left, SLICE_NS))) {
-                int count = 1;
-                // No more than are there now, in case each completion adds another.
-                for (int rest = size(); rest > 0 && !handle.isClosed() && deliver(0); rest--) {
-                    count++;
-                }
-                return count;
+            Entry entry = setAside.poll();
+            if (entry == null) {
+                entry = findEnded(Math.min(left, SLICE_NS));
             }
-            if (left == 0) {
-                return 0;
-            }
-            if (virtual) {
-                LockSupport.parkNanos(Math.min(left, VIRTUAL_POLL_NS));
+            if (entry == null ? left == 0 : entries.remove(entry.key) != null) {
+                return entry;
             }
         }
     }
 
-    private boolean deliver(long ns) {
-        long[] entry = new long[3];
-        if (!Library.check(handle.call(queue -> C.drain(entry, queue, ns)))) {
-            return false;
+    /** It may give null before the timeout. */
+    private Entry findEnded(long ns) throws InterruptedException {
+        boolean virtual = VirtualThreads.inOne(); // which must not wait in native code
+        long[] found = new long[3];
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
         }
-        CompletableFuture<Void> future = futures.remove(entry[0]);
-        int status = (int) entry[1];
-        if (future != null && status == Library.OK) {
-            future.complete(null);
-        } else if (future != null) {
-            future.completeExceptionally(GpuevException.ofCompletion(status, (int) entry[2]));
+        while (Library.check(handle.call(queue -> C.drain(found, queue, virtual ? 0 : ns)))) {
+            Entry entry = entries.get(found[0]);
+            int status = (int) found[1];
+            if (entry != null) {
+                return entry.end(status == Library.OK
+                        ? null
+                        : GpuevException.ofCompletion(status, (int) found[2]));
+            }
         }
-        return true;
+        if (virtual) {
+            LockSupport.parkNanos(Math.min(ns, VIRTUAL_POLL_NS));
+        }
+        return null;
     }
 
     void failAll(Exception cause) {
-        futures.values().forEach(future -> future.completeExceptionally(cause));
+        for (Entry entry : entries.values()) {
+            entry.end(cause).deliver();
+        }
     }
 
     /** Frees the queue. Its futures that are not complete fail with an IllegalStateException. */

@@ -100,7 +100,7 @@ public final class Event implements AutoCloseable {
 
     /** As {@link #record(long)}, where a default stream is that of this device. */
     public void record(long stream, int device) {
-        recordBy(event -> C.record(event, Library.stream(stream), flagsFor(device)));
+        recordBy(event -> C.record(event, Library.streamOfDevice(stream), flagsFor(device)));
     }
 
     private int flagsFor(int device) {
@@ -159,7 +159,7 @@ public final class Event implements AutoCloseable {
 
     /** As {@link #hold(long)}, where a default stream is that of this device. */
     public void hold(long stream, int device) {
-        check(call(event -> C.hold(event, Library.stream(stream), flagsFor(device))));
+        check(call(event -> C.hold(event, Library.streamOfDevice(stream), flagsFor(device))));
     }
 
     /** Gives the time from this record to another. Both need timing, and must be complete. */

@@ -10,7 +10,7 @@ public final class Gpuev {
     /** The legacy default stream, which 0 means too. */
     public static final long STREAM_LEGACY = 1;
 
-    /** The calling thread's default stream. */
+    /** The calling thread's default stream. A virtual thread has none. */
     public static final long STREAM_PER_THREAD = 2;
 
     private Gpuev() {}
@@ -22,14 +22,14 @@ public final class Gpuev {
      */
     public static boolean await(long stream, long timeout, TimeUnit unit, Option... options)
         throws InterruptedException {
-        return awaitStream(stream, Option.flags(options), unit.toNanos(timeout));
+        return awaitStream(Library.stream(stream), Option.flags(options), unit.toNanos(timeout));
     }
 
     /** As the other await(), where a default stream is that of this device. */
     public static boolean await(long stream, int device, long timeout, TimeUnit unit,
         Option... options) throws InterruptedException {
         int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
-        return awaitStream(stream, flags, unit.toNanos(timeout));
+        return awaitStream(Library.streamOfDevice(stream), flags, unit.toNanos(timeout));
     }
 
     private static boolean awaitStream(long stream, int flags, long ns)
@@ -38,7 +38,7 @@ public final class Gpuev {
         if (Thread.interrupted()) {
             throw new InterruptedException();
         }
-        boolean idle = Library.check(C.queryStream(Library.stream(stream), flags));
+        boolean idle = Library.check(C.queryStream(stream, flags));
         if (idle || ns <= 0) {
             return idle;
         }

@@ -24,6 +24,13 @@ final class Handle {
                 free.accept(pointer);
             }
         }
+
+        /** A free can stall, which a call with a timeout must not. */
+        void endCall() {
+            if (users.decrementAndGet() == 0) {
+                Reaper.soon(() -> free.accept(pointer));
+            }
+        }
     }
 
     private final Life life;
@@ -46,7 +53,7 @@ final class Handle {
             try {
                 result = function.applyAsInt(life.pointer);
             } finally {
-                life.release();
+                life.endCall();
             }
         }
         checkOpen();

@@ -31,8 +31,23 @@ abstract class Library {
         return number;
     }
 
-    static long stream(long number) {
+    /**
+     * Checks a stream that comes with a device. A virtual thread may have launched its work on
+     * another carrier, whose per-thread stream is not this one's.
+     */
+    static long streamOfDevice(long number) {
+        if (number == Gpuev.STREAM_PER_THREAD) {
+            VirtualThreads.refuseCarriersStream();
+        }
         return handle(number, Gpuev.STREAM_PER_THREAD);
+    }
+
+    /** Checks one that comes alone, and so may depend on the carrier's current context too. */
+    static long stream(long number) {
+        if (number == 0 || number == Gpuev.STREAM_LEGACY) {
+            VirtualThreads.refuseCarriersStream();
+        }
+        return streamOfDevice(number);
     }
 
     static int ordinal(int device) {

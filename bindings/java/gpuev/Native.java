@@ -51,26 +51,16 @@ final class Native extends Library {
         }
     }
 
-    /** Has a remedy name what Java can pass. */
-    private static String inJava(byte[] sentence) {
-        return new String(sentence, StandardCharsets.UTF_8)
-            .replaceFirst("^gpuev_\\w+: ", "")
-            .replaceAll("GPUEV_(TIMING|HOST_CLOCK|EXTERNAL|PASSIVE|RETRY)\\b", "Option.$1")
-            .replaceAll("\\bprobe( again)? with", "call Gpuev.available()$1 with")
-            .replace("record host work on GPUEV_STREAM_HOST, or ", "")
-            .replace("gpuev_describe()", "Gpuev.describe()");
-    }
-
     @Override
     GpuevException lastFailure(int status) {
         long[] code = new long[1];
-        String sentence = inJava(lastError(code));
+        String sentence = new String(lastError(code), StandardCharsets.UTF_8);
         return new GpuevException(sentence, status, (int) code[0]);
     }
 
     @Override
     String describe(int flags) {
-        return inJava(description(flags));
+        return new String(description(flags), StandardCharsets.UTF_8);
     }
 
     private static native int revision();

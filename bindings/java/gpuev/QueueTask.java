@@ -7,14 +7,15 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /**
  * Drains a queue on an executor while it has entries. It gives the thread back after each turn, so
- * any number of queues and other tasks can share few threads.
+ * any number of queues and other tasks can share few threads. A turn takes one entry, and the next
+ * turn is offered before that entry's callbacks run, so they hold up no other.
  */
-final class QueueTask implements ForkJoinPool.ManagedBlocker {
-    private static final long TURN_NS = 1_000_000, STRANDED_NS = 500_000_000;
+final class QueueTask {
+    private static final long STRANDED_NS = 500_000_000;
     private static final Set<QueueTask> ACTIVE = ConcurrentHashMap.newKeySet();
 
     private enum State { IDLE, OFFERED, RUNNING }
@@ -92,19 +93,62 @@ final class QueueTask implements ForkJoinPool.ManagedBlocker {
     }
 
     private void run() {
-        while (takeTurn()) {
+        for (boolean ourTurn = takeTurn(); ourTurn;) {
+            CompletionQueue.Entry entry = new Block<>(this::takeEntry).run();
             try {
-                ForkJoinPool.managedBlock(this);
-            } catch (InterruptedException interrupt) {
-                queue.failAll(interrupt);
-                Thread.currentThread().interrupt();
-            } catch (RuntimeException error) {
-                queue.failAll(error);
-            }
-            if (!leave(State.RUNNING) || handOver()) {
-                return;
+                ourTurn = leave(State.RUNNING) && !handOver() && takeTurn();
+            } finally {
+                if (entry != null) {
+                    new Block<>(entry::deliver).run();
+                }
             }
         }
+    }
+
+    /** A call that may take long. A ForkJoinPool then finds another thread for its other tasks. */
+    private static final class Block<T> implements ForkJoinPool.ManagedBlocker {
+        private final Supplier<T> call;
+        private boolean made;
+        private T result;
+
+        Block(Supplier<T> call) {
+            this.call = call;
+        }
+
+        T run() {
+            try {
+                ForkJoinPool.managedBlock(this);
+            } catch (InterruptedException stopping) {
+                Thread.currentThread().interrupt();
+            } catch (RejectedExecutionException noSpareThread) {
+                // The call is made all the same.
+            }
+            return made ? result : call.get();
+        }
+
+        @Override
+        public boolean block() {
+            made = true;
+            result = call.get();
+            return true;
+        }
+
+        @Override
+        public boolean isReleasable() {
+            return made;
+        }
+    }
+
+    private CompletionQueue.Entry takeEntry() {
+        try {
+            return queue.take(CompletionQueue.TURN_NS);
+        } catch (InterruptedException interrupt) {
+            queue.failAll(interrupt);
+            Thread.currentThread().interrupt();
+        } catch (RuntimeException error) {
+            queue.failAll(error);
+        }
+        return null;
     }
 
     /** False if this thread must go on: the executor is full, stopping, or runs tasks inline. */
@@ -125,16 +169,5 @@ final class QueueTask implements ForkJoinPool.ManagedBlocker {
         } finally {
             offering[0] = false;
         }
-    }
-
-    @Override
-    public boolean block() throws InterruptedException {
-        queue.drain(TURN_NS, TimeUnit.NANOSECONDS);
-        return true;
-    }
-
-    @Override
-    public boolean isReleasable() {
-        return false;
     }
 }

@@ -46,6 +46,18 @@ final class Reaper {
 
     private Reaper() {}
 
+    /** Has this thread run an action. */
+    static void soon(Runnable action) {
+        Life life = new Life(null) {
+            @Override
+            void release() {
+                action.run();
+            }
+        };
+        life.begin();
+        life.enqueue();
+    }
+
     static Thread daemon(String name, Runnable body) {
         Thread thread = new Thread(body, name);
         thread.setDaemon(true);

@@ -35,6 +35,14 @@ final class VirtualThreads {
         return Thread.currentThread().getClass() == VIRTUAL;
     }
 
+    static void refuseCarriersStream() {
+        if (inOne()) {
+            throw new IllegalArgumentException(
+                "on a virtual thread, this default stream is that of whichever thread carries it: "
+                + "pass an explicit stream, or stream 0 and a device");
+        }
+    }
+
     private static synchronized CompletionQueue sharedQueue() {
         CompletionQueue queue = shared.get();
         if (queue == null) {

@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -24,10 +25,13 @@ import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
+import org.junit.function.ThrowingRunnable;
 
 /** On the fake driver and on a GPU. */
 public class GpuTest {
@@ -237,6 +241,85 @@ public class GpuTest {
         }
     }
 
+    /** Waits without get(), which may run a future's callbacks in the test's own thread. */
+    private static void awaitDone(Future<?> future) throws Exception {
+        for (int i = 0; i < 20_000 && !future.isDone(); i++) {
+            Thread.sleep(1);
+        }
+        future.get(0, SECONDS);
+    }
+
+    @Test
+    public void slowCallbacksDelayNoOtherFuture() throws Exception {
+        for (ExecutorService pool :
+            Arrays.asList(Executors.newFixedThreadPool(8), new ForkJoinPool(1))) {
+            CountDownLatch entered = new CountDownLatch(7);
+            CompletableFuture<Void> end = new CompletableFuture<>();
+            try (CompletionQueue queue = new CompletionQueue(pool)) {
+                other.hold();
+                Future<Void> last = queue.add(other.stream);
+                event.record(work.hold().stream);
+                for (int i = 0; i < 7; i++) {
+                    queue.add(event).thenRun(() -> {
+                        entered.countDown();
+                        while (!end.isDone()) {
+                            LockSupport.parkNanos(1_000_000);
+                        }
+                    });
+                }
+                work.release();
+                assertTrue(entered.await(20, SECONDS));
+                assertFalse(last.isDone());
+                other.release();
+                awaitDone(last);
+            } finally {
+                end.complete(null);
+                pool.shutdown();
+            }
+        }
+    }
+
+    @Test
+    public void callbackJoinsAnotherFutureOnTheOnlyThread() throws Exception {
+        ExecutorService one = Executors.newSingleThreadExecutor();
+        boolean stagesHelp = !System.getProperty("java.specification.version").equals("1.8");
+        for (boolean byCaller : new boolean[] {false, true}) {
+            try (CompletionQueue queue =
+                     byCaller ? new CompletionQueue() : new CompletionQueue(one)) {
+                event.record(work.hold().stream);
+                CompletableFuture<Void> bystander = queue.add(other.hold().stream);
+                CompletableFuture<Void> second = queue.add(other.hold().stream);
+                CompletableFuture<Void> first = queue.add(event).thenRun(() -> {
+                    assertThrows(TimeoutException.class, () -> second.get(5, MILLISECONDS));
+                    soon(other::release);
+                    Thread.currentThread().interrupt();
+                    (stagesHelp ? second.thenApply(unused -> unused) : second).join();
+                    assertTrue(Thread.interrupted() && other.isDone());
+                });
+                bystander.thenRun(first::join);
+                if (byCaller) {
+                    one.submit(() -> queue.drain(20, SECONDS));
+                }
+                work.release();
+                awaitDone(first);
+                awaitDone(bystander);
+                assertEquals(0, (int) one.submit(queue::size).get(20, SECONDS));
+            }
+        }
+        one.shutdown();
+    }
+
+    @Test
+    public void callbackThatJoinsDuringACloseIsReleased() throws Exception {
+        CompletionQueue queue = new CompletionQueue();
+        CompletableFuture<Void> first = queue.add(event), second = queue.add(event);
+        first.whenComplete((unused, error) -> second.join());
+        second.whenComplete((unused, error) -> first.join());
+        threads.submit(queue::close).get(20, SECONDS);
+        assertEquals(IllegalStateException.class, failureOf(first).getClass());
+        assertEquals(IllegalStateException.class, failureOf(second).getClass());
+    }
+
     @Test
     public void streamIsAwaited() throws Exception {
         assertTrue(Gpuev.await(other.stream, 0, SECONDS));
@@ -325,6 +408,39 @@ public class GpuTest {
         for (Future<Boolean> waiter : waiters) {
             assertTrue(waiter.get(20, SECONDS));
         }
+    }
+
+    private static void assertRefused(ThrowingRunnable call) {
+        String said = assertThrows(IllegalArgumentException.class, call).getMessage();
+        assertTrue(said.contains("virtual thread"));
+    }
+
+    @Test
+    public void virtualThreadIsRefusedItsCarriersStreams() throws Exception {
+        Future<Boolean> ordered = virtualThreads().submit(() -> {
+            try (Event mark = Event.onDevice(0); CompletionQueue queue = new CompletionQueue()) {
+                for (long stream : new long[] {0, Gpuev.STREAM_LEGACY, Gpuev.STREAM_PER_THREAD}) {
+                    assertRefused(() -> Gpuev.await(stream, 1, SECONDS));
+                    assertRefused(() -> mark.record(stream));
+                    assertRefused(() -> event.hold(stream));
+                    assertRefused(() -> queue.add(stream));
+                }
+                assertRefused(() -> Gpuev.await(Gpuev.STREAM_PER_THREAD, 0, 1, SECONDS));
+                assertRefused(() -> mark.record(Gpuev.STREAM_PER_THREAD, 0));
+                assertRefused(() -> event.hold(Gpuev.STREAM_PER_THREAD, 0));
+                assertRefused(() -> queue.add(Gpuev.STREAM_PER_THREAD, 0));
+                assertThrows(GpuevException.class, mark::hasCompleted);
+
+                event.hold(0, 0);
+                mark.record(0, 0);
+                queue.add(Gpuev.STREAM_LEGACY, 0);
+                assertFalse(Gpuev.await(0, 0, 20, MILLISECONDS) || mark.hasCompleted());
+                soon(work::release);
+                return Gpuev.await(0, 0, 20, SECONDS) && work.isDone()
+                    && queue.drain(20, SECONDS) == 1;
+            }
+        });
+        assertTrue(ordered.get(60, SECONDS));
     }
 
     @Test

@@ -37,7 +37,7 @@ public class NoGpuTest {
         Event event = new Event();
         GpuevException error = assertThrows(GpuevException.class, () -> event.record(4096));
         assertEquals("GPUEV_ERR_NULL_EVENT", error.status());
-        assertFalse(error.getMessage().matches(".*(GPUEV_|gpuev_describe).*"));
+        assertTrue(error.getMessage().contains("GPU work"));
         assertThrows(GpuevException.class, event::hasCompleted);
         assertThrows(GpuevException.class, () -> Gpuev.await(4096, 1, SECONDS));
         assertThrows(GpuevException.class, () -> Event.borrow(4096));
