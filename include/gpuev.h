@@ -207,9 +207,13 @@ GPUEV_API gpuev_state gpuev_probe(unsigned flags);
  * since a child could not call it again.
  *
  * It calls fork, so the host's fork handlers run, and the host may get a SIGCHLD. It works whatever
- * the host does with that signal, and leaves no zombie. A child that inherits a held lock of the C
- * library is replaced, which can add up to three seconds to the timeout. Windows has no fork, and
- * there this is gpuev_probe(), with no timeout.
+ * the host does with that signal, and leaves no zombie. Windows has no fork, and there this is
+ * gpuev_probe(), with no timeout.
+ *
+ * The driver has the whole timeout to itself. The forks do not count, and neither does time for
+ * which the process is stopped. A child that inherits a held lock of the C library is replaced,
+ * for as long again as the timeout and at most three seconds. If no child gets as far as the
+ * driver, the failure is not remembered.
  *
  * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
  *

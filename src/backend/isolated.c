@@ -77,11 +77,11 @@ static gpuev_state probe_apart(const struct gpuev__backend *backend, unsigned fl
     case GPUEV__CANNOT_ISOLATE:
         return gpuev__probe(backend, flags);
     case GPUEV__JOB_NOT_STARTED:
-        return GPUEV__FAIL(
-            GPUEV_STATE_INIT_FAILED,
-            "init-failed: there is no process for an isolated probe (%s). Remedy: "
-            "try again, raise the limits on processes and memory, or use gpuev_probe().",
-            how);
+        return GPUEV__FAIL(GPUEV_STATE_INIT_FAILED,
+                           "init-failed: there is no process for an isolated probe (%s). Remedy: "
+                           "try again with more time, raise the limits on processes and memory, or "
+                           "probe without isolation.",
+                           how);
     case GPUEV__JOB_HUNG:
         gpuev__set_reason(reason,
                           "allow more time; if the GPU's own tools hang too, read the kernel's log "

@@ -147,6 +147,75 @@ FAKE_TEST(supervisor_that_dies_does_not_condemn_the_driver)
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
 }
 
+static int64_t fork_ns;
+static int slow_forks;
+
+/* As in a process with much memory. */
+static void fork_slowly(void)
+{
+    slow_forks++;
+    sleep_ns(fork_ns);
+}
+
+static void die_at_once(void)
+{
+    raise(SIGKILL);
+}
+
+TEST_CASES(ON_FAKE, spoilt_children_are_replaced_for_a_time_and_not_a_count, 2)
+{
+    fork_ns = variant ? SECONDS : 50 * MS;
+    EQUAL(pthread_atfork(fork_slowly, NULL, die_at_once), 0);
+    EQUAL(gpuev_probe_isolated(0, variant ? GPUEV_FOREVER : 100 * MS), GPUEV_STATE_INIT_FAILED);
+    SAYS("held the child up");
+    HOLDS(slow_forks <= (variant ? 3 : 2));
+    expect_no_child();
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+}
+
+static int stopping_signal;
+
+static void start_slowly(enum fake_call call, bool after)
+{
+    if (call != CALL_cuInit || after)
+        return;
+    if (stopping_signal)
+        kill(0, stopping_signal);
+    sleep_ns(50 * MS);
+}
+
+#define AMPLE_NS (1500 * MS) /* for start_slowly() */
+
+FAKE_TEST(slow_forks_do_not_use_up_the_drivers_time)
+{
+    fork_ns = AMPLE_NS;
+    fake->set_hook(start_slowly);
+    EQUAL(pthread_atfork(fork_slowly, NULL, NULL), 0);
+    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
+}
+
+/* A process group of its own is stopped for longer than the timeout, or ignores Ctrl-Z. */
+TEST_CASES(ON_FAKE, stop_during_a_probe_does_not_condemn_the_driver, 2)
+{
+    pid_t job = fork();
+    int status;
+
+    if (job == 0) {
+        EQUAL(setpgid(0, 0), 0);
+        signal(SIGTSTP, SIG_IGN);
+        stopping_signal = variant ? SIGTSTP : SIGSTOP;
+        fake->set_hook(start_slowly);
+        EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
+        _exit(0);
+    }
+    if (!variant) {
+        HOLDS(waitpid(job, &status, WUNTRACED) == job && WIFSTOPPED(status));
+        sleep_ns(AMPLE_NS);
+        EQUAL(kill(-job, SIGCONT), 0);
+    }
+    HOLDS(waitpid(job, &status, 0) == job && status == 0);
+}
+
 /* The sanitizers keep locks of their own, which a child inherits too. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 static atomic_bool probing = true;

@@ -24,14 +24,16 @@
 #include <unistd.h>
 
 #define DYING_TIME_NS (250 * GPUEV__MS)
+#define LONGEST_NAP_NS (10 * GPUEV__MS)        /* that counts towards a timeout */
+#define LONGEST_RETRYING_NS (3000 * GPUEV__MS) /* of children that never began the job */
 
 /* Linux 5.9 brought the call, and gave it this number on every architecture but Alpha and MIPS. */
 #ifndef SYS_close_range
 #define SYS_close_range 436
 #endif
 
-/* How long a child waits for a lock that it may have inherited, and how many children may try. */
-enum { LOCK_PATIENCE_US = 10000, MOST_FORKS = 300 };
+/* How long a child waits for a lock that it may have inherited. */
+enum { LOCK_PATIENCE_US = 10000 };
 
 struct isolation {
     atomic_bool began;    /* until then, whatever goes wrong is none of the job's doing */
@@ -41,13 +43,21 @@ struct isolation {
     max_align_t result[];
 };
 
-/* True once the child is gone, even if the host has reaped it; false at the deadline. */
-static bool reap_by(pid_t child, int *status, int64_t deadline_ns)
+/*
+ * True once the child is gone, even if the host has reaped it; false once *spent_ns has grown to
+ * the limit. A nap that lasts long means that we were stopped or frozen, and the child with us.
+ * So the time is summed nap by nap, and not read from the clock.
+ */
+static bool reap_within(pid_t child, int *status, int64_t *spent_ns, int64_t limit_ns)
 {
-    while (waitpid(child, status, WNOHANG) == 0) {
-        if (gpuev__now_ns() >= deadline_ns)
+    for (int64_t last_ns = gpuev__now_ns(); waitpid(child, status, WNOHANG) == 0;) {
+        if (*spent_ns >= limit_ns)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = GPUEV__MS}, NULL);
+
+        int64_t now_ns = gpuev__now_ns();
+        *spent_ns += gpuev__min(now_ns - last_ns, LONGEST_NAP_NS);
+        last_ns = now_ns;
     }
     return true;
 }
@@ -61,6 +71,7 @@ static void leave_the_host(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    signal(SIGTSTP, SIG_IGN); /* the host may do so too, and go on waiting for us */
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, NULL);
     for (int fd = 0; fd < 3; fd++) {
@@ -93,7 +104,7 @@ static void try_the_c_library(void)
 }
 
 static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const void *input,
-                                int64_t deadline_ns)
+                                int64_t limit_ns)
 {
     leave_the_host();
     try_the_c_library();
@@ -106,20 +117,22 @@ static _Noreturn void supervise(struct isolation *shared, gpuev__job *job, const
         atomic_store(&shared->finished, true);
     } else if (worker < 0) {
         shared->fork_error = errno;
-    } else if (reap_by(worker, &shared->wait_status, deadline_ns)) {
+    } else if (reap_within(worker, &shared->wait_status, &(int64_t){0}, limit_ns)) {
         shared->reaped = true;
     } else {
         shared->timed_out = true;
         kill(worker, SIGKILL);
-        reap_by(worker, NULL, gpuev__now_ns() + DYING_TIME_NS);
+        reap_within(worker, NULL, &(int64_t){0}, DYING_TIME_NS);
     }
     _exit(0);
 }
 
-static void fork_and_wait(struct isolation *shared, gpuev__job *job, const void *input,
-                          int64_t timeout_ns)
+/* Gives the time that it took. The job has the whole limit to itself, however slow the forks are.
+ */
+static int64_t fork_and_wait(struct isolation *shared, gpuev__job *job, const void *input,
+                             int64_t limit_ns)
 {
-    int64_t deadline_ns = gpuev__deadline(gpuev__now_ns(), timeout_ns);
+    int64_t began_ns = gpuev__now_ns();
     sigset_t all, old;
 
     sigfillset(&all);
@@ -127,18 +140,23 @@ static void fork_and_wait(struct isolation *shared, gpuev__job *job, const void 
 
     pid_t supervisor = fork();
     if (supervisor == 0)
-        supervise(shared, job, input, deadline_ns);
+        supervise(shared, job, input, limit_ns);
     if (supervisor < 0)
         shared->fork_error = errno;
     pthread_sigmask(SIG_SETMASK, &old, NULL);
 
     /* The supervisor keeps the time, unless a fork handler of the host's hangs in it. */
-    if (supervisor > 0 &&
-        !reap_by(supervisor, NULL, gpuev__deadline(deadline_ns, 4 * DYING_TIME_NS))) {
-        shared->timed_out = true;
+    int64_t forking_ns = gpuev__now_ns() - began_ns, waiting_ns = 0;
+    int64_t patience_ns = gpuev__deadline(4 * DYING_TIME_NS, limit_ns);
+    bool gone = supervisor < 0 || reap_within(supervisor, NULL, &waiting_ns, patience_ns);
+
+    if (!gone && atomic_load(&shared->began))
+        gone = reap_within(supervisor, NULL, &(int64_t){0}, patience_ns);
+    if (!gone) {
         kill(supervisor, SIGKILL);
-        reap_by(supervisor, NULL, GPUEV__NEVER);
+        reap_within(supervisor, NULL, &waiting_ns, GPUEV__NEVER);
     }
+    return forking_ns + waiting_ns;
 }
 
 enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void *result,
@@ -152,10 +170,12 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
         snprintf(how, GPUEV__HOW_ROOM, "mmap: %s", strerror(errno));
         return GPUEV__JOB_NOT_STARTED;
     }
-    for (int i = 0; i < MOST_FORKS && !atomic_load(&shared->began) && !shared->timed_out &&
-                    shared->fork_error == 0;
-         i++)
-        fork_and_wait(shared, job, input, timeout_ns);
+
+    int64_t limit_ns = gpuev__deadline(0, timeout_ns), spent_ns = 0;
+    do
+        spent_ns += fork_and_wait(shared, job, input, limit_ns);
+    while (!atomic_load(&shared->began) && shared->fork_error == 0 &&
+           spent_ns < gpuev__min(limit_ns, LONGEST_RETRYING_NS));
     if (atomic_load(&shared->finished)) {
         memcpy(result, shared->result, size);
         ending = GPUEV__JOB_FINISHED;
@@ -169,7 +189,7 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
     } else if (shared->timed_out) {
         ending = GPUEV__JOB_HUNG;
     } else if (!shared->reaped) {
-        snprintf(how, GPUEV__HOW_ROOM, "something ended the child that watched it");
+        snprintf(how, GPUEV__HOW_ROOM, "something ended or held the child that watched it");
         ending = GPUEV__JOB_NOT_STARTED;
     } else if (WIFSIGNALED(shared->wait_status)) {
         snprintf(how, GPUEV__HOW_ROOM, "signal %d", WTERMSIG(shared->wait_status));
