@@ -42,13 +42,17 @@ static const struct {
     {34, GPUEV_STATE_STUB, "stubs folder"},
     {46, GPUEV_STATE_INIT_FAILED, "compute mode"},
     {100, GPUEV_STATE_NO_DEVICE, "CUDA_VISIBLE_DEVICES"},
+    {100, GPUEV_STATE_NO_DEVICE, "MIG mode"},
+    {100, GPUEV_STATE_NO_DEVICE, "video and render groups"},
     {304, GPUEV_STATE_INIT_FAILED, "seccomp"},
+    {801, GPUEV_STATE_INIT_FAILED, "video and render groups"},
     {802, GPUEV_STATE_INIT_FAILED, "fabricmanager"},
     {803, GPUEV_STATE_INIT_FAILED, "reboot after"},
     {804, GPUEV_STATE_INIT_FAILED, "cuda-compat"},
     {805, GPUEV_STATE_INIT_FAILED, "mps-control"},
     {808, GPUEV_STATE_INIT_FAILED, "end some of its clients"},
     {999, GPUEV_STATE_INIT_FAILED, "nvidia_uvm"},
+    {999, GPUEV_STATE_INIT_FAILED, "video and render groups"},
     {70000, GPUEV_STATE_INIT_FAILED, "does not know this code"},
 };
 

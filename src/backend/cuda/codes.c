@@ -14,8 +14,14 @@ struct gpuev__driver gpuev__cu_driver;
 #define HARDWARE_REMEDY                                                                            \
     "restart the program, and check the GPU with nvidia-smi -q and " GPUEV__SYSTEM_LOG
 
+#define RELOAD_UVM                                                                                 \
+    "reload the nvidia_uvm kernel module or reboot, and check that /dev/nvidia-uvm exists"
+#define MAY_OPEN "that this user may open the device (on Jetson, join the video and render groups)"
+
 /* For causes whose cure is a part of Linux alone. */
 #define ON_LINUX(remedy) GPUEV__PER_SYSTEM(remedy, "reinstall the NVIDIA driver, and reboot")
+
+enum { UNKNOWN_ERROR = 999 };
 
 /* A row covers the codes from `first` to `last`. tests/support/codes.h has their names. */
 static const struct meaning {
@@ -38,7 +44,8 @@ static const struct meaning {
      "see its compute mode and its users in nvidia-smi, or choose another device"},
     {100, 100, GPUEV_ERR_NO_GPU, "the driver sees no GPU",
      "check CUDA_VISIBLE_DEVICES, " GPUEV__PER_SYSTEM(
-         "that nvidia-smi lists a GPU, and that a container was started with access to it",
+         "that nvidia-smi -L lists a GPU (in MIG mode, an instance of it), that a container was "
+         "started with access to it, and " MAY_OPEN,
          "and that nvidia-smi lists a GPU")},
     {101, 101, GPUEV_ERR_INVALID, "the driver knows no such device",
      "check the ordinal, and CUDA_VISIBLE_DEVICES for repeated entries"},
@@ -112,11 +119,11 @@ static const struct meaning {
      "check that device, and restart the program"},
     {917, 917, GPUEV_ERR_LOST, "the stream's green context was destroyed",
      "use a stream of a live context"},
-    {999, 999, GPUEV_ERR_DRIVER,
+    {UNKNOWN_ERROR, UNKNOWN_ERROR, GPUEV_ERR_DRIVER,
      "the driver failed without naming a reason, as it may after " GPUEV__PER_SYSTEM(
          "a suspend", "the display's watchdog (TDR) has reset the GPU"),
      GPUEV__PER_SYSTEM(
-         "reload the nvidia_uvm kernel module or reboot, and check that /dev/nvidia-uvm exists",
+         RELOAD_UVM,
          "restart the program, and keep kernels shorter than 2 s or raise TdrDelay in the "
          "registry")},
     {0, UINT32_MAX, GPUEV_ERR_DRIVER, "gpuev does not know this code",
@@ -157,7 +164,7 @@ gpuev_state gpuev__cu_diagnose(int code, struct gpuev__reason *why)
     else if (code == GPUEV__CU_OLD_STUB)
         usual = GPUEV__CU_STUB;
 
-    /* These two mean something else when it is cuInit that gives them. */
+    /* These mean something else when it is cuInit that gives them. */
     if (usual == GPUEV__CU_NO_MEMORY)
         gpuev__set_reason(why,
                           GPUEV__PER_SYSTEM("raise the limit on address space (ulimit -v), and "
@@ -170,6 +177,15 @@ gpuev_state gpuev__cu_diagnose(int code, struct gpuev__reason *why)
             ON_LINUX("look in the kernel's log; with drivers R570 and R580, try loading the "
                      "nvidia_uvm module with the option uvm_disable_hmm=1"),
             "the driver did not initialise");
+    else if (usual == GPUEV__CU_UNSUPPORTED)
+        gpuev__set_reason(
+            why,
+            ON_LINUX("check " MAY_OPEN ", and that the driver is made for this GPU and system"),
+            "the driver cannot start here" GPUEV__PER_SYSTEM(", or may not open the device", ""));
+    else if (usual == UNKNOWN_ERROR && GPUEV__ON_LINUX)
+        gpuev__set_reason(why, "check " MAY_OPEN "; otherwise " RELOAD_UVM,
+                          "the driver failed without naming a reason, as it may if it cannot open "
+                          "the device, or after a suspend");
     else
         gpuev__set_reason(why, meaning_of(usual)->remedy, "%s", meaning_of(usual)->cause);
 
