@@ -252,7 +252,8 @@ GPUEV_API const char *gpuev_state_name(gpuev_state state);
  * Explain the driver's state.
  *
  * It writes "STATE: CAUSE. Remedy: REMEDY." into buf, using at most size bytes. A ready driver has
- * no remedy. It loads the driver, but never initialises it.
+ * no remedy. It loads the driver, but never initialises it. So until someone has, the state of a
+ * driver that loads is "uninitialized"; call gpuev_available() first to learn whether it works.
  *
  * Returns the length of the whole text, as snprintf does.
  */

@@ -13,13 +13,18 @@ void gpuev__find_reason(const struct gpuev__backend *backend, gpuev__state_word 
     if (state == GPUEV_STATE_READY) {
         gpuev__set_reason(out, "", "the driver is initialised and has a GPU");
     } else if (state == GPUEV_STATE_UNINITIALIZED) {
-        gpuev__set_reason(out, "", "the driver is loaded, and nobody has initialised it");
+        gpuev__set_reason(out, "",
+                          "the driver is loaded, and nobody has initialised it, so whether there "
+                          "is a GPU is not known yet");
+        /* Many calls are passive by nature, so this cannot blame the caller's flags. */
         snprintf(out->remedy, sizeof out->remedy,
-                 "probe without GPUEV_PASSIVE, or wait until the host program uses %s",
+                 "to start it, ask whether a GPU is available, with no options; or wait until the "
+                 "program uses %s",
                  backend->vendor->api);
     } else if (state == GPUEV_STATE_FORKED) {
         gpuev__set_reason(
-            out, "exec in the child, or fork before the first use; GPUEV_PASSIVE is safe before it",
+            out,
+            "exec in the child, or fork before the first use; passive calls are safe before it",
             "the parent of this process used the driver before the fork");
     } else {
         gpuev__spin_lock(&backend->driver->lock);

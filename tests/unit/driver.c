@@ -33,6 +33,15 @@ TEST(passive_calls_never_initialise)
     EQUAL(gpuev_probe(GPUEV_PASSIVE), GPUEV_STATE_READY);
 }
 
+TEST(description_as_a_first_call_gives_advice_that_works)
+{
+    CONTAINS(description(), "uninitialized: ");
+    CONTAINS(description(), "ask whether a GPU is available");
+    HOLDS(!strstr(description(), "PASSIVE"));
+    HOLDS(gpuev_available(0));
+    CONTAINS(description(), "ready: ");
+}
+
 TEST(unknown_symbol_is_named)
 {
     HOLDS(!gpuev_driver_symbol("cuNoSuchCall") && !dlerror());
