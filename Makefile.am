@@ -176,7 +176,7 @@ TESTS = tests/scripts/anywhere.sh
 # The library again, with its allocations, its clock and its search folders in the tests' reach.
 tests_libtested_la_SOURCES = src/gpuev.c
 tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
-	-DGPUEV__LINKER_CACHE='"ld.so.cache"' -DGPUEV__CHECKED \
+	-DGPUEV__LINKER_CACHE='"ld.so.cache"' -DGPUEV__ROCM_ROOT='"rocm"' -DGPUEV__CHECKED \
 	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
 tests_libtested_la_LDFLAGS = -static
 

@@ -55,6 +55,8 @@ struct gpuev__vendor {
     bool unsupported;          /* on this system, since gpuev has it on Linux alone */
     const char *oldest;        /* the oldest release that has the required symbols */
     const char *folders;       /* to search after the system's, with colons between */
+    const char *usual_root;    /* with root_variable: the folder that it most often names */
+    const char *release_stem;  /* likewise: how a root's folders for single releases begin */
     const struct gpuev__symbol *symbols;
     size_t symbol_count;
     int fork_code; /* what a start gives, among other times, in a child of the driver's user */

@@ -163,16 +163,47 @@ static bool try_system(struct search *search)
            gpuev__visit_library_folders(search->name, try_system_folders, search);
 }
 
+/* False unless the vendor's variable names a folder, with room left for "/lib". */
+static bool find_root(const struct gpuev__vendor *vendor, char folder[PATH_ROOM])
+{
+    const char *variable = vendor->root_variable;
+    size_t length = variable ? gpuev__variable(variable, folder, PATH_ROOM) : 0;
+
+    return length > 0 && length + sizeof "/lib" <= PATH_ROOM && gpuev__is_absolute_path(folder);
+}
+
 GPUEV__OUT_OF_LINE static bool try_root(struct search *search)
 {
-    const char *variable = search->vendor->root_variable;
     char folder[PATH_ROOM];
-    size_t length = variable ? gpuev__variable(variable, folder, sizeof folder) : 0;
 
-    if (length == 0 || length + sizeof "/lib" > sizeof folder || !gpuev__is_absolute_path(folder))
+    if (!find_root(search->vendor, folder))
         return false;
-    memcpy(folder + length, "/lib", sizeof "/lib");
+    memcpy(folder + strlen(folder), "/lib", sizeof "/lib");
     return try_folders(search, folder, search->name);
+}
+
+/* An install of the runtime alone makes no lib/ in the root, only one in its release's folder. */
+GPUEV__OUT_OF_LINE static bool try_releases(const struct search *search, const char *root)
+{
+    char release[GPUEV__NAME_ROOM] = "", path[PATH_ROOM];
+
+    while (root && gpuev__next_older(root, search->vendor->release_stem, release))
+        if (snprintf(path, sizeof path, "%s/%s/lib/%s", root, release, search->name) < PATH_ROOM &&
+            try_file(search, path, search->name))
+            return true;
+    return false;
+}
+
+GPUEV__OUT_OF_LINE static bool try_roots_releases(struct search *search)
+{
+    char folder[PATH_ROOM];
+
+    return find_root(search->vendor, folder) && try_releases(search, folder);
+}
+
+static bool try_usual_releases(struct search *search)
+{
+    return try_releases(search, search->vendor->usual_root);
 }
 
 static bool try_vendors_folders(struct search *search)
@@ -229,7 +260,9 @@ static void try_everything(struct search *search, const char *chosen_file)
     if (*chosen_file) {
         try_chosen_file(search, chosen_file);
     } else if (!try_each_name(search, try_system) && !try_each_name(search, try_root) &&
-               !try_each_name(search, try_vendors_folders) && vendor->last_resort) {
+               !try_each_name(search, try_roots_releases) &&
+               !try_each_name(search, try_vendors_folders) &&
+               !try_each_name(search, try_usual_releases) && vendor->last_resort) {
         search->name = vendor->last_resort;
         (void)(try_file(search, search->name, search->name) || try_root(search) ||
                (vendor->root_variable && try_vendors_folders(search)));

@@ -174,6 +174,14 @@ typedef bool gpuev__folder_visitor(const char *folders, void *data);
 GPUEV__PRIVATE bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit,
                                                  void *data);
 
+/*
+ * Replaces `name` with the next lower version among the entries of a folder that begin with a
+ * prefix. It starts as "", which gives the highest. False if there is no other.
+ */
+enum { GPUEV__NAME_ROOM = 256 };
+GPUEV__PRIVATE bool gpuev__next_older(const char *folder, const char *prefix,
+                                      char name[GPUEV__NAME_ROOM]);
+
 /* Whether `path` is a file with something in it, and not the same one as `than`. */
 GPUEV__PRIVATE bool gpuev__is_another_file(const char *path, const char *than);
 

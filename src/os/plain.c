@@ -14,6 +14,13 @@ bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit
     return false;
 }
 
+bool gpuev__next_older(const char *folder, const char *prefix, char name[GPUEV__NAME_ROOM])
+{
+    (void)folder, (void)prefix;
+    *name = '\0';
+    return false;
+}
+
 bool gpuev__is_another_file(const char *path, const char *than)
 {
     (void)path, (void)than;

@@ -245,6 +245,40 @@ TEST_CASES(ON_NO_DRIVER, runtime_is_found_under_an_absolute_rocm_path, 3)
     SAYS(variant == 2 ? "was not found" : scratch);
 }
 
+/* The tests' library has rocm/ for /opt/rocm. Each runtime that is added comes before the last. */
+TEST_CASES(ON_NO_DRIVER, runtime_is_found_in_the_newest_releases_folder, 2)
+{
+    static const char *const folders[] = {"core-7.9", "core-7.14", "core-10.0", "."};
+    const char *scratch = enter_scratch(), *root = variant ? "named" : "rocm";
+    char path[1024];
+
+    if (gpuev_probe(GPUEV_HIP | GPUEV_PASSIVE) != GPUEV_STATE_NO_DRIVER)
+        return;
+    EQUAL(mkdir(root, 0700), 0);
+    snprintf(path, sizeof path, "%s/named", scratch);
+    setenv("ROCM_PATH", path, 1);
+    snprintf(path, sizeof path, "%s/core-11.0", root); /* which has no runtime */
+    EQUAL(mkdir(path, 0700), 0);
+    for (int i = 0; i < COUNT(folders); i++) {
+        snprintf(path, sizeof path, "%s/%s", root, folders[i]);
+        HOLDS(mkdir(path, 0700) == 0 || errno == EEXIST);
+        snprintf(path, sizeof path, "%s/%s/lib", root, folders[i]);
+        EQUAL(mkdir(path, 0700), 0);
+        snprintf(path, sizeof path, "%s/%s/lib/libamdhip64.so.7", root, folders[i]);
+        copy_library(STUB_DRIVER, path, NULL);
+        IN_CHILD
+        {
+            int descriptors = count_entries("/proc/self/fd");
+
+            EQUAL(gpuev_probe(GPUEV_HIP | GPUEV_RETRY), GPUEV_STATE_BAD_DRIVER);
+            SAYS(root);
+            SAYS(folders[i]);
+            HOLDS(i < 3 || !strstr(gpuev_last_error(), "core-"));
+            EQUAL(count_entries("/proc/self/fd"), descriptors);
+        }
+    }
+}
+
 BARE_TEST(driver_in_the_process_is_found_behind_a_stub)
 {
     setenv("GPUEV_MODE", "off", 1);

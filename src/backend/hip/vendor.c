@@ -131,6 +131,10 @@ static int hip_start(bool initialise, int *devices, int *version)
     return gpuev__hip_watch_exit() ? 0 : 2; /* out of memory */
 }
 
+#ifndef GPUEV__ROCM_ROOT
+#define GPUEV__ROCM_ROOT "/opt/rocm"
+#endif
+
 static const char *const hip_names[] = {"libamdhip64.so.7", "libamdhip64.so.6", NULL};
 
 const struct gpuev__vendor gpuev__amd = {
@@ -141,7 +145,9 @@ const struct gpuev__vendor gpuev__amd = {
     .last_resort = "libamdhip64.so.5", /* only to say that it is too old */
     .variable = "GPUEV_HIP_RUNTIME",
     .root_variable = "ROCM_PATH",
-    .folders = "/opt/rocm/lib",
+    .folders = GPUEV__ROCM_ROOT "/lib",
+    .usual_root = GPUEV__ROCM_ROOT,
+    .release_stem = "core-",
     .unsupported = !GPUEV__ON_LINUX,
     .oldest = "ROCm 6; ROCm 5 is too old",
     .symbols = hip_symbols,

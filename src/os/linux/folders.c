@@ -7,6 +7,7 @@
 #include "../os.h"
 
 #ifdef GPUEV__LINUX
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -84,6 +85,22 @@ bool gpuev__visit_library_folders(const char *name, gpuev__folder_visitor *visit
 
     return (folders && visit(folders, data)) || visit_programs_folders(visit, data) ||
            visit_cache(name, visit, data);
+}
+
+bool gpuev__next_older(const char *folder, const char *prefix, char name[GPUEV__NAME_ROOM])
+{
+    char best[GPUEV__NAME_ROOM] = "";
+    DIR *entries = opendir(folder);
+
+    if (!entries)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(entries));)
+        if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 &&
+            (!*name || strverscmp(entry->d_name, name) < 0) && strverscmp(entry->d_name, best) > 0)
+            snprintf(best, sizeof best, "%s", entry->d_name);
+    closedir(entries);
+    memcpy(name, best, sizeof best);
+    return *name != '\0';
 }
 
 bool gpuev__is_another_file(const char *path, const char *than)
