@@ -139,10 +139,17 @@ typedef enum gpuev_state {
 /* Since 0.3.0. */
 #define GPUEV_CUDA (1u << 14) /* the call is about CUDA: refuse what is HIP's */
 
+/* Since 0.4.0. */
+#define GPUEV_WHOLE_DEVICE (1u << 15) /* gpuev_sync_begin() only: every stream of the device */
+#define GPUEV_PREFER_CURRENT                                                                       \
+    (1u << 25) /* with GPUEV_ON_DEVICE(): the thread's context if on it                            \
+                */
+
 /*
  * A flag which says that a default stream is that of device n's primary context, whatever context
- * is current. An explicit stream ignores it. Pools take it, and so does every call that has both
- * flags and a stream. The ordinal n is from 0 to 254, and is evaluated once. Since 0.3.0.
+ * is current; with GPUEV_PREFER_CURRENT, unless the current one is on that device, which is what a
+ * framework means by it. An explicit stream ignores it. Pools take it, and so does every call that
+ * has both flags and a stream. The ordinal n is from 0 to 254, and is evaluated once. Since 0.3.0.
  */
 #if defined(__GNUC__) && !defined(__cplusplus)
 #define GPUEV_ON_DEVICE(n) (__builtin_constant_p(n) ? GPUEV__ON_DEVICE(n) : gpuev__on_device(n))
@@ -827,31 +834,107 @@ GPUEV_CHECKED gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, 
                                                     int64_t timeout_ns, size_t *index,
                                                     bool (*stop)(void *user), void *user);
 
+/* ---- Syncs ---- */
+
 /**
  * Wait for the work that is on a stream now.
  *
- * This takes the place of cudaStreamSynchronize. It waits as gpuev_event_wait() does, and not for
- * work that other threads add later. Any number of threads may call it on one stream. The flags may
- * be GPUEV_FRUGAL, a vendor and GPUEV_ON_DEVICE(). It never initialises a driver, creates a context
- * or invalidates a graph capture. A default stream that has no context is idle.
+ * This takes the place of cudaStreamSynchronize, and waits for the same work: not for what other
+ * threads add later, nor for what came later on the legacy stream. It sleeps as gpuev_event_wait()
+ * does. Any number of threads may call it on one stream, which must live until they return. The
+ * flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU, GPUEV_PASSIVE, a vendor and GPUEV_ON_DEVICE(). It
+ * never initialises a driver or creates a context. A default stream that has no context is idle.
  *
- * It asks the stream first. Unless that is idle or the timeout is 0, it then records an event of
- * its own. It can stall before it begins to wait, whatever the timeout, so a watchdog should wait
- * for an event that the working thread has recorded. It keeps as many events as there have been
- * calls at one time, until gpuev_device_release().
+ * A positive timeout holds, whatever other threads are doing in the driver, because a helper thread
+ * makes each call that can stall. So that an idle stream is never called busy, the first answer may
+ * take 20 ms, however short the timeout. Helpers block all signals, and end within two seconds of
+ * their last use. The per-thread stream needs none. A timeout of 0 is the driver's plain query,
+ * which uses no helper and stalls while another thread is stuck launching on that stream.
  *
- * With a negative timeout, GPUEV_OK also brings the side effects of CUDA's sync: the output of
- * device printf is flushed, and memory freed by cudaFreeAsync goes back to the system. No other
- * wait promises them.
+ * A negative timeout uses no helper either. GPUEV_OK then also brings the side effects of CUDA's
+ * sync: the output of device printf is flushed, and memory freed by cudaFreeAsync goes back to the
+ * system. No wait with a timeout promises them.
+ *
+ * A capture that has begun is refused, and stays valid. But as with CUDA's own query and sync, no
+ * thread may begin one during the call: on this stream, or on any blocking stream if this is the
+ * legacy one. That can invalidate the capture, and crash the driver.
+ *
+ * The syncs keep as many native events as there have been calls at one time, until
+ * gpuev_device_release() or until the library is unloaded.
  *
  * Returns GPUEV_OK, GPUEV_PENDING when the timeout passes, or an error of gpuev_event_query(). A
- * capturing stream gives GPUEV_ERR_CAPTURED. With no usable GPU it returns GPUEV_OK, unless the
- * stream may hold GPU work, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
+ * capturing stream gives GPUEV_ERR_CAPTURED, and a helper that cannot be started GPUEV_ERR_SYSTEM.
+ * With no usable GPU it returns GPUEV_OK, unless the stream may hold GPU work or a GPU is required,
+ * which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. A driver that nobody has started is no failure.
  *
  * Since 0.3.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigned flags,
                                              int64_t timeout_ns);
+
+/**
+ * Wait for the work that is on every stream of a device now.
+ *
+ * This takes the place of cudaDeviceSynchronize. GPUEV_DEVICE_CURRENT means the thread's context,
+ * or in a thread that has none, the one that a default stream would mean. An ordinal means that
+ * device's primary context, and the thread's own too if it is on that device. A device that has no
+ * context is idle, and so is GPUEV_DEVICE_HOST.
+ *
+ * The timeout, the side effects and the flags are those of gpuev_stream_sync(), less
+ * GPUEV_ON_DEVICE(). No driver has a query of a device, so a timeout of 0 uses a helper too. Before
+ * CUDA 12.5, and with HIP, the wait is the driver's own, which keeps the timeout but may spin.
+ *
+ * Like CUDA's call, it fails while any thread captures in that context, and invalidates the
+ * capture.
+ *
+ * Returns what gpuev_stream_sync() would, or GPUEV_ERR_INVALID if there is no such device.
+ *
+ * Since 0.4.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t timeout_ns);
+
+/**
+ * Wait for an event that someone else owns.
+ *
+ * This takes the place of cudaEventSynchronize. It keeps a history for the handle, so it costs what
+ * gpuev_event_wait() does. It follows the handle, and so goes on to wait for a record that replaces
+ * the one that it began with. NULL is ready, and so is an event that was never recorded.
+ *
+ * The side effects and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). It makes
+ * no call that can stall, so its timeout holds with no helper.
+ *
+ * Returns what gpuev_event_wait() would, or GPUEV_ERR_NO_GPU for a handle with no usable GPU.
+ *
+ * Since 0.4.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_native_sync(struct CUevent_st *native, unsigned flags,
+                                             int64_t timeout_ns);
+
+/**
+ * Begin a sync, and get an event for its end.
+ *
+ * The event becomes ready when gpuev_stream_sync() with these arguments would give GPUEV_OK. With
+ * GPUEV_WHOLE_DEVICE and a NULL stream it stands for gpuev_device_sync() instead, of the current
+ * device or of the one in GPUEV_ON_DEVICE(). So a sync can be interrupted, or be part of a list or
+ * a queue. Where there is no work, the event may be the null one.
+ *
+ * Only the timeout's sign matters. Unless it is negative, helpers make each call that can stall:
+ * this call returns within 20 ms, and no query, wait or free of the event stalls. If the driver is
+ * held for that long, the event may also cover work that is added afterwards. With a negative
+ * timeout there is no helper, and each of those calls can stall, or wait for the work.
+ *
+ * The sync lasts until the event is freed and no queue holds it, and the rules of
+ * gpuev_stream_sync() for the stream's life and for captures hold until then. gpuev_event_sync()
+ * also flushes device printf. The event cannot be recorded, timed or waited for by a
+ * stream, and has no native handle. That of a per-thread stream answers its own thread alone, and
+ * covers what that thread adds.
+ *
+ * Returns GPUEV_OK, or else stores a failed event and returns an error of those two calls.
+ *
+ * Since 0.4.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_sync_begin(gpuev_event **out, struct CUstream_st *stream,
+                                            unsigned flags, int64_t timeout_ns);
 
 /* ---- Pool ---- */
 
@@ -1078,6 +1161,8 @@ static inline struct CUstream_st *gpuev__own(struct CUstream_st *stream)
     gpuev_stream_wait_stream(gpuev__own(stream), gpuev__own(other))
 #define gpuev_stream_sync(stream, flags, timeout_ns)                                               \
     gpuev_stream_sync(gpuev__own(stream), flags, timeout_ns)
+#define gpuev_sync_begin(out, stream, flags, timeout_ns)                                           \
+    gpuev_sync_begin(out, gpuev__own(stream), flags, timeout_ns)
 #define gpuev_pool_record(pool, stream, out) gpuev_pool_record(pool, gpuev__own(stream), out)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
     gpuev_queue_add_stream(queue, gpuev__own(stream), flags, user)

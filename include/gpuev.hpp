@@ -206,7 +206,9 @@ enum class flags : unsigned {
     frugal = GPUEV_FRUGAL,
     host_clock = GPUEV_HOST_CLOCK,
     hip = GPUEV_HIP,
-    cuda = GPUEV_CUDA
+    cuda = GPUEV_CUDA,
+    whole_device = GPUEV_WHOLE_DEVICE,
+    prefer_current = GPUEV_PREFER_CURRENT
 };
 
 // A default stream is that of this device, whatever is current.
@@ -441,6 +443,15 @@ public:
     {
     }
 
+    // Stands for a sync of the stream, or with flags::whole_device of its device, which a helper
+    // begins.
+    [[nodiscard]] static event begin_sync(stream_ref stream, gpuev::flags kind = flags::none)
+    {
+        event made;
+        detail::check((gpuev_sync_begin)(&made.event_, stream.get(), stream.with(kind), 0));
+        return made;
+    }
+
     [[nodiscard]] static event adopt(native_ref native, gpuev::flags kind = flags::none)
     {
         event made;
@@ -519,17 +530,17 @@ inline bool native_ref::ready() const
 
 inline void native_ref::sync() const
 {
-    event::borrow(*this).sync();
+    wait();
 }
 
 inline void native_ref::wait() const
 {
-    event::borrow(*this).wait();
+    static_cast<void>(wait_for(forever));
 }
 
 inline bool native_ref::wait_for(detail::wide_ns timeout) const
 {
-    return event::borrow(*this).wait_for(timeout);
+    return detail::check(gpuev_native_sync(handle_, vendor_, detail::timeout_ns(timeout)));
 }
 
 // Fails, with the code GPUEV_PENDING, unless both have finished.
@@ -584,6 +595,19 @@ inline void stream_wait(stream_ref stream, stream_ref other)
 inline void stream_sync(stream_ref stream, flags kind = flags::none)
 {
     static_cast<void>(stream_sync(stream, forever, kind));
+}
+
+// In place of cudaDeviceSynchronize. False if the time ran out.
+[[nodiscard]] inline bool device_sync(device which, detail::wide_ns timeout,
+                                      flags kind = flags::none)
+{
+    return detail::check(
+        gpuev_device_sync(int(which), unsigned(kind), detail::timeout_ns(timeout)));
+}
+
+inline void device_sync(device which = device::current, flags kind = flags::none)
+{
+    static_cast<void>(device_sync(which, forever, kind));
 }
 
 namespace detail {

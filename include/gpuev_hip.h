@@ -93,6 +93,12 @@ static inline gpuev_status gpuev__stream_sync(struct gpuev__typed stream, unsign
     return (gpuev_stream_sync)(stream.handle, gpuev__flags_for(stream, flags), timeout_ns);
 }
 
+static inline gpuev_status gpuev__sync_begin(gpuev_event **out, struct gpuev__typed stream,
+                                             unsigned flags, int64_t timeout_ns)
+{
+    return (gpuev_sync_begin)(out, stream.handle, gpuev__flags_for(stream, flags), timeout_ns);
+}
+
 static inline gpuev_status gpuev__pool_record(gpuev_pool *pool, struct gpuev__typed stream,
                                               gpuev_event **out)
 {
@@ -120,6 +126,7 @@ static inline gpuev_status gpuev__add_stream(gpuev_queue *queue, struct gpuev__t
 #undef gpuev_stream_wait
 #undef gpuev_stream_wait_stream
 #undef gpuev_stream_sync
+#undef gpuev_sync_begin
 #undef gpuev_pool_record
 #undef gpuev_queue_add_stream
 
@@ -135,6 +142,10 @@ static inline gpuev_status gpuev__add_stream(gpuev_queue *queue, struct gpuev__t
     gpuev__wait_stream(GPUEV__TYPED(stream), GPUEV__TYPED(other))
 #define gpuev_stream_sync(stream, flags, timeout_ns)                                               \
     gpuev__stream_sync(GPUEV__TYPED(stream), flags, timeout_ns)
+#define gpuev_native_sync(native, flags, timeout_ns)                                               \
+    gpuev_native_sync(GPUEV__ANY_EVENT(native), (flags) | GPUEV__VENDOR(native), timeout_ns)
+#define gpuev_sync_begin(out, stream, flags, timeout_ns)                                           \
+    gpuev__sync_begin(out, GPUEV__TYPED(stream), flags, timeout_ns)
 #define gpuev_pool_record(pool, stream, out) gpuev__pool_record(pool, GPUEV__TYPED(stream), out)
 #define gpuev_queue_add_stream(queue, stream, flags, user)                                         \
     gpuev__add_stream(queue, GPUEV__TYPED(stream), flags, user)

@@ -28,12 +28,19 @@ struct gpuev__native {
     atomic_bool in_graph; /* a graph may hold the handle, and would crash without it */
 };
 
+/* What a sync waits for: a stream of a context, or all of them. */
+struct gpuev__work {
+    gpuev__stream stream;
+    struct gpuev__context context;
+};
+#define GPUEV__EVERY_STREAM GPUEV__STREAM(-2)
+
 struct gpuev__symbol {
     const char *name;
     bool required;
 };
 
-enum { GPUEV__MOST_SYMBOLS = 32 };
+enum { GPUEV__MOST_SYMBOLS = 40 };
 
 /* A library's functions, in the order of its backend's `symbols`. */
 struct gpuev__functions {
@@ -84,12 +91,12 @@ struct gpuev__device_info {
     unsigned lacks; /* of the driver's features */
 };
 
-#define GPUEV__DEVICE_FLAGS (0xffu << 16)
+#define GPUEV__DEVICE_FLAGS (0xffu << 16 | GPUEV_PREFER_CURRENT)
 
 /* The device that GPUEV_ON_DEVICE() names for this stream, or -1. */
 static inline int gpuev__named_device(gpuev__stream stream, unsigned flags)
 {
-    return gpuev__is_default_stream(stream) ? (int)((flags & GPUEV__DEVICE_FLAGS) >> 16) - 1 : -1;
+    return gpuev__is_default_stream(stream) ? (int)(flags >> 16 & 0xffu) - 1 : -1;
 }
 
 /*
@@ -117,10 +124,22 @@ struct gpuev__backend {
     gpuev__outcome (*check_default_stream)(unsigned flags);
 
     /*
-     * GPUEV_OK if the stream is idle, as a default stream is that has no context; otherwise
-     * GPUEV_PENDING. With `sync_if_idle`, GPUEV_OK brings the side effects of the driver's sync.
+     * Finds the contexts whose work a sync means, and cannot stall. Both come with no handle, and
+     * one that stays so has no work. Only GPUEV__EVERY_STREAM can have a second.
      */
-    gpuev__outcome (*query_stream)(gpuev__stream stream, unsigned flags, bool sync_if_idle);
+    gpuev__outcome (*find_work)(gpuev__stream stream, unsigned flags, struct gpuev__context out[2]);
+    /*
+     * These three mean the same in any thread, but for a per-thread stream, and never call the
+     * dynamic linker. With `sync_if_idle`, GPUEV_OK brings the side effects of the driver's sync.
+     */
+    gpuev__outcome (*query_stream)(const struct gpuev__work *work, bool sync_if_idle);
+    /*
+     * Records outside any capture. Clears *exact if the record may wait for more than the work. If
+     * every stream cannot be marked, it gives GPUEV_ERR_UNSUPPORTED and sets no error.
+     */
+    gpuev__outcome (*mark)(const struct gpuev__work *work, struct gpuev__native *native,
+                           bool *exact);
+    gpuev__outcome (*sync_device)(const struct gpuev__context *context);
 
     /* Makes the handle: a new one, or with `import`, another process's. */
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
@@ -133,6 +152,8 @@ struct gpuev__backend {
                              bool *captured);
     gpuev__outcome (*query)(struct gpuev__native *native);
     gpuev__outcome (*sync)(struct gpuev__native *native); /* NULL if it must be polled instead */
+    /* NULL, or what follows such polling, for the side effects of the driver's sync. */
+    void (*settle)(struct gpuev__native *native);
     gpuev__outcome (*stream_wait)(struct gpuev__native *native, gpuev__stream stream,
                                   unsigned flags, bool captured);
     /* Gives GPUEV_ERR_NOT_RECORDED for whatever is wrong with the pair that we could not check. */

@@ -34,4 +34,11 @@ GPUEV__PRIVATE bool gpuev__may_hold_work(unsigned flags, gpuev__stream stream);
 GPUEV__PRIVATE gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
                                                   const struct gpuev__backend **out);
 
+/*
+ * The same for a call that makes no event for its caller, and so starts no driver. It stores NULL
+ * if the stream has no work, and a driver that nobody has started is then no failure.
+ */
+GPUEV__PRIVATE gpuev_status gpuev__choose_started(unsigned flags, gpuev__stream stream,
+                                                  const struct gpuev__backend **out);
+
 #endif

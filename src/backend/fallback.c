@@ -26,7 +26,7 @@ static gpuev_status refuse_to_fall_back(void)
 
     snprintf(last->text + length, sizeof last->text - length,
              " The stream may hold GPU work, so no null event can stand in; if a driver has been "
-             "loaded or started since, probe with GPUEV_RETRY.");
+             "loaded or started since, probe it anew (GPUEV_RETRY in C).");
     last->author = NULL;
     return GPUEV_ERR_NO_GPU;
 }
@@ -62,4 +62,27 @@ gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream stream,
         backend->driver->settings.required)
         return GPUEV_ERR_NO_GPU;
     return gpuev__may_hold_work(backend->flag, stream) ? refuse_to_fall_back() : GPUEV_OK;
+}
+
+gpuev_status gpuev__choose_started(unsigned flags, gpuev__stream stream,
+                                   const struct gpuev__backend **out)
+{
+    const struct gpuev__backend *backend = gpuev__backend_for(flags);
+
+    *out = NULL;
+    if (stream == GPUEV_STREAM_HOST)
+        return GPUEV_OK;
+
+    gpuev_state state = gpuev__state_in(gpuev__decide(backend, GPUEV_PASSIVE));
+    if (state == GPUEV_STATE_READY) {
+        *out = backend;
+        return GPUEV_OK;
+    }
+
+    bool demanded = state == GPUEV_STATE_MISCONFIGURED || (flags & GPUEV_REQUIRE_GPU) ||
+                    backend->driver->settings.required;
+    if ((!demanded || state == GPUEV_STATE_UNINITIALIZED) &&
+        !gpuev__may_hold_work(backend->flag, stream))
+        return GPUEV_OK;
+    return gpuev__choose_backend(flags | GPUEV_PASSIVE | GPUEV_REQUIRE_GPU, stream, out);
 }

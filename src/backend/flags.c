@@ -9,11 +9,11 @@ static const char *objection_to(unsigned flags)
     if (vendors & (vendors - 1))
         return "the flags, the streams or the pool are of different vendors; keep to one";
     if (flags & GPUEV__BAD_DEVICE)
-        return "GPUEV_ON_DEVICE() was given no device; pass an ordinal from 0 to 254";
+        return "the device (GPUEV_ON_DEVICE() in C) is out of range; pass an ordinal from 0 to 254";
     if ((flags & GPUEV_TIMING) && (flags & GPUEV_INTERPROCESS))
-        return "an interprocess event cannot be timed; drop GPUEV_TIMING";
+        return "an interprocess event cannot be timed; drop the timing (GPUEV_TIMING in C)";
     if ((flags & GPUEV_HOST_CLOCK) && !(flags & GPUEV_TIMING))
-        return "GPUEV_HOST_CLOCK is a fallback for timing; add GPUEV_TIMING";
+        return "the host's clock is a fallback for timing; add timing (GPUEV_TIMING in C)";
     return NULL;
 }
 

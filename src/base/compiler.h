@@ -66,6 +66,19 @@
 #define GPUEV__PRINTF(text, first)
 #endif
 
+/*
+ * Functions that run when the library is unloaded or the process exits: among the others of the
+ * same file, or after them and after its exit handlers. Only Linux lets them call a driver.
+ */
+#ifdef GPUEV__LINUX
+#define GPUEV__DESTRUCTOR __attribute__((destructor))
+#define GPUEV__LAST_DESTRUCTOR __attribute__((destructor(101)))
+#elif defined(__GNUC__) || defined(__clang__)
+#define GPUEV__LAST_DESTRUCTOR __attribute__((unused))
+#else
+#define GPUEV__LAST_DESTRUCTOR inline
+#endif
+
 /* How a driver's functions are called. */
 #ifdef GPUEV__WINDOWS
 #define GPUEV__DRIVER_CALL __stdcall

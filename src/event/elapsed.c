@@ -10,8 +10,9 @@ static gpuev_status check_timed(const gpuev_event *event)
     if (status != GPUEV_OK)
         return status;
     if (!(event->native.flags & GPUEV_TIMING))
-        return GPUEV__FAIL(GPUEV_ERR_NOT_TIMED,
-                           "the event keeps no timestamp: make both events with GPUEV_TIMING");
+        return GPUEV__FAIL(
+            GPUEV_ERR_NOT_TIMED,
+            "the event keeps no timestamp: make both events with timing (GPUEV_TIMING in C)");
     if (gpuev__id(word) == 0 && !gpuev__load_relaxed(&event->native.shared))
         return GPUEV__FAIL(GPUEV_ERR_NOT_RECORDED,
                            "the event was never recorded: record both events first");
@@ -30,7 +31,8 @@ gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *
         return status;
     if (!start || !end)
         return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
-                           "a null event has no timestamp: make both events with GPUEV_HOST_CLOCK");
+                           "a null event has no timestamp: make both events with the host's clock "
+                           "as a fallback (GPUEV_HOST_CLOCK in C)");
     status = check_timed(start);
     if (status == GPUEV_OK)
         status = check_timed(end);

@@ -45,6 +45,7 @@ struct gpuev_event {
     gpuev_pool *pool; /* that takes it back, or NULL */
     unsigned shard;   /* of that pool */
     bool owned;       /* the native handle is ours to destroy */
+    atomic_bool held; /* a sync's record or question is stalled; only for a timeout to say */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -115,6 +116,11 @@ static inline void gpuev__trace_event(gpuev_trace_kind kind, gpuev_status status
 
 /* word.c: what the word says. */
 
+static inline uint64_t gpuev__failure_of(gpuev__outcome outcome)
+{
+    return (uint64_t)(uint32_t)outcome.code << 32 | (uint32_t)-outcome.status;
+}
+
 /* Gives the word once no record is under way. */
 GPUEV__PRIVATE uint64_t gpuev__settled_word(const gpuev_event *event);
 /* The failure or the capture that a word tells of, as the last error; or else GPUEV_OK. */
@@ -131,7 +137,9 @@ static inline gpuev_status gpuev__check_made(const gpuev_event *event)
 
 /* life.c: an event's memory and its handle. */
 
-/* An event with no handle yet, or NULL. */
+/* Makes an event with no handle yet: in the caller's memory, or in new memory if there is any. */
+GPUEV__PRIVATE void gpuev__event_init(gpuev_event *event, const struct gpuev__backend *backend,
+                                      const struct gpuev__context *context, unsigned flags);
 GPUEV__PRIVATE gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
                                             const struct gpuev__context *context, unsigned flags);
 /* Makes an event: a new one, or with `import`, another process's. */
@@ -146,6 +154,8 @@ GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
 GPUEV__PRIVATE void gpuev__destroy_later(gpuev_event *event);
 /* For a caller that has just made or destroyed a handle, and so has paid that price anyway. */
 GPUEV__PRIVATE void gpuev__destroy_leftovers(const struct gpuev__backend *backend);
+/* Gives a new event someone else's handle. */
+GPUEV__PRIVATE gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, bool owned);
 /* Notes that others have the handle. */
 GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
 
@@ -169,6 +179,9 @@ GPUEV__PRIVATE gpuev_status gpuev__record_on_host(gpuev_event *event, gpuev__str
 /* For a GPU event. */
 GPUEV__PRIVATE gpuev_status gpuev__record_on_gpu(gpuev_event *event, gpuev__stream stream,
                                                  unsigned flags, gpuev_status status);
+/* Stands for a stream in its context, or for all of them. Never 0. */
+GPUEV__PRIVATE uint64_t gpuev__stream_key(gpuev__stream stream,
+                                          const struct gpuev__context *context);
 /* Threads are numbered from 1, as they first ask. */
 GPUEV__PRIVATE unsigned gpuev__thread_number(void);
 
@@ -188,7 +201,7 @@ GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out
                                              const struct gpuev__backend *backend,
                                              const struct gpuev__context *context, unsigned flags);
 GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event, bool may_stall);
-/* The pool of gpuev_stream_sync(), for a backend that is ready in this process. */
+/* The pool of the syncs, for a backend that is ready in this process. */
 GPUEV__PRIVATE gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend);
 /* Destroys the idle events that those pools keep for a device. */
 GPUEV__PRIVATE void gpuev__drop_kept_events(int device);

@@ -9,10 +9,11 @@ GPUEV__OUT_OF_LINE static gpuev_status check_no_gpu_work(unsigned flags, gpuev__
 {
     if (!gpuev__may_hold_work(flags, stream))
         return GPUEV_OK;
-    return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
-                       "a null or host event cannot stand for a stream that may hold GPU work: "
-                       "record host work on GPUEV_STREAM_HOST, or see gpuev_describe() for why the "
-                       "event is not a GPU's");
+    return GPUEV__FAIL(
+        GPUEV_ERR_NULL_EVENT,
+        "a null or host event cannot stand for a stream that may hold GPU work: "
+        "record host work on the host stream (GPUEV_STREAM_HOST in C), or see the driver's "
+        "description (gpuev_describe() in C) for why the event is not a GPU's");
 }
 
 /* It takes effect in one step, so a child that is forked meanwhile can go on using the event. */

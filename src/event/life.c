@@ -4,23 +4,30 @@
 
 #include <stdlib.h>
 
+void gpuev__event_init(gpuev_event *event, const struct gpuev__backend *backend,
+                       const struct gpuev__context *context, unsigned flags)
+{
+    unsigned kind = gpuev__kind(backend, flags);
+
+    *event = (gpuev_event){
+        .word = GPUEV__DONE,
+        .owned = backend != NULL,
+        .refs = 1,
+        .backend = backend,
+        .native = {.context = *context,
+                   .device = -1,
+                   .flags = (uint16_t)kind,
+                   .shared = (kind & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
+    };
+}
+
 gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
                              const struct gpuev__context *context, unsigned flags)
 {
     gpuev_event *event = malloc(sizeof *event);
-    unsigned kind = gpuev__kind(backend, flags);
 
     if (event)
-        *event = (gpuev_event){
-            .word = GPUEV__DONE,
-            .owned = backend != NULL,
-            .refs = 1,
-            .backend = backend,
-            .native = {.context = *context,
-                       .device = -1,
-                       .flags = (uint16_t)kind,
-                       .shared = (kind & (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)) != 0},
-        };
+        gpuev__event_init(event, backend, context, flags);
     return event;
 }
 
@@ -83,6 +90,17 @@ void gpuev__share(gpuev_event *event)
     /* Whoever has an external event's handle can put it into a graph, unseen. */
     if (event->native.flags & GPUEV_EXTERNAL)
         atomic_store(&event->native.in_graph, true);
+}
+
+gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, bool owned)
+{
+    const struct gpuev__backend *backend = event->backend;
+    gpuev_status status = backend->check_handle ? backend->check_handle(handle).status : GPUEV_OK;
+
+    event->native.handle = handle;
+    event->owned = owned && status == GPUEV_OK;
+    gpuev__share(event);
+    return status;
 }
 
 unsigned gpuev_event_flags(const gpuev_event *event)

@@ -25,20 +25,20 @@ GPUEV__INLINE bool is_host_work(const struct request *request)
 static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *backend,
                                 const struct request *request)
 {
-    gpuev_status status =
-        backend->check_handle ? backend->check_handle(request->handle).status : GPUEV_OK;
+    gpuev_event *event = gpuev__allocate(backend, &GPUEV__NO_CONTEXT, request->flags);
 
-    if (status != GPUEV_OK)
+    if (!event)
+        return GPUEV__OUT_OF_MEMORY("an event");
+
+    gpuev_status status = gpuev__wrap(event, request->handle, request->owned);
+    if (status != GPUEV_OK) {
+        gpuev__destroy(event);
         return status;
+    }
     /* Its maker has just paid for a handle, and a program may get all of its events this way. */
     if (request->owned)
         gpuev__destroy_leftovers(backend);
-    *out = gpuev__allocate(backend, &GPUEV__NO_CONTEXT, request->flags);
-    if (!*out)
-        return GPUEV__OUT_OF_MEMORY("an event");
-    (*out)->native.handle = request->handle;
-    (*out)->owned = request->owned;
-    gpuev__share(*out);
+    *out = event;
     return GPUEV_OK;
 }
 

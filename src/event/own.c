@@ -9,7 +9,7 @@ void gpuev__release(gpuev_event *event, bool may_stall)
         return;
     if (event->pool) {
         gpuev__pool_take_back(event, may_stall);
-    } else if (may_stall && event->owned) {
+    } else if (may_stall && event->owned && event->native.handle) {
         gpuev__destroy_leftovers(event->backend);
         gpuev__destroy(event);
     } else {
@@ -27,7 +27,7 @@ void gpuev_event_free(gpuev_event *event)
 
 gpuev__handle gpuev_event_native(gpuev_event *event)
 {
-    if (!event || !event->backend)
+    if (!event || !event->native.handle)
         return NULL;
     gpuev__share(event);
     return event->native.handle;
@@ -37,8 +37,9 @@ gpuev__handle gpuev_event_detach(gpuev_event *event)
 {
     if (!gpuev__is_allocated(event))
         return NULL;
-    if (gpuev__is_host(event)) {
-        gpuev__set_error(0, "gpuev_event_detach: a host event has no native handle; free it");
+    if (!event->native.handle) {
+        gpuev__set_error(0, "gpuev_event_detach: %s has no native handle; free it",
+                         gpuev__is_host(event) ? "a host event" : "a sync's event");
         return NULL;
     }
     if (atomic_load(&event->refs) != 1) {
@@ -58,15 +59,17 @@ gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out)
     if (!out)
         return GPUEV__NULL_ARGUMENT(__func__, "out");
     if (!event)
-        return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT, "a null event cannot be exported: see "
-                                                 "gpuev_describe() for why the event is null");
+        return GPUEV__FAIL(GPUEV_ERR_NULL_EVENT,
+                           "a null event cannot be exported: the driver's description "
+                           "(gpuev_describe() in C) says why the event is null");
 
     gpuev_status status = gpuev__check_made(event);
     if (status != GPUEV_OK)
         return status;
     if (!(event->native.flags & GPUEV_INTERPROCESS))
-        return GPUEV__FAIL(GPUEV_ERR_INVALID,
-                           "this event cannot be exported: make it with GPUEV_INTERPROCESS");
+        return GPUEV__FAIL(
+            GPUEV_ERR_INVALID,
+            "this event cannot be exported: make it an interprocess one (GPUEV_INTERPROCESS in C)");
     return event->backend->export_handle(&event->native, out).status;
 }
 

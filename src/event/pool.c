@@ -252,6 +252,7 @@ gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend)
 {
     size_t index = 0;
 
+    gpuev__watch_for_unload();
     while (gpuev__backends[index] != backend)
         index++;
     if (is_inherited(&kept_pools[index]))

@@ -12,8 +12,10 @@ unsigned gpuev__thread_number(void)
     return number;
 }
 
-static uint64_t key_of(gpuev__stream stream, const struct gpuev__context *context)
+uint64_t gpuev__stream_key(gpuev__stream stream, const struct gpuev__context *context)
 {
+    if (stream == GPUEV__EVERY_STREAM)
+        return (uintptr_t)context->handle | UINT64_C(1) << 62;
     if (!gpuev__is_default_stream(stream))
         return (uintptr_t)stream;
 
@@ -32,20 +34,20 @@ gpuev_status gpuev__record_on_gpu(gpuev_event *event, gpuev__stream stream, unsi
     bool captured = false;
 
     if (status == GPUEV_OK && stream == GPUEV_STREAM_HOST)
-        outcome = GPUEV__REFUSAL(GPUEV_ERR_INVALID, "a GPU event cannot be recorded on the host "
-                                                    "stream: make the event for GPUEV_DEVICE_HOST");
+        outcome = GPUEV__REFUSAL(GPUEV_ERR_INVALID,
+                                 "a GPU event cannot be recorded on the host "
+                                 "stream: make the event for the host (GPUEV_DEVICE_HOST in C)");
     else if (status == GPUEV_OK)
         outcome = event->backend->record(&event->native, stream, flags, &captured);
 
     uint64_t word = id << GPUEV__ID_SHIFT | (captured ? GPUEV__CAPTURED : 0);
     /* The driver still holds the earlier record, whose "ready" would be false for this work. */
     if (outcome.status != GPUEV_OK) {
-        gpuev__store_relaxed(&event->failure,
-                             (uint64_t)(uint32_t)outcome.code << 32 | (uint32_t)-outcome.status);
+        gpuev__store_relaxed(&event->failure, gpuev__failure_of(outcome));
         word = id << GPUEV__ID_SHIFT | GPUEV__FAILED;
     } else {
         gpuev__store_relaxed(&event->native.stream, stream);
-        gpuev__store_relaxed(&event->stream_key, key_of(stream, &event->native.context));
+        gpuev__store_relaxed(&event->stream_key, gpuev__stream_key(stream, &event->native.context));
         gpuev__store_relaxed(&event->recorded_ns, gpuev__now_ns());
     }
     /* The last access: a thread that waits for this record may now free the event. */

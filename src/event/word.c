@@ -26,9 +26,10 @@ gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word)
 {
     /* Asking the driver about such an event would invalidate the capture. */
     if (word & GPUEV__CAPTURED)
-        return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED,
-                              "the event was last recorded inside a graph capture, where no work "
-                              "runs: record it again outside, or make it with GPUEV_EXTERNAL");
+        return GPUEV__REFUSAL(
+            GPUEV_ERR_CAPTURED,
+            "the event was last recorded inside a graph capture, where no work "
+            "runs: record it again outside, or make it an external event (GPUEV_EXTERNAL in C)");
     if (!(word & GPUEV__FAILED))
         return gpuev__just(GPUEV_OK);
 

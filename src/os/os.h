@@ -9,6 +9,7 @@
 #include "../base/error.h"
 
 #ifdef GPUEV__LINUX
+#include <semaphore.h>
 #define GPUEV__ON_LINUX true
 #else
 #define GPUEV__ON_LINUX false
@@ -74,6 +75,38 @@ GPUEV__PRIVATE void gpuev__no_cancel_end(struct gpuev__no_cancel saved);
 
 /* Calls body and then finish; or just finish, if the thread is cancelled inside body. */
 GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data);
+
+/* A thread of our own, which no signal reaches. This lives on its stack. */
+struct gpuev__thread {
+    void *pin; /* keeps our code in memory until the thread has left it, or is NULL */
+#ifdef GPUEV__LINUX
+    pthread_t id;
+    sem_t bell;
+#else
+    void *bell;
+#endif
+};
+
+typedef void gpuev__thread_body(struct gpuev__thread *self);
+
+/* The pointer to the body must last for good. */
+GPUEV__PRIVATE gpuev_status gpuev__thread_start(gpuev__thread_body *const *body);
+
+/* In the thread: sleeps until someone rings, which gives true, or for about a second. */
+GPUEV__PRIVATE bool gpuev__thread_park(struct gpuev__thread *thread);
+GPUEV__PRIVATE void gpuev__thread_ring(struct gpuev__thread *thread);
+
+/* A thread that ends with no pin must be joined, by way of a copy of its structure. */
+GPUEV__PRIVATE void gpuev__thread_join(const struct gpuev__thread *thread);
+
+/* ---- Unloading ---- */
+
+/* Opens the library or plugin that holds this code, as a thread's pin. NULL if there is no need. */
+GPUEV__PRIVATE void *gpuev__pin_own_code(void);
+
+/* For whoever keeps something. After it, a last destructor can tell an unload from an exit. */
+GPUEV__PRIVATE void gpuev__watch_for_unload(void);
+GPUEV__PRIVATE bool gpuev__is_unloading(void);
 
 /* ---- Forks ---- */
 

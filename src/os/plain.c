@@ -33,4 +33,23 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
     (void)job, (void)input, (void)result, (void)size, (void)timeout_ns, (void)how;
     return GPUEV__CANNOT_ISOLATE;
 }
+
+/* Every thread has its pin from the start, and nothing is done at an unload. */
+
+void gpuev__thread_join(const struct gpuev__thread *thread)
+{
+    (void)thread;
+}
+
+void *gpuev__pin_own_code(void)
+{
+    return NULL;
+}
+
+void gpuev__watch_for_unload(void) {}
+
+bool gpuev__is_unloading(void)
+{
+    return false;
+}
 #endif

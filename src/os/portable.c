@@ -84,6 +84,25 @@ void gpuev__alarm_close(struct gpuev__alarm *alarm)
     close(alarm->writing_fd);
 }
 
+/* ---- Threads: with no driver, none is ever wanted ---- */
+
+gpuev_status gpuev__thread_start(gpuev__thread_body *const *body)
+{
+    (void)body;
+    return GPUEV__FAIL(GPUEV_ERR_UNSUPPORTED, "gpuev starts no thread on this system");
+}
+
+bool gpuev__thread_park(struct gpuev__thread *thread)
+{
+    (void)thread;
+    return false;
+}
+
+void gpuev__thread_ring(struct gpuev__thread *thread)
+{
+    (void)thread;
+}
+
 /* ---- Libraries: there are none to find ---- */
 
 bool gpuev__cannot_load(struct gpuev__reason *why)

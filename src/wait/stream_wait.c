@@ -55,18 +55,21 @@ gpuev_status gpuev_stream_wait_stream(gpuev__stream stream, gpuev__stream other)
 
 gpuev_status gpuev_stream_wait_stream_for(unsigned flags, gpuev__stream stream, gpuev__stream other)
 {
-    const struct gpuev__backend *backend = gpuev__backend_for(flags);
-    gpuev_status status = gpuev__accept_flags(__func__, flags, GPUEV__STREAM_FLAGS);
+    const struct gpuev__backend *backend = NULL;
+    gpuev_status status = gpuev__accept_flags(
+        __func__, flags, GPUEV__STREAM_FLAGS | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE);
     gpuev_event *event = NULL;
 
     if (status != GPUEV_OK || other == GPUEV_STREAM_HOST)
         return status;
-    if (!gpuev__may_hold_work(backend->flag, stream) && !gpuev__may_hold_work(backend->flag, other))
-        return GPUEV_OK;
+    status = gpuev__choose_started(flags, other, &backend);
+    if (status == GPUEV_OK && !backend)
+        status = gpuev__choose_started(flags, stream, &backend);
+    if (!backend)
+        return status;
 
     flags |= GPUEV_PASSIVE;
-    status = gpuev__choose_backend(flags | GPUEV_REQUIRE_GPU, other, &backend);
-    if (status == GPUEV_OK && gpuev__is_default_stream(other))
+    if (gpuev__is_default_stream(other))
         status = backend->check_default_stream(flags).status;
     if (status == GPUEV_OK)
         status = gpuev_event_new_recorded(&event, other, flags);

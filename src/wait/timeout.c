@@ -25,6 +25,8 @@ static struct phrase stream_phrase(gpuev__stream stream)
 {
     struct phrase phrase = {" on the default stream"};
 
+    if (stream == GPUEV__EVERY_STREAM)
+        return (struct phrase){" on the device"};
     if (stream == GPUEV_STREAM_PER_THREAD)
         return (struct phrase){" on a per-thread default stream"};
     if (!gpuev__is_default_stream(stream))
@@ -36,32 +38,44 @@ static struct phrase stream_phrase(gpuev__stream stream)
 gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
                               const struct gpuev__watch *stuck)
 {
-    struct phrase where = {""}, state, usual = {""};
+    struct phrase passed = {""}, where = {""}, state, usual = {""};
     struct gpuev__forecast forecast;
+    const gpuev_event *event = stuck->record.event;
+    /* A sync, which has no handle, begins at any time after its work has. */
+    bool age_known = stuck->stream_key != 0 && event->native.handle;
 
     if (stuck->stream_key != 0) {
         where = stream_phrase(stuck->stream);
         gpuev__recall(stuck->stream_key, stuck->recorded_ns, &forecast);
         if (forecast.count >= JOBS_TO_TELL_THE_USUAL)
-            usual = duration_phrase(", where that stream's jobs usually take",
+            usual = duration_phrase(stuck->stream == GPUEV__EVERY_STREAM
+                                        ? ", where its jobs usually take"
+                                        : ", where that stream's jobs usually take",
                                     forecast.lengths_us[forecast.count / 2] * GPUEV__US);
     }
     if (stuck->blind_ns != 0)
         state = (struct phrase){"cannot be asked about until a graph capture ends"};
     else
-        state = duration_phrase(stuck->stream_key != 0 ? "has been pending for"
-                                                       : "has been pending for at least",
-                                gpuev__now_ns() - stuck->recorded_ns);
+        state =
+            duration_phrase(age_known ? "has been pending for" : "has been pending for at least",
+                            gpuev__now_ns() - stuck->recorded_ns);
+    if (timeout_ns != 0)
+        snprintf(passed.text, sizeof passed.text, "the timeout of %lld ns passed, and ",
+                 (long long)timeout_ns);
     return GPUEV__FAIL(GPUEV_PENDING,
-                       "the timeout of %lld ns passed, and %s%s %s%s: the work goes on, so wait "
+                       "%s%s%s %s%s%s: the work goes on, so wait "
                        "again, or treat the GPU as hung",
-                       (long long)timeout_ns, name, where.text, state.text, usual.text);
+                       passed.text, name, where.text, state.text, usual.text,
+                       gpuev__load_relaxed(&event->held)
+                           ? ", and the driver was held, as it is while another thread is stuck "
+                             "in a free, a pageable copy or a launch"
+                           : "");
 }
 
 gpuev_status gpuev__stream_is_busy(gpuev__stream stream)
 {
     return GPUEV__FAIL(GPUEV_PENDING,
-                       "the timeout of 0 ns passed, and the work%s is unfinished: it goes on, so "
+                       "the work%s is unfinished: it goes on, so "
                        "wait again",
                        stream_phrase(stream).text);
 }

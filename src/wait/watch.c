@@ -12,10 +12,11 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
         return;
 
     /* A record under way has not yet said where it is, and a shared event's may be anyone's. */
-    bool known =
-        !(gpuev__word(event) & GPUEV__RECORDING) && !gpuev__load_relaxed(&event->native.shared);
+    bool shared = gpuev__load_relaxed(&event->native.shared);
+    bool known = !(gpuev__word(event) & GPUEV__RECORDING) && !shared;
     watch->stream = gpuev__load_relaxed(&event->native.stream);
     watch->stream_key = known ? gpuev__load_relaxed(&event->stream_key) : 0;
+    watch->history_key = shared ? (uintptr_t)event->native.handle : watch->stream_key;
     watch->recorded_ns = known ? gpuev__load_relaxed(&event->recorded_ns) : 0;
     watch->start_ns = watch->blind_ns = 0;
     watch->frugal = event->native.flags & GPUEV_FRUGAL;
@@ -57,9 +58,9 @@ gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
         watch->looked_ns = now_ns;
         if (watch->recorded_ns == 0)
             watch->recorded_ns = now_ns;
-    } else if (outcome.status == GPUEV_OK && watch->start_ns != 0 && watch->stream_key != 0) {
+    } else if (outcome.status == GPUEV_OK && watch->start_ns != 0 && watch->history_key != 0) {
         gpuev__learn(
-            watch->stream_key, watch->recorded_ns, watch->start_ns,
+            watch->history_key, watch->recorded_ns, watch->start_ns,
             gpuev__lesson(&watch->forecast, last_seen_pending(watch), now_ns - watch->start_ns));
     }
     return watch->status;
@@ -69,7 +70,7 @@ int64_t gpuev__watch_pace(struct gpuev__watch *watch)
 {
     if (watch->start_ns == 0)
         watch->start_ns =
-            gpuev__min(gpuev__recall(watch->stream_key, watch->recorded_ns, &watch->forecast),
+            gpuev__min(gpuev__recall(watch->history_key, watch->recorded_ns, &watch->forecast),
                        watch->looked_ns);
     return gpuev__pace(&watch->forecast, last_seen_pending(watch));
 }

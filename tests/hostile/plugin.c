@@ -16,7 +16,16 @@ static void visit_guest(void)
 
 static void load_and_unload(int index)
 {
+    unsigned flags;
+    int active = 0;
+
     (void)index;
+    visit_guest();
+    CU(cuDevicePrimaryCtxGetState(0, &flags, &active));
+#ifdef __GLIBC__ /* musl never unloads */
+    HOLDS(!active);
+#endif
+    gpu_start(0);
     for (int i = 0; i < 10; i++)
         visit_guest();
 

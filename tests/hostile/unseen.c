@@ -169,7 +169,7 @@ TEST_CASES(ON_NO_DRIVER, driver_that_someone_else_loads_later_is_noticed, 5)
 
     gpuev_event *event;
     GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_NO_GPU);
-    SAYS("probe with GPUEV_RETRY");
+    SAYS("probe it anew (GPUEV_RETRY in C)");
     HOLDS(!gpuev_available(0));
     ck_assert_str_eq(gpuev_last_error(), description());
     EQUAL(gpuev_probe(GPUEV_RETRY), GPUEV_STATE_READY);

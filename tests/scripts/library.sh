@@ -18,14 +18,14 @@ other_needs() {
     readelf -d $library | grep NEEDED | grep -Ev '\[(libc|libdl|libpthread|lib[a-z]*san|ld-[^.]*)\.'
 }
 # A good guest has no use for any of these. The isolated probe's child alone resets and leaves, and
-# HIP alone has an exit handler.
+# the exit handlers only note that the process is exiting.
 leaves_or_resets() {
     grep -rlE '\b(_exit|signal|fork|atexit)\(' "$include/../src" --include='*.[ch]' |
-        grep -Ev 'os/linux/isolate.c|backend/hip/guard.c'
+        grep -Ev 'os/linux/(isolate|thread).c|backend/hip/guard.c'
 }
 bad_manners() {
     readelf -W --dyn-syms $library | grep -E \
-        'UND (exit|abort|f?printf|f?puts|f?write|sigaction|.*_atfork|pthread_(key_)?create)(@|$)'
+        'UND (exit|abort|f?printf|f?puts|f?write|sigaction|.*_atfork)(@|$)'
 }
 
 expect 0 - compare_exports

@@ -15,9 +15,6 @@ struct CUdevResource_st;
 struct CUdevResourceDesc_st;
 
 #define TEST_SYMBOLS(X)                                                                            \
-    X(cuCtxSynchronize, true, (void))                                                              \
-    X(cuCtxRecordEvent, false, (gpuev__cu_context, gpuev__cu_event))                               \
-    X(cuStreamGetFlags, true, (gpuev__cu_stream, unsigned *))                                      \
     X(cuCtxSetCurrent, true, (gpuev__cu_context))                                                  \
     X(cuCtxCreate_v2, true, (gpuev__cu_context *, unsigned, int))                                  \
     X(cuCtxDestroy_v2, true, (gpuev__cu_context))                                                  \

@@ -150,7 +150,7 @@ TEST(host_event_stands_in_for_the_null_event_and_for_no_failure)
 
     setenv("GPUEV_MODE", "off", 1);
     GIVES(gpuev_event_new(&event, 0, GPUEV_HOST_CLOCK), GPUEV_ERR_INVALID);
-    SAYS("add GPUEV_TIMING");
+    SAYS("add timing (GPUEV_TIMING in C)");
     GIVES(gpuev_pool_new(&pool, GPUEV_HOST_CLOCK), GPUEV_ERR_INVALID);
     GIVES(gpuev_event_new(&event, 0, CLOCKED | GPUEV_REQUIRE_GPU), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_event_new_recorded(&event, (gpuev__cu_stream)&handle, CLOCKED), GPUEV_ERR_NO_GPU);

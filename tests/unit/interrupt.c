@@ -148,7 +148,7 @@ TEST_CASES(ON_BOTH, timeout_says_what_is_stuck, 2)
         HOLDS(milliseconds_after("jobs usually take") >= work_ms / 4.0);
 
     GIVES(gpuev_event_wait(events[1], 0), GPUEV_PENDING);
-    SAYS("and the work on");
+    SAYS("the work on");
     expect_stream_named(&quick);
     HOLDS(!strstr(gpuev_last_error(), "usually"));
 

@@ -318,7 +318,7 @@ TEST_CASES(ON_FAKE, timeout_is_exact_however_long_the_sleeps, 4)
     GIVES(variant < 2 ? gpuev_wait_interruptible(events, 1, 3 * SECONDS, NULL, count_stops, &stops)
                       : gpuev_stream_sync(streams[0].handle, flags, 3 * SECONDS),
           GPUEV_PENDING);
-    SAYS("pending for 3000 ms");
+    SAYS(variant < 2 ? "pending for 3000 ms" : "pending for at least 3000 ms");
     HOLDS(simulation.now_ns - began_ns >= 3 * SECONDS);
     HOLDS(simulation.now_ns - began_ns <= 3 * SECONDS + 2 * SIMULATED_WAKE_NS);
     EQUAL(stops, variant < 2 ? 149 : 0);

@@ -54,13 +54,14 @@ TEST(legacy_streams_sync_covers_the_blocking_streams)
 
 TEST(stream_sync_checks_its_flags)
 {
-    static const unsigned bad[] = {1, GPUEV_TIMING, GPUEV_PASSIVE, GPUEV_REQUIRE_GPU, GPUEV_RETRY};
+    static const unsigned bad[] = {1, GPUEV_TIMING, GPUEV_WHOLE_DEVICE, GPUEV_RETRY};
 
     for (int i = 0; i < COUNT(bad); i++) {
         GIVES(gpuev_stream_sync(GPUEV_STREAM_HOST, bad[i], 0), GPUEV_ERR_INVALID);
         SAYS("gpuev_stream_sync");
     }
-    OK(gpuev_stream_sync(GPUEV_STREAM_HOST, GPUEV_FRUGAL, GPUEV_FOREVER));
+    OK(gpuev_stream_sync(GPUEV_STREAM_HOST, GPUEV_FRUGAL | GPUEV_PASSIVE | GPUEV_REQUIRE_GPU,
+                         GPUEV_FOREVER));
 }
 
 TEST(stream_sync_starts_no_driver)
@@ -119,7 +120,7 @@ static void sync_or_release(int index)
     stream_release(&stream);
 }
 
-TEST(many_threads_sync_one_stream_and_a_warm_sync_makes_nothing)
+TEST(many_threads_sync_one_stream_and_a_warm_sync_makes_no_event)
 {
     stream = start();
     gpuev_trace_set(count_waits, NULL);
@@ -127,7 +128,8 @@ TEST(many_threads_sync_one_stream_and_a_warm_sync_makes_nothing)
         waits_begun = 0;
         stream_hold(&stream);
         in_threads(SYNCING_THREADS + 1, sync_or_release);
-        EQUAL(heap_allocations(), SYNCING_THREADS);
+        /* A sync with a timeout has two errands for the length of the call. */
+        EQUAL(heap_allocations(), SYNCING_THREADS * (round + 2));
         EQUAL(heap_blocks(), SYNCING_THREADS);
     }
     release_and_expect_nothing_kept();

@@ -7,7 +7,7 @@ TEST(timeout_is_never_early_and_cancels_nothing)
     gpuev_event *event = held(&stream, 0);
 
     GIVES(gpuev_event_wait(event, 0), GPUEV_PENDING);
-    SAYS("timeout");
+    SAYS("has been pending");
     for (int64_t timeout_ns = 1; timeout_ns < 20 * MS; timeout_ns *= 4) {
         int64_t began_ns = now_ns();
 

@@ -78,6 +78,34 @@ gpuev__outcome gpuev__cu_check_default_stream(unsigned flags)
                                       : outcome;
 }
 
+gpuev__outcome gpuev__cu_own_context_on(int ordinal, struct gpuev__context *out)
+{
+    gpuev__cu_context handle = NULL;
+    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
+    int device = ordinal;
+
+    *out = GPUEV__NO_CONTEXT;
+    if (code != 0 || !handle)
+        return gpuev__cu_outcome(code, "cuCtxGetCurrent");
+    code = gpuev__cu_if_supported(GPUEV__CU_TRY(gpuev__cu.cuCtxGetDevice, &device));
+    /* A destroyed context stays current, and has no work. */
+    if (code == GPUEV__CU_DEAD_CONTEXT || (code == 0 && device != ordinal))
+        return gpuev__just(GPUEV_OK);
+    return code == 0 ? gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId")
+                     : gpuev__cu_failure(code, "cuCtxGetDevice");
+}
+
+static gpuev__outcome context_on(int ordinal, unsigned flags, struct gpuev__context *out)
+{
+    if (flags & GPUEV_PREFER_CURRENT) {
+        gpuev__outcome outcome = gpuev__cu_own_context_on(ordinal, out);
+
+        if (outcome.status != GPUEV_OK || out->handle)
+            return outcome;
+    }
+    return gpuev__cu_primary_context(ordinal, flags, out);
+}
+
 /*
  * The context of the device that the flags name, or the current one, or else device 0's. If that
  * is for a default stream, it is not created only to be refused.
@@ -88,7 +116,7 @@ static gpuev__outcome implied_context(unsigned flags, bool for_default_stream,
     gpuev__cu_context handle = NULL;
 
     if (for_default_stream && gpuev__named_device(NULL, flags) >= 0)
-        return gpuev__cu_primary_context(gpuev__named_device(NULL, flags), flags, out);
+        return context_on(gpuev__named_device(NULL, flags), flags, out);
 
     gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
     if (code != 0)
@@ -122,18 +150,17 @@ static gpuev__outcome require_context(gpuev__outcome found, const struct gpuev__
 {
     if (found.status != GPUEV_OK || context->handle)
         return found;
-    return GPUEV__REFUSAL(
-        GPUEV_ERR_CONTEXT,
-        "device %d has no context yet, and neither a call with GPUEV_PASSIVE nor a "
-        "record creates one: let the program create it first",
-        device);
+    return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                          "device %d has no context yet, and neither a passive call nor a "
+                          "record creates one: let the program create it first",
+                          device);
 }
 
 gpuev__outcome gpuev__cu_device_context(int device, unsigned flags, struct gpuev__context *out)
 {
     if (device == GPUEV_DEVICE_CURRENT)
         return require_context(implied_context(flags, false, out), out, 0);
-    return require_context(gpuev__cu_primary_context(device, flags, out), out, device);
+    return require_context(context_on(device, flags, out), out, device);
 }
 
 gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,

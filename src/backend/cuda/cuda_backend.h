@@ -33,6 +33,12 @@ static inline gpuev__outcome gpuev__cu_outcome(gpuev__cu_code code, const char *
     return code == 0 ? gpuev__just(GPUEV_OK) : gpuev__cu_failure(code, call);
 }
 
+/* For a call that may say "not yet". */
+static inline gpuev__outcome gpuev__cu_answer(gpuev__cu_code code, const char *call)
+{
+    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING) : gpuev__cu_outcome(code, call);
+}
+
 /* For a guard: a driver that lacks the call is no failure. */
 static inline gpuev__cu_code gpuev__cu_if_supported(gpuev__cu_code code)
 {
@@ -66,6 +72,8 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flag
                                                        struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
                                                        struct gpuev__context *out);
+/* The thread's context if it is on that device, and otherwise one with no handle. */
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_own_context_on(int ordinal, struct gpuev__context *out);
 /* The context whose default streams a call means. It has no handle if none exists. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_existing_default(unsigned flags,
                                                          struct gpuev__context *out);
@@ -73,6 +81,16 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(unsigned flags);
 /* The same for a record, where the event's context stands in if the thread has none. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context);
 GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
+
+/* work.c */
+
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_find_work(gpuev__stream stream, unsigned flags,
+                                                  struct gpuev__context out[2]);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_query_stream(const struct gpuev__work *work,
+                                                     bool sync_if_idle);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_mark(const struct gpuev__work *work,
+                                             struct gpuev__native *native, bool *exact);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_sync_device(const struct gpuev__context *context);
 
 /* operations.c */
 

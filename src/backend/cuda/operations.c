@@ -8,48 +8,12 @@ static unsigned cu_mapping_needs(const struct gpuev__native *native)
     return native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_SPARE_CAPTURES : 0u;
 }
 
-/* For a call that may say "not yet". */
-static gpuev__outcome cu_answer(gpuev__cu_code code, const char *call)
-{
-    return code == GPUEV__CU_PENDING ? gpuev__just(GPUEV_PENDING) : gpuev__cu_outcome(code, call);
-}
-
 static bool cu_is_lost(const struct gpuev__context *context)
 {
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, context, 0, 0);
     return code == GPUEV__CU_REPLACED || code == GPUEV__CU_DEAD_CONTEXT;
-}
-
-static gpuev__cu_code cu_stream_query_call(gpuev__stream stream, bool sync_if_idle, bool *refused)
-{
-    unsigned capture = GPUEV__CU_NOT_CAPTURING;
-    gpuev__cu_code code =
-        gpuev__cu_if_supported(GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, stream, &capture));
-
-    *refused = capture != GPUEV__CU_NOT_CAPTURING;
-    if (code != 0 || *refused)
-        return code;
-    code = GPUEV__CU_TRY(gpuev__cu.cuStreamQuery, stream);
-    return code == 0 && sync_if_idle ? GPUEV__CU_TRY(gpuev__cu.cuStreamSynchronize, stream) : code;
-}
-
-static gpuev__outcome cu_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
-{
-    struct gpuev__context context = GPUEV__NO_CONTEXT;
-    gpuev__cu_code code;
-    bool refused = false;
-
-    if (gpuev__is_default_stream(stream)) {
-        gpuev__outcome found = gpuev__cu_existing_default(flags, &context);
-
-        if (found.status != GPUEV_OK || !context.handle)
-            return found;
-    }
-    GPUEV__CU_GUARDED(code, &context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
-                      cu_stream_query_call(stream, sync_if_idle, &refused));
-    return refused ? gpuev__refuse_capturing_stream() : cu_answer(code, "cuStreamQuery");
 }
 
 static gpuev__cu_code cu_create_call(struct gpuev__native *native, const gpuev_ipc_handle *import)
@@ -172,7 +136,7 @@ static gpuev__outcome cu_query(struct gpuev__native *native)
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
                       cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
                                                     : gpuev__cu.cuEventQuery(native->handle));
-    return cu_answer(code, "cuEventQuery");
+    return gpuev__cu_answer(code, "cuEventQuery");
 }
 
 static gpuev__outcome cu_sync(struct gpuev__native *native)
@@ -225,10 +189,10 @@ static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream
     GPUEV__CU_GUARDED(code, &native->context, 0, cu_wait_call(native, stream, captured, &refused));
     gpuev__cu_leave(&device);
     if (refused)
-        return GPUEV__REFUSAL(
-            GPUEV_ERR_CAPTURED,
-            "the stream and the event are on different sides of a graph capture: "
-            "wait for the event before capturing, or make it with GPUEV_EXTERNAL");
+        return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED,
+                              "the stream and the event are on different sides of a graph capture: "
+                              "wait for the event before capturing, or make it an external event "
+                              "(GPUEV_EXTERNAL in C)");
     return gpuev__cu_outcome(code, "cuStreamWaitEvent");
 }
 
@@ -244,7 +208,7 @@ static gpuev__outcome cu_elapsed(struct gpuev__native *start, struct gpuev__nati
         return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__CU_BAD_HANDLE,
                               "cuEventElapsedTime failed with CUDA error 400: record both events "
                               "first, with timing, in one context");
-    return cu_answer(code, "cuEventElapsedTime");
+    return gpuev__cu_answer(code, "cuEventElapsedTime");
 }
 
 static gpuev__outcome cu_export(struct gpuev__native *native, gpuev_ipc_handle *out)
@@ -267,7 +231,10 @@ const struct gpuev__backend gpuev__cuda = {
     .release_device = gpuev__cu_release_device,
     .is_lost = cu_is_lost,
     .check_default_stream = gpuev__cu_check_default_stream,
-    .query_stream = cu_query_stream,
+    .find_work = gpuev__cu_find_work,
+    .query_stream = gpuev__cu_query_stream,
+    .mark = gpuev__cu_mark,
+    .sync_device = gpuev__cu_sync_device,
     .create = cu_create,
     .destroy = cu_destroy,
     .record = cu_record,

@@ -58,6 +58,8 @@ static gpuev__outcome retain_primary(struct primary *primary, int device, bool p
     }
     /* With no reset guard, only a reference keeps a guest's events safe from the host's release. */
     bool wanted = code == 0 && (!passive || out->id == GPUEV__NO_ID);
+    if (wanted)
+        gpuev__watch_for_unload();
     if (!wanted || atomic_exchange(&primary->retained, true))
         drop_reference(device);
     return gpuev__cu_outcome(code, "cuCtxGetId");

@@ -32,6 +32,7 @@ enum {
     GPUEV__CU_EVENT_UNTIMED = 2,
     GPUEV__CU_EVENT_INTERPROCESS = 4,
     GPUEV__CU_EXTERNAL_NODE = 1, /* for a record and for a stream-wait */
+    GPUEV__CU_STREAM_NON_BLOCKING = 1,
     GPUEV__CU_NOT_CAPTURING = 0,
     GPUEV__CU_MODE_RELAXED = 2,
     GPUEV__CU_IPC_EVENT_SUPPORTED = 125 /* a device's attribute */
@@ -62,6 +63,9 @@ enum {
     X(cuCtxGetDevice, false, (int *))                                                              \
     X(cuStreamQuery, false, (gpuev__cu_stream))                                                    \
     X(cuStreamSynchronize, false, (gpuev__cu_stream))                                              \
+    X(cuStreamGetFlags, false, (gpuev__cu_stream, unsigned *))                                     \
+    X(cuCtxSynchronize, false, (void))                                                             \
+    X(cuCtxRecordEvent, false, (gpuev__cu_context, gpuev__cu_event))                               \
     X(cuStreamGetCtx, false, (gpuev__cu_stream, gpuev__cu_context *))                              \
     X(cuStreamIsCapturing, false, (gpuev__cu_stream, unsigned *))                                  \
     X(cuThreadExchangeStreamCaptureMode, false, (unsigned *))                                      \

@@ -8,7 +8,7 @@ static atomic_bool exiting; /* orders nothing: a call that races with the exit i
 
 static void note_exit(void)
 {
-    gpuev__store_relaxed(&exiting, true);
+    gpuev__store_relaxed(&exiting, !gpuev__is_unloading());
 }
 
 /*

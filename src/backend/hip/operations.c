@@ -104,27 +104,87 @@ static gpuev__outcome hip_enter_stream(struct gpuev__hip_guard *guard, gpuev__st
     return outcome;
 }
 
-static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard, gpuev__stream stream,
-                                            unsigned flags)
+/* ---- The syncs ---- */
+
+static gpuev__outcome hip_find_work(gpuev__stream stream, unsigned flags,
+                                    struct gpuev__context out[2])
 {
-    bool capturing;
-    gpuev__outcome outcome = hip_enter_stream(guard, stream, flags, &capturing);
+    gpuev__stream like = stream == GPUEV__EVERY_STREAM ? NULL : stream;
+    gpuev__outcome outcome =
+        gpuev__is_default_stream(like) ? hip_check_default_stream(flags) : gpuev__just(GPUEV_OK);
+
+    return outcome.status == GPUEV_OK ? hip_stream_context(like, flags, out) : outcome;
+}
+
+static gpuev__outcome hip_enter_work(struct gpuev__hip_guard *guard, const struct gpuev__work *work)
+{
+    gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
+    gpuev__outcome outcome = gpuev__hip_switch_device(
+        guard, gpuev__is_default_stream(work->stream) ? (int)work->context.id : -1);
+
+    if (outcome.status == GPUEV_OK)
+        outcome = HIP_CALL(hipStreamIsCapturing, hip_stream(work->stream), &status);
+    return status == GPUEV__HIP_NOT_CAPTURING ? outcome : gpuev__refuse_capturing_stream();
+}
+
+static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
+                                            const struct gpuev__work *work, bool sync_if_idle)
+{
+    gpuev__outcome outcome = hip_enter_work(guard, work);
 
     if (outcome.status != GPUEV_OK)
         return outcome;
-    if (capturing)
-        return gpuev__refuse_capturing_stream();
 
+    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(hip_stream(work->stream));
+    /* Only this gives back what hipFreeAsync has freed. The work has finished, whatever it says. */
+    if (code == 0 && sync_if_idle)
+        gpuev__hip_api.hipStreamSynchronize(hip_stream(work->stream));
     /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
-    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(hip_stream(stream));
     return hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
                       "hipStreamQuery");
 }
 
-static gpuev__outcome hip_query_stream(gpuev__stream stream, unsigned flags, bool sync_if_idle)
+static gpuev__outcome hip_query_stream(const struct gpuev__work *work, bool sync_if_idle)
 {
-    (void)sync_if_idle;
-    HIP_RETURN_GUARDED(hip_stream_query_call(&guard, stream, flags));
+    HIP_RETURN_GUARDED(hip_stream_query_call(&guard, work, sync_if_idle));
+}
+
+static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct gpuev__work *work,
+                                    struct gpuev__native *native, bool *exact)
+{
+    gpuev__hip_stream stream = hip_stream(work->stream);
+    gpuev__outcome outcome = hip_enter_work(guard, work);
+    unsigned flags = 0;
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    *exact = !stream || (gpuev__hip_api.hipStreamGetFlags(stream, &flags) == 0 &&
+                         (flags & GPUEV__HIP_STREAM_NON_BLOCKING));
+    gpuev__store_relaxed(&native->stream, work->stream);
+    return HIP_CALL(hipEventRecord, hip_event(native), stream);
+}
+
+static gpuev__outcome hip_mark(const struct gpuev__work *work, struct gpuev__native *native,
+                               bool *exact)
+{
+    if (work->stream == GPUEV__EVERY_STREAM)
+        return gpuev__just(GPUEV_ERR_UNSUPPORTED);
+
+    HIP_RETURN_GUARDED(hip_mark_call(&guard, work, native, exact));
+}
+
+static gpuev__outcome hip_sync_device_call(struct gpuev__hip_guard *guard, int device)
+{
+    gpuev__outcome outcome = gpuev__hip_switch_device(guard, device);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    return gpuev__hip_outcome(gpuev__hip_api.hipDeviceSynchronize(), "hipDeviceSynchronize");
+}
+
+static gpuev__outcome hip_sync_device(const struct gpuev__context *context)
+{
+    HIP_RETURN_GUARDED(hip_sync_device_call(&guard, (int)context->id));
 }
 
 /* ---- Events ---- */
@@ -305,7 +365,10 @@ const struct gpuev__backend gpuev__hip = {
     .device_context = hip_device_context,
     .stream_context = hip_stream_context,
     .check_default_stream = hip_check_default_stream,
+    .find_work = hip_find_work,
     .query_stream = hip_query_stream,
+    .mark = hip_mark,
+    .sync_device = hip_sync_device,
     .create = hip_create,
     .check_handle = hip_check_handle,
     .destroy = hip_destroy,

@@ -25,6 +25,7 @@ enum {
     GPUEV__HIP_NOT_IN_CAPTURE = 900,
 
     GPUEV__HIP_EVENT_UNTIMED = 2,
+    GPUEV__HIP_STREAM_NON_BLOCKING = 1,
     GPUEV__HIP_NOT_CAPTURING = 0,
     GPUEV__HIP_MODE_RELAXED = 2,
 
@@ -51,6 +52,9 @@ enum {
     X(hipEventElapsedTime, gpuev__hip_code, (float *, gpuev__hip_event, gpuev__hip_event))         \
     X(hipIpcGetEventHandle, gpuev__hip_code, (gpuev__hip_ipc_handle *, gpuev__hip_event))          \
     X(hipStreamQuery, gpuev__hip_code, (gpuev__hip_stream))                                        \
+    X(hipStreamSynchronize, gpuev__hip_code, (gpuev__hip_stream))                                  \
+    X(hipStreamGetFlags, gpuev__hip_code, (gpuev__hip_stream, unsigned *))                         \
+    X(hipDeviceSynchronize, gpuev__hip_code, (void))                                               \
     X(hipStreamWaitEvent, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_event, unsigned))        \
     X(hipStreamIsCapturing, gpuev__hip_code, (gpuev__hip_stream, gpuev__hip_capture_status *))     \
     X(hipThreadExchangeStreamCaptureMode, gpuev__hip_code, (gpuev__hip_capture_mode *))            \

@@ -36,6 +36,8 @@ static gpuev_status sync_by_polling(gpuev_event *event)
     do
         status = gpuev_event_wait(event, GPUEV_FOREVER);
     while (status == GPUEV_ERR_SUPERSEDED);
+    if (status == GPUEV_OK && event->backend && event->backend->settle)
+        event->backend->settle(&event->native);
     return status;
 }
 
