@@ -176,6 +176,11 @@ static void run(long failing_call, unsigned code, long failing_allocation)
     /* How often a sync looks depends on its helper, so a run may have fewer calls than the first.
      */
     HOLDS(!failing_call || failed != ANY_CALL || made < failing_call);
+    /* A helper that was left in the driver gives its event back when it comes out. */
+    for (int64_t began_ns = now_ns(); heap_blocks() > 0 && now_ns() - began_ns < PATIENCE;) {
+        sleep_ns(MS);
+        note(gpuev_device_release(0));
+    }
     EQUAL(heap_blocks(), 0);
     if (failed != CALL_cuCtxPopCurrent_v2)
         EQUAL(fake->context_depth(), 0);
