@@ -9,30 +9,10 @@
         __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jobject self, __VA_ARGS__)
 #define POINTER(number) ((void *)(intptr_t)(number))
 
-/* The events of waits for a stream: ordinary ones, and frugal ones. */
-static gpuev_pool *pools[2];
-
-JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM *vm, void *unused)
-{
-    (void)vm, (void)unused;
-    if (gpuev_pool_new(&pools[0], GPUEV_PASSIVE) == GPUEV_OK &&
-        gpuev_pool_new(&pools[1], GPUEV_PASSIVE | GPUEV_FRUGAL) == GPUEV_OK)
-        return JNI_VERSION_1_6;
-    gpuev_pool_free(pools[0]);
-    return JNI_ERR;
-}
-
-JNIEXPORT void JNICALL JNI_OnUnload(JavaVM *vm, void *unused)
-{
-    (void)vm, (void)unused;
-    gpuev_pool_free(pools[0]);
-    gpuev_pool_free(pools[1]);
-}
-
 JNIEXPORT jint JNICALL Java_gpuev_Native_revision(JNIEnv *env, jclass self)
 {
     (void)env, (void)self;
-    return 1;
+    return 2;
 }
 
 static jint with_value(JNIEnv *env, jlongArray out, jlong value, gpuev_status status)
@@ -151,14 +131,23 @@ NATIVE(jint, queryStream, jlong stream, jint flags)
     return gpuev_stream_sync(POINTER(stream), (unsigned)flags, 0);
 }
 
-NATIVE(jint, mark, jlongArray out, jlong stream, jint flags)
+/* Any timeout but a negative one leaves the calls that can stall to a helper thread. */
+static jint begin_sync(JNIEnv *env, jlongArray out, jlong stream, unsigned flags)
 {
     gpuev_event *event;
-    gpuev_status status = gpuev_pool_record_for((unsigned)flags & ~GPUEV_FRUGAL,
-                                                pools[((unsigned)flags & GPUEV_FRUGAL) != 0],
-                                                POINTER(stream), &event);
+    gpuev_status status = gpuev_sync_begin(&event, POINTER(stream), flags, INT64_MAX);
 
     return with_value(env, out, (intptr_t)event, status);
+}
+
+NATIVE(jint, beginSync, jlongArray out, jlong stream, jint flags)
+{
+    return begin_sync(env, out, stream, (unsigned)flags);
+}
+
+NATIVE(jint, beginDeviceSync, jlongArray out, jint flags)
+{
+    return begin_sync(env, out, 0, (unsigned)flags | GPUEV_WHOLE_DEVICE);
 }
 
 NATIVE(jint, elapsed, jlongArray out, jlong start, jlong end)

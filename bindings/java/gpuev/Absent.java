@@ -153,8 +153,13 @@ final class Absent extends Library {
     }
 
     @Override
-    int mark(long[] out, long stream, int flags) {
+    int beginSync(long[] out, long stream, int flags) {
         return queryStream(stream, flags);
+    }
+
+    @Override
+    int beginDeviceSync(long[] out, int flags) {
+        return queryStream(0, flags);
     }
 
     @Override

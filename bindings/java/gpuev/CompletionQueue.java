@@ -105,7 +105,10 @@ public final class CompletionQueue implements AutoCloseable {
         return add((queue, key) -> event.call(pointer -> C.add(queue, pointer, key)));
     }
 
-    /** Gives a future for the work that is on a stream now, on a recycled event. */
+    /**
+     * Gives a future for the work that is on a stream now, on a recycled event. The stream may be
+     * destroyed right away. The record can stall, as a launch can.
+     */
     public CompletableFuture<Void> add(long stream, Option... options) {
         return addStream(Library.stream(stream), Option.flags(options));
     }
@@ -114,6 +117,30 @@ public final class CompletionQueue implements AutoCloseable {
     public CompletableFuture<Void> add(long stream, int device, Option... options) {
         int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
         return addStream(Library.streamOfDevice(stream), flags);
+    }
+
+    /**
+     * As {@link #add(long, Option...)}, but it returns within 20 ms even if the driver is stalled,
+     * and the stream must live until the future is done. The options are those of Gpuev.await().
+     */
+    public CompletableFuture<Void> addSync(long stream, Option... options) {
+        return addBegun(Library.stream(stream), Option.flags(options));
+    }
+
+    /** As {@link #addSync(long, Option...)}, where a default stream is that of this device. */
+    public CompletableFuture<Void> addSync(long stream, int device, Option... options) {
+        int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
+        return addBegun(Library.streamOfDevice(stream), flags);
+    }
+
+    private CompletableFuture<Void> addBegun(long stream, int flags) {
+        if (stream == Gpuev.STREAM_PER_THREAD) {
+            throw new IllegalArgumentException(
+                "only its own thread can watch the per-thread stream: call add() or Gpuev.await()");
+        }
+        try (Event sync = Event.make(out -> C.beginSync(out, stream, flags))) {
+            return add(sync);
+        }
     }
 
     private CompletableFuture<Void> addStream(long stream, int flags) {
@@ -193,9 +220,7 @@ public final class CompletionQueue implements AutoCloseable {
     private Entry findEnded(long ns) throws InterruptedException {
         boolean virtual = VirtualThreads.inOne(); // which must not wait in native code
         long[] found = new long[3];
-        if (Thread.interrupted()) {
-            throw new InterruptedException();
-        }
+        Library.checkInterrupt();
         while (Library.check(handle.call(queue -> C.drain(found, queue, virtual ? 0 : ns)))) {
             Entry entry = entries.get(found[0]);
             int status = (int) found[1];

@@ -48,8 +48,8 @@ public final class Event implements AutoCloseable {
         vendor = flags & Option.flags(Option.CUDA, Option.HIP);
     }
 
-    static Event make(ToIntFunction<long[]> maker, int flags) {
-        return new Event(maker, flags);
+    static Event make(ToIntFunction<long[]> maker) {
+        return new Event(maker, 0);
     }
 
     /** Makes an event for the device with this ordinal. */
@@ -138,9 +138,7 @@ public final class Event implements AutoCloseable {
     public boolean await(long timeout, TimeUnit unit) throws InterruptedException {
         long ns = Math.max(unit.toNanos(timeout), 0);
         Thread self = Thread.currentThread();
-        if (Thread.interrupted()) {
-            throw new InterruptedException();
-        }
+        Library.checkInterrupt();
         if (ns > 0 && VirtualThreads.inOne()) {
             return hasCompleted() || VirtualThreads.await(this, ns);
         }

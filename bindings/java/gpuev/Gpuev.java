@@ -4,8 +4,12 @@ package gpuev;
 import static gpuev.Library.C;
 
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToIntFunction;
 
-/** Whether there is a GPU, and the wait for a stream. A stream is a CUstream, as a long. */
+/**
+ * Whether there is a GPU, and the waits for a stream and a device. A stream is a CUstream, as a
+ * long.
+ */
 public final class Gpuev {
     /** The legacy default stream, which 0 means too. */
     public static final long STREAM_LEGACY = 1;
@@ -17,8 +21,9 @@ public final class Gpuev {
 
     /**
      * Waits for the work that is on a stream now, without burning a core. Gives false if the
-     * timeout passes first; the work goes on. It takes FRUGAL and a vendor, and never initialises
-     * the driver or creates a context.
+     * timeout passes first; the work goes on. A positive timeout holds even while another thread
+     * stalls the driver, though the call may then take 20 ms. It takes FRUGAL, REQUIRE_GPU, PASSIVE
+     * and a vendor, and never initialises the driver or creates a context.
      */
     public static boolean await(long stream, long timeout, TimeUnit unit, Option... options)
         throws InterruptedException {
@@ -32,18 +37,31 @@ public final class Gpuev {
         return awaitStream(Library.streamOfDevice(stream), flags, unit.toNanos(timeout));
     }
 
+    /**
+     * As await(), for the work that is now on every stream of a device. A device with no context is
+     * idle. Like cudaDeviceSynchronize, it fails during a graph capture, and invalidates that.
+     */
+    public static boolean awaitDevice(int device, long timeout, TimeUnit unit, Option... options)
+        throws InterruptedException {
+        int flags = Option.flags(options) | C.deviceFlag(Library.ordinal(device));
+        return awaitSync(out -> C.beginDeviceSync(out, flags), unit.toNanos(timeout));
+    }
+
     private static boolean awaitStream(long stream, int flags, long ns)
         throws InterruptedException {
+        if (ns > 0) {
+            return awaitSync(out -> C.beginSync(out, stream, flags), ns);
+        }
+        Library.checkInterrupt();
+        return Library.check(C.queryStream(stream, flags));
+    }
+
+    private static boolean awaitSync(ToIntFunction<long[]> begin, long ns)
+        throws InterruptedException {
         long began = System.nanoTime();
-        if (Thread.interrupted()) {
-            throw new InterruptedException();
-        }
-        boolean idle = Library.check(C.queryStream(stream, flags));
-        if (idle || ns <= 0) {
-            return idle;
-        }
-        try (Event mark = Event.make(out -> C.mark(out, stream, flags), flags)) {
-            return mark.await(ns - (System.nanoTime() - began), TimeUnit.NANOSECONDS);
+        Library.checkInterrupt();
+        try (Event sync = Event.make(begin)) {
+            return sync.await(Math.max(ns, 0) - (System.nanoTime() - began), TimeUnit.NANOSECONDS);
         }
     }
 

@@ -22,6 +22,12 @@ abstract class Library {
         return status == OK;
     }
 
+    static void checkInterrupt() throws InterruptedException {
+        if (Thread.interrupted()) {
+            throw new InterruptedException();
+        }
+    }
+
     /** Refuses a small number, which the driver would follow as a pointer. */
     static long handle(long number, long lastSpecial) {
         if (number > lastSpecial && number < 4096) {
@@ -73,11 +79,12 @@ abstract class Library {
     abstract int hold(long event, long stream, int flags);
     abstract int elapsed(long[] out, long start, long end);
 
-    /** Makes no record, and so cannot stall. */
+    /** gpuev_stream_sync() with a timeout of 0. */
     abstract int queryStream(long stream, int flags);
 
-    /** Records a recycled event on a stream that has been found busy. */
-    abstract int mark(long[] out, long stream, int flags);
+    /** gpuev_sync_begin(), which does not stall, for a stream and for a whole device. */
+    abstract int beginSync(long[] out, long stream, int flags);
+    abstract int beginDeviceSync(long[] out, int flags);
 
     abstract int newQueue(long[] out);
     abstract void freeQueue(long queue);

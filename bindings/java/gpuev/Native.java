@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 /** The native library, through native.c. */
 final class Native extends Library {
     /** Rises, here and in native.c, whenever a call changes. */
-    private static final int REVISION = 1;
+    private static final int REVISION = 2;
 
     /** Tries the jar's library, and then java.library.path. Never throws. */
     static Library load() {
@@ -80,7 +80,8 @@ final class Native extends Library {
     @Override native int hold(long event, long stream, int flags);
     @Override native int elapsed(long[] out, long start, long end);
     @Override native int queryStream(long stream, int flags);
-    @Override native int mark(long[] out, long stream, int flags);
+    @Override native int beginSync(long[] out, long stream, int flags);
+    @Override native int beginDeviceSync(long[] out, int flags);
     @Override native int newQueue(long[] out);
     @Override native void freeQueue(long queue);
     @Override native int add(long queue, long event, long key);

@@ -65,6 +65,11 @@ final class VirtualThreads {
             }
             // Work that ended in time is never missed.
             return event.hasCompleted() && completes(future, Long.MAX_VALUE);
+        } catch (GpuevException failure) {
+            if (!failure.isSuperseded()) {
+                event.hasCompleted(); // throws it with the cause, which a completion lacks
+            }
+            throw failure;
         } finally {
             future.cancel(false);
         }

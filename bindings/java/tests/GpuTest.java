@@ -35,7 +35,7 @@ import org.junit.function.ThrowingRunnable;
 
 /** On the fake driver and on a GPU. */
 public class GpuTest {
-    private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(3);
+    private final ScheduledExecutorService threads = Executors.newScheduledThreadPool(4);
     private final Work work = new Work(), other = new Work();
     private final Event event = new Event(Option.REQUIRE_GPU);
 
@@ -332,6 +332,92 @@ public class GpuTest {
     }
 
     @Test
+    public void deviceIsAwaited() throws Exception {
+        other.hold();
+        assertTrue(Gpuev.await(0, 20, SECONDS));
+        assertFalse(Gpuev.awaitDevice(0, 0, SECONDS) || Gpuev.awaitDevice(0, Long.MIN_VALUE, DAYS));
+        assertFalse(threads.submit(() -> Gpuev.awaitDevice(0, 30, MILLISECONDS)).get(20, SECONDS));
+        work.release();
+        assertFalse(Gpuev.awaitDevice(0, 30, MILLISECONDS, Option.CUDA, Option.FRUGAL));
+        soon(Thread.currentThread()::interrupt);
+        assertThrows(InterruptedException.class, () -> Gpuev.awaitDevice(0, 20, SECONDS));
+        soon(other::release);
+        assertTrue(Gpuev.awaitDevice(0, Long.MAX_VALUE, DAYS) && work.isDone() && other.isDone());
+        assertThrows(IllegalArgumentException.class, () -> Gpuev.awaitDevice(-1, 1, SECONDS));
+        assertEquals("GPUEV_ERR_INVALID",
+            assertThrows(GpuevException.class, () -> Gpuev.awaitDevice(99, 1, SECONDS)).status());
+    }
+
+    @Test
+    public void perThreadStreamIsAwaitedAndQueued() throws Exception {
+        work.release();
+        try (Work own = new Work(true); CompletionQueue queue = new CompletionQueue(threads)) {
+            Future<Boolean> queued = queue.add(own.hold().stream).thenApply(v -> own.isDone());
+            assertFalse(Gpuev.await(Gpuev.STREAM_PER_THREAD, 30, MILLISECONDS) || queued.isDone());
+            assertFalse(threads.submit(() -> Gpuev.await(0, 0, 30, MILLISECONDS)).get(20, SECONDS));
+            assertThrows(IllegalArgumentException.class, () -> queue.addSync(own.stream));
+            soon(own::release);
+            assertTrue(Gpuev.await(Gpuev.STREAM_PER_THREAD, 20, SECONDS) && own.isDone());
+            assertTrue(queued.get(20, SECONDS));
+        }
+    }
+
+    /** The stall lasts until the work is released, so a wait that met it would never return. */
+    private void timeoutsHoldInAStall(ExecutorService waiter) throws Exception {
+        work.release();
+        long memory = Work.allocate();
+        Event closing = new Event();
+        closing.record(work.hold().stream);
+        threads.submit(() -> Work.free(memory));
+        Future<?> witness;
+        do {
+            witness = threads.submit(() -> new Event().close());
+            Thread.sleep(200);
+        } while (witness.isDone());
+
+        try (CompletionQueue queue = new CompletionQueue()) {
+            Future<Future<Void>> waits = waiter.submit(() -> {
+                assertFalse(Gpuev.await(work.stream, 30, MILLISECONDS));
+                assertFalse(Gpuev.awaitDevice(0, 30, MILLISECONDS));
+                assertTrue(Gpuev.await(other.stream, 20, SECONDS));
+                soon(Thread.currentThread()::interrupt);
+                assertThrows(InterruptedException.class, () -> Gpuev.await(work.stream, 1, DAYS));
+                soon(Thread.currentThread()::interrupt);
+                assertThrows(InterruptedException.class, () -> Gpuev.awaitDevice(0, 1, DAYS));
+
+                Future<Void> busy = queue.addSync(work.stream, Option.FRUGAL);
+                Future<Void> idle = queue.addSync(other.stream, 0);
+                queue.addSync(work.stream).cancel(false);
+                assertTrue(queue.drain(20, SECONDS) == 1 && idle.isDone());
+                assertEquals(0, queue.drain(30, MILLISECONDS));
+
+                soon(closing::close);
+                assertThrows(IllegalStateException.class, () -> closing.await(1, DAYS));
+                return busy;
+            });
+            try {
+                assertFalse(waits.get(60, SECONDS).isDone() || witness.isDone());
+            } finally {
+                work.release();
+                waiter.shutdown();
+            }
+            assertTrue(queue.drain(20, SECONDS) == 1 && work.isDone());
+            waits.get().get(0, SECONDS);
+        }
+        witness.get(20, SECONDS);
+    }
+
+    @Test
+    public void timeoutsHoldWhileAnotherThreadStallsTheDriver() throws Exception {
+        timeoutsHoldInAStall(Executors.newSingleThreadExecutor());
+    }
+
+    @Test
+    public void virtualThreadsTimeoutsHoldToo() throws Exception {
+        timeoutsHoldInAStall(virtualThreads());
+    }
+
+    @Test
     public void threadWithNoContextNamesTheDevice() throws Exception {
         Future<Boolean> ordered = threads.submit(() -> {
             assertThrows(GpuevException.class, () -> event.hold(0));
@@ -390,6 +476,7 @@ public class GpuTest {
         for (int i = 0; i < 2 * Runtime.getRuntime().availableProcessors() + 20; i++) {
             waiters.add(virtual.submit(() -> event.await(60, SECONDS) && work.isDone()));
             waiters.add(virtual.submit(() -> Gpuev.await(work.stream, 60, SECONDS)));
+            waiters.add(virtual.submit(() -> Gpuev.awaitDevice(0, 60, SECONDS) && work.isDone()));
             waiters.add(virtual.submit(() -> {
                 event.sync();
                 return work.isDone();
@@ -424,6 +511,7 @@ public class GpuTest {
                     assertRefused(() -> mark.record(stream));
                     assertRefused(() -> event.hold(stream));
                     assertRefused(() -> queue.add(stream));
+                    assertRefused(() -> queue.addSync(stream));
                 }
                 assertRefused(() -> Gpuev.await(Gpuev.STREAM_PER_THREAD, 0, 1, SECONDS));
                 assertRefused(() -> mark.record(Gpuev.STREAM_PER_THREAD, 0));
@@ -441,6 +529,26 @@ public class GpuTest {
             }
         });
         assertTrue(ordered.get(60, SECONDS));
+    }
+
+    @Test
+    public void virtualThreadCoversWorkOnAnyCarriersStream() throws Exception {
+        ExecutorService virtual = virtualThreads();
+        work.release();
+        for (int i = 0; i < 10; i++) {
+            boolean wholeDevice = i % 2 == 0;
+            Future<Boolean> done = virtual.submit(() -> {
+                try (Work own = new Work(true).hold()) {
+                    soon(own::release);
+                    while (!(wholeDevice ? Gpuev.awaitDevice(0, 1, MILLISECONDS)
+                                         : Gpuev.await(0, 0, 1, MILLISECONDS))) {
+                        Thread.sleep(1);
+                    }
+                    return own.isDone();
+                }
+            });
+            assertTrue(done.get(20, SECONDS));
+        }
     }
 
     @Test

@@ -21,14 +21,16 @@ public class NoGpuTest {
         assertTrue(Gpuev.describe().contains("Remedy"));
         assertTrue(Gpuev.describe(Option.HIP).contains(System.getProperty("cause", "HIP")));
         assertTrue(Gpuev.await(0, 1, SECONDS) && Gpuev.await(0, 3, 1, SECONDS));
+        assertTrue(Gpuev.awaitDevice(0, 1, SECONDS) && Gpuev.awaitDevice(3, 0, SECONDS));
         try (Event event = new Event(true, true); CompletionQueue queue = new CompletionQueue()) {
             event.record();
             event.sync();
             assertTrue(Event.borrow(event.nativeHandle()).hasCompleted());
             assertTrue(event.hasCompleted() && event.await(0, SECONDS));
-            CompletableFuture<Void> both = CompletableFuture.allOf(queue.add(event), queue.add(0));
-            assertEquals(2, queue.drain(1, SECONDS));
-            assertTrue(both.isDone());
+            CompletableFuture<Void> all =
+                CompletableFuture.allOf(queue.add(event), queue.add(0), queue.addSync(0));
+            assertEquals(3, queue.drain(1, SECONDS));
+            assertTrue(all.isDone());
         }
     }
 
@@ -43,6 +45,10 @@ public class NoGpuTest {
         assertThrows(GpuevException.class, () -> Event.borrow(4096));
         error = assertThrows(GpuevException.class, () -> new Event(Option.REQUIRE_GPU));
         assertEquals("GPUEV_ERR_NO_GPU", error.status());
+        assertThrows(GpuevException.class, () -> Gpuev.await(0, 1, SECONDS, Option.REQUIRE_GPU));
+        assertThrows(
+            GpuevException.class, () -> Gpuev.awaitDevice(0, 1, SECONDS, Option.REQUIRE_GPU));
+        assertThrows(GpuevException.class, () -> new CompletionQueue().addSync(4096));
     }
 
     @Test

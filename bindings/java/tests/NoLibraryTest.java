@@ -25,6 +25,7 @@ public class NoLibraryTest {
         String said = assertThrows(GpuevException.class, Event::new).getMessage();
         assertTrue(said.startsWith(Gpuev.describe()) && said.contains(System.getProperty("cause")));
         assertThrows(GpuevException.class, () -> Gpuev.await(0, 1, SECONDS));
+        assertThrows(GpuevException.class, () -> Gpuev.awaitDevice(0, 1, SECONDS));
         assertThrows(GpuevException.class, () -> new CompletionQueue().add(0));
     }
 }

@@ -14,14 +14,14 @@ static struct stream streams[128];
 static int count;
 static void *driver;
 
-WORK(jint, open)
+WORK(jint, open, jboolean per_thread)
 {
     const char *fake = getenv("GPUEV_DRIVER");
 
     driver = gpu_open(fake ? fake : "libcuda.so.1");
     gpu_require(!driver || count == COUNT(streams), "opening a stream");
     gpu_start(0);
-    streams[count] = stream_new();
+    streams[count] = per_thread ? stream_wrap(GPUEV_STREAM_PER_THREAD) : stream_new();
     return count++;
 }
 
@@ -43,6 +43,20 @@ WORK(void, release, jint index)
 WORK(jboolean, isDone, jint index)
 {
     return stream_last(&streams[index]) == streams[index].launched;
+}
+
+WORK(jlong, allocate)
+{
+    unsigned long long memory;
+
+    CU(cuMemAlloc_v2(&memory, 1 << 20));
+    return (jlong)memory;
+}
+
+WORK(void, free, jlong memory)
+{
+    gpu_start(0);
+    CU(cuMemFree_v2((unsigned long long)memory));
 }
 
 WORK(jlong, liveEvents)
