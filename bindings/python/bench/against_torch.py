@@ -83,10 +83,30 @@ def calls() -> None:
         {
             "torch": partial(repeat, lambda: torch.cuda.current_stream().synchronize(), 20000),
             "gpuev": partial(repeat, gpuev.wait, 20000),
+            "gpuev, with a timeout": partial(repeat, partial(gpuev.wait, timeout=5), 5000),
+        },
+    )
+    compare(
+        "the whole device, idle",
+        {
+            "torch": partial(repeat, torch.cuda.synchronize, 5000),
+            "gpuev": partial(repeat, gpuev.synchronize, 5000),
+        },
+    )
+    compare(
+        "a new event, recorded",
+        {
+            "torch": partial(repeat, lambda: torch.cuda.Event().record(stream), 20000),
+            "gpuev": partial(repeat, lambda: gpuev.Event().record(stream), 20000),
         },
     )
     with gpuev.Watchdog(60) as watchdog:
-        ways = {"nothing": int, "torch's record": theirs.record, "mark": partial(watchdog.mark, 0)}
+
+        def step() -> None:
+            with watchdog.step(0):
+                pass
+
+        ways = {"nothing": int, "torch's record": theirs.record, "a step": step}
         compare(
             "a launch of 20 us, and after it",
             {name: partial(behind_launches, call) for name, call in ways.items()},
@@ -165,6 +185,7 @@ def decode() -> None:
         "Event.synchronize(), blocking": partial(synchronize, torch.cuda.Event(blocking=True)),
         "sleep 0.7 ms, then spin": partial(oracle, torch.cuda.Event()),
         "gpuev.wait()": gpuev.wait,
+        "gpuev.synchronize()": gpuev.synchronize,
         "gpuev.wait(), frugal": partial(gpuev.wait, frugal=True),
     }
     with torch.cuda.stream(stream):

@@ -2,8 +2,8 @@
 """Wait for GPU work with a timeout, or await it. With no GPU, everything is ready at once.
 
 Work is a stream or an event of PyTorch, CuPy, cuda.core or Numba, or a plain stream handle. None
-means the framework's current stream and the default stream. JAX has streams of its own, which None
-does not cover. Times are in seconds. Importing this loads no driver.
+means the current stream of PyTorch or CuPy, or with neither the default stream. synchronize()
+covers a whole device. Times are in seconds. Importing this loads no driver.
 
 Each of these has a help() of its own:
     Event     a point in a stream's work
@@ -13,7 +13,6 @@ Each of these has a help() of its own:
 """
 
 from . import _core
-from ._asyncio import finished as finished
 from ._errors import Error as Error
 from ._errors import Status as Status
 from ._event import Event as Event
@@ -22,7 +21,9 @@ from ._foreign import Stream as Stream
 from ._probe import available as available
 from ._probe import describe as describe
 from ._probe import device_count as device_count
-from ._wait import timer as timer
+from ._timer import timer as timer
+from ._wait import finished as finished
+from ._wait import synchronize as synchronize
 from ._wait import wait as wait
 from ._wait import wait_all as wait_all
 from ._wait import wait_any as wait_any
@@ -34,5 +35,7 @@ __version__ = _core.VERSION
 
 # With no __all__, help() shows what says that it is this module's. It would put the classes first,
 # with pages of all that they inherit.
-for _function in available, describe, device_count, finished, timer, wait, wait_all, wait_any:
+for _function in (
+    available, describe, device_count, finished, synchronize, timer, wait, wait_all, wait_any
+):
     _function.__module__ = __name__

@@ -6,13 +6,15 @@ from __future__ import annotations
 import asyncio
 import itertools
 import weakref
-from typing import Any, Coroutine, Optional
+from typing import TYPE_CHECKING, Callable, Iterable, Optional, Union
 
 from . import _core
-from ._errors import Error, Status
-from ._event import Work, nanoseconds
-from ._foreign import Where, current_streams_for_later
-from ._wait import parts_of, slots_of, superseded
+from ._errors import Error, Status, superseded
+from ._foreign import Where
+from ._timeout import nanoseconds
+
+if TYPE_CHECKING:
+    Part = Union[_core.Slot, Where]  # of some work: a record, or a stream
 
 # The two are one class from Python 3.11 on.
 _Timeout = type("TimeoutError", tuple({TimeoutError: 0, asyncio.TimeoutError: 0}), {})
@@ -38,6 +40,11 @@ _waiters: weakref.WeakKeyDictionary[asyncio.AbstractEventLoop, weakref.ref[_Wait
 _waiters = weakref.WeakKeyDictionary()
 
 
+def slots_of(parts: Iterable[Part], kind: int, timeout_ns: int) -> list[_core.Slot]:
+    """Begins a sync of each stream. That cannot stall unless the timeout is negative."""
+    return [_core.begin_sync(p, kind, timeout_ns) if isinstance(p, tuple) else p for p in parts]
+
+
 def _explain(slots: list[_core.Slot], status: int, driver_code: int) -> BaseException:
     """A completion has no sentence, but a failure or a timeout repeats with one."""
     if status == Status.SUPERSEDED:
@@ -48,28 +55,15 @@ def _explain(slots: list[_core.Slot], status: int, driver_code: int) -> BaseExce
         if status in (error.status, Status.PENDING):
             return error
     if status == Status.PENDING:
-        stuck = _core.last_error().partition(", and ")[2] if pending else "the work is unfinished"
-        timeout: BaseException = _Timeout(f"the timeout passed, and {stuck}")
+        timeout: BaseException = _Timeout(_core.last_error() if pending else "the timeout passed")
         return timeout
     return Error(f"the work failed: {Status(status).name}, code {driver_code}", status, driver_code)
 
 
-def finished(
-    work: Work = None, timeout: Optional[float] = None, *, frugal: bool = False
-) -> Coroutine[Any, Any, None]:
-    """Await an event, or what is on a stream when the coroutine starts to run.
-
-    With no work, that is the default stream and the framework's stream that is current at this
-    call. If `timeout` seconds pass first it raises TimeoutError, which says what is stuck. It uses
-    no thread, and the work goes on if it is cancelled. `frugal` is as for wait().
-    """
-    streams, work_or_owner = current_streams_for_later() if work is None else (None, work)
-    return _finished(work_or_owner, streams, timeout, _core.FRUGAL if frugal else 0)
-
-
-async def _finished(
-    work: object, streams: Optional[tuple[Where, ...]], timeout: Optional[float], kind: int
+async def until_finished(
+    parts: Callable[[], Iterable[Part]], timeout: Optional[float], kind: int
 ) -> None:
+    """It asks for the parts when it starts to run."""
     loop = asyncio.get_running_loop()
     known = _waiters.get(loop)
     waiter = known() if known else None
@@ -77,26 +71,27 @@ async def _finished(
         waiter = _Waiter(loop)
         _waiters[loop] = weakref.ref(waiter)
 
-    seconds = None if timeout is None else nanoseconds(timeout) / 1e9
+    deadline = None if timeout is None else loop.time() + nanoseconds(timeout) / 1e9
     # An idle stream goes through the queue too, so that other tasks get their turn.
-    slots = slots_of(streams or parts_of(work, kind), kind) or [_core.new_slot()]
+    slots = slots_of(parts(), kind, 0)
     key, timer = next(waiter.keys), None
     future = waiter.futures[key] = loop.create_future()
     waiter.left[key] = len(slots)
     try:
         for slot in slots:
             _core.add(waiter.queue, slot, key)
-        if seconds is not None:
-            timer = loop.call_later(seconds, _expire, waiter, key)
+        if deadline is not None:
+            timer = loop.call_at(deadline, _expire, waiter, key)
         status, driver_code = await future
+        if status:
+            raise _explain(slots, status, driver_code)
     finally:
         if waiter.left.pop(key):
             _core.forget(waiter.queue, key)
         del waiter.futures[key]
         if timer:
             timer.cancel()
-    if status:
-        raise _explain(slots, status, driver_code)
+        slots.clear()  # ends the syncs, which a traceback would keep beyond their streams' lives
 
 
 def _expire(waiter: _Waiter, key: int) -> None:

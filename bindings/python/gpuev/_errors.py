@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""The one exception, and the library's sentences in Python's words."""
+"""The one exception."""
 
 import enum
-import re
 
 
 class Status(enum.IntEnum):
@@ -37,27 +36,6 @@ class Error(RuntimeError):
         return str(self.args[0])
 
 
-_IN_PYTHON = {
-    r"^gpuev_\w+: ": "",
-    r"GPUEV_(TIMING|HOST_CLOCK|INTERPROCESS|EXTERNAL|PASSIVE|RETRY)\b": lambda name: (
-        name[1].lower() + "=True"
-    ),
-    r"\bprobe( again)? with": r"call gpuev.available()\1 with",
-    r"GPUEV_ERR_": "Status.",
-    r"GPUEV_STREAM_HOST": "gpuev.HOST",
-    r"make the event for GPUEV_DEVICE_HOST": "record a new Event on gpuev.HOST",
-    r"GPUEV_ON_DEVICE\(\)": "gpuev.Stream",
-    r"gpuev_describe\(\)": "gpuev.describe()",
-    r"gpuev-info": "python -m gpuev",
-}
-
-
-def in_python(sentence: str) -> str:
-    """Has a remedy name what Python can pass."""
-    for pattern, replacement in _IN_PYTHON.items():
-        sentence = re.sub(pattern, replacement, sentence)  # type: ignore[call-overload]
-    return sentence
-
-
-def from_c(sentence: str, status: int, driver_code: int) -> Error:
-    return Error(in_python(sentence), status, driver_code)
+def superseded() -> Error:
+    sentence = "the event was recorded again: use an event for each piece of work"
+    return Error(sentence, Status.SUPERSEDED)

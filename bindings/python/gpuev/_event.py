@@ -3,10 +3,10 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any, Generator, NoReturn, Optional, Union
 
 from . import _core
+from ._asyncio import until_finished
 from ._errors import Error, Status
 from ._foreign import (
     ON_HOST,
@@ -19,9 +19,8 @@ from ._foreign import (
     streams_of,
     vendor,
 )
+from ._timeout import nanoseconds
 
-os.register_at_fork(after_in_child=_core.forget_pools)
-_FOREVER_NS = (1 << 63) - 1
 _KINDS = {
     "timing": _core.TIMING,
     "host_clock": _core.HOST_CLOCK,
@@ -31,26 +30,21 @@ _KINDS = {
 }
 
 
-def nanoseconds(timeout: Optional[float]) -> int:
-    if timeout is None:
-        return _FOREVER_NS
-    if timeout != timeout:
-        raise ValueError("the timeout is not a number")
-    return int(min(max(timeout * 1e9, 0), _FOREVER_NS))
+def _is_capturing(stream: Where) -> bool:
+    try:
+        _core.is_idle(stream)
+    except Error as error:
+        return error.status == Status.CAPTURED
+    return False
 
 
-def outside_capture(streams: tuple[Where, ...]) -> tuple[Where, ...]:
-    """A graph has no part in other streams' work, so in a capture only its own stream counts."""
+def _outside_capture(streams: tuple[Where, ...]) -> tuple[Where, ...]:
+    """A graph has no part in another framework's work, so in a capture only its stream counts."""
     if len(streams) > 1:
-        for stream in streams[:-1]:
-            if _core.is_capturing(stream):
+        for stream in streams:
+            if stream[0] and _is_capturing(stream):
                 return (stream,)
     return streams
-
-
-def marks_on(streams: tuple[Where, ...], kind: int) -> tuple[_core.Slot, ...]:
-    """A new record on each stream that is busy."""
-    return tuple([slot for stream in streams if (slot := _core.mark(stream, kind))])
 
 
 class Event:
@@ -62,7 +56,7 @@ class Event:
     `frugal` makes its waits spend the least CPU time, for some latency.
     """
 
-    # `_others` covers the further streams of a record that was given none.
+    # `_others` covers a second framework's stream, after a record that was given none.
     __slots__ = ("_slot", "_others", "_flags", "_owner", "__weakref__")
     _slot: _core.Slot
     _others: tuple[_core.Slot, ...]
@@ -132,8 +126,8 @@ class Event:
     def record(self, stream: StreamLike = None) -> Event:
         """Stand for the work that is on a stream now, and give self.
 
-        With no stream, that is the framework's current stream and the default stream, and the
-        time is the current one's. After a failure, the event keeps failing until a record succeeds.
+        With no stream, that is the current stream of each framework in use. After a failure, the
+        event keeps failing until a record succeeds.
         """
         try:
             self._record(streams_of(stream))
@@ -144,14 +138,17 @@ class Event:
 
     def _record(self, streams: tuple[Where, ...]) -> None:
         others: tuple[_core.Slot, ...] = ()
-        if len(streams) > 1 and len(streams := outside_capture(streams)) > 1:
-            if self._flags & _core.INTERPROCESS or (self._flags & _core.TIMING and streams[2:]):
+        if len(streams) > 1 and len(streams := _outside_capture(streams)) > 1:
+            second = streams[1]
+            if self._flags & _core.INTERPROCESS or (self._flags & _core.TIMING and second[0]):
                 raise Error(
-                    "one event cannot stand for several current streams and the default one, to "
-                    "another process or a clock: pass the stream that you mean",
+                    "PyTorch and CuPy have different current streams, and one event cannot stand "
+                    "for both to another process or a clock: pass the stream that you mean",
                     Status.INVALID,
                 )
-            others = marks_on(streams[1:], self._flags & _core.FRUGAL)
+            if not _core.is_idle(second):
+                others = (_core.new_slot(),)
+                _core.record(others[0], second, self._flags & _core.FRUGAL)
             # Whichever record another thread's query meets, it meets that record's others too.
             self._others += others
         _core.record(self._slot, streams[0], self._flags)
@@ -164,22 +161,23 @@ class Event:
 
     def wait(self, timeout: Optional[float] = None) -> bool:
         """Wait for the work, for at most `timeout` seconds. Gives False if that passed first."""
-        return _core.wait((self._slot, *self._others), nanoseconds(timeout), False, 0) is not None
+        return _core.wait(self._parts(), nanoseconds(timeout), False, 0) is not None
 
     def __await__(self) -> Generator[Any, None, None]:
-        from ._asyncio import finished  # which imports this module
+        return until_finished(self._parts, None, 0).__await__()
 
-        return finished(self).__await__()
+    def _parts(self) -> tuple[_core.Slot, ...]:
+        return (self._slot, *self._others)
 
     def hold(self, stream: StreamLike = None) -> None:
         """Make a stream's later work wait for this event. With no stream, as for record().
 
         It does not wait for the work, except on gpuev.HOST.
         """
-        for where in outside_capture(streams_of(stream)):
+        for where in _outside_capture(streams_of(stream)):
             if where == ON_HOST:
                 self.wait()
-            for slot in self._slot, *self._others:
+            for slot in self._parts():
                 _core.hold(slot, where)
 
     def elapsed(self, end: Event) -> float:

@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""Reading other libraries' streams and events. None of them is ever imported here."""
+"""Reading other libraries' streams, events and devices. None of them is ever imported here."""
 
 import enum
+import re
 import sys
 from typing import Any, Callable, NamedTuple, Optional, Protocol, Union
 
 from . import _core
+from ._errors import Error, Status
 
 Where = tuple[int, int]  # a stream's handle, and the flags that name its vendor and its device
 LAST_DEFAULT = 2  # 0, 1 and 2 are the default streams
+PER_THREAD = 2
 FIRST_HANDLE = 4096  # nothing lies in the first page
 ON_HOST: Where = (-1, 0)
 
@@ -17,6 +20,7 @@ class Stream(NamedTuple):
     """A plain stream handle, with what its number cannot say.
 
     `device` matters for a default stream (0, 1 or 2), and is the thread's current one if left out.
+    The stream is that of the thread's context if that is on the device, or else the primary one's.
     `hip` is the vendor; if left out, it is True where a ROCm build of PyTorch or CuPy is imported.
     """
 
@@ -56,6 +60,10 @@ StreamLike = Union[None, int, Stream, Host, Foreign]
 
 _modules = sys.modules
 _CUPY_RUNTIME = "cupy_backends.cuda.api.runtime"
+_JAX_RECIPE = (
+    "call array.__dlpack__(stream=handle) with a stream of yours, which then waits for the array, "
+    "and pass that stream"
+)
 
 
 def _is_rocm(library: str) -> bool:
@@ -95,38 +103,92 @@ def _plain(handle: int, device: Optional[int] = None, hip: Optional[bool] = None
     return _on(handle, device, 0 if hip is None and flag == _core.CUDA and handle > 2 else flag)
 
 
+def torch_has_gpu() -> bool:
+    """A framework is asked only once it can have work, since asking would initialise the driver."""
+    return getattr(_modules.get("torch.cuda"), "_initialized", False)
+
+
+def _cupy_has_gpu() -> bool:
+    return "cupy.cuda.stream" in _modules and _core.devices_in_use(vendor(_is_rocm("cupy"))) > 0
+
+
+def _jax_has_gpu() -> bool:
+    backends = getattr(_modules.get("jax._src.xla_bridge"), "_backends", ())
+    return "cuda" in backends or "rocm" in backends
+
+
+def _ask_torch(question: Callable[..., int], *arguments: int) -> int:
+    """In a forked child PyTorch refuses to answer, and the error is to be ours."""
+    try:
+        return question(*arguments)
+    except RuntimeError:
+        if not _modules["torch.cuda"]._is_in_bad_fork():
+            raise
+    raise Error(
+        "the GPU belongs to the parent process, which used it before the fork: start workers with "
+        "the spawn method, or pass gpuev.HOST for work on the CPU",
+        Status.FORKED,
+    )
+
+
 def current_streams() -> tuple[tuple[Where, ...], object]:
-    """What "no stream" means now: each framework's current stream, and last the default one.
+    """What "no stream" means now: each framework's current stream, or with none the default one.
 
-    The second value keeps them alive. A framework is asked only once it can have work, since
-    asking would initialise the driver.
+    A default stream comes last. The second value keeps the streams alive.
     """
-    default, owner = (0, vendor()), None
     streams: tuple[Where, ...] = ()
-    torch_cuda, cupy_stream = _modules.get("torch.cuda"), _modules.get("cupy.cuda.stream")
-    if getattr(torch_cuda, "_initialized", False):
+    owner = None
+    if torch_has_gpu():
         # This is current_stream().cuda_stream at a fiftieth of the cost. -1 is the current device.
-        handle = _modules["torch._C"]._cuda_getCurrentRawStream(-1)
+        handle = _ask_torch(_modules["torch._C"]._cuda_getCurrentRawStream, -1)
         streams = ((handle, vendor(_is_rocm("torch"))),)
-    if cupy_stream and _core.devices_in_use(flag := vendor(_is_rocm("cupy"))):
-        owner = cupy_stream.get_current_stream()
-        streams += ((owner.ptr, flag),)
-    if streams.count(default) == len(streams):
-        return (default,), None
-    return (*dict.fromkeys(stream for stream in streams if stream != default), default), owner
+    elif _jax_has_gpu() and not _cupy_shows_use():
+        raise Error(f"JAX has no current stream, so {_JAX_RECIPE}", Status.INVALID)
+    if _cupy_has_gpu():
+        owner = _modules["cupy.cuda.stream"].get_current_stream()
+        if (stream := (owner.ptr, vendor(_is_rocm("cupy")))) not in streams:
+            streams = (stream, *streams) if owner.ptr else (*streams, stream)
+    return streams or ((0, vendor()),), owner
 
 
-def current_streams_for_later() -> tuple[tuple[Where, ...], object]:
-    """As current_streams(), for use when another device may be the current one."""
-    streams, owner = current_streams()
-    devices = set()
-    if _core.devices_in_use(flag := vendor()) > 1:
-        if getattr(_modules.get("torch.cuda"), "_initialized", False):
-            devices.add(_modules["torch.cuda"].current_device())
-        if runtime := _modules.get(_CUPY_RUNTIME):
-            devices.add(runtime.getDevice())
-    defaults = [handle for handle, _ in streams if handle <= LAST_DEFAULT]
-    return (*[_on(handle, n, flag) for n in devices for handle in defaults], *streams), owner
+def _cupy_shows_use() -> bool:
+    """Beside JAX, a running driver does not show that CuPy is more than imported."""
+    return _cupy_has_gpu() and bool(
+        _modules["cupy.cuda.stream"].get_current_stream().ptr
+        or _modules["cupy"].get_default_memory_pool().total_bytes()
+    )
+
+
+def current_device() -> Optional[int]:
+    """The device that is current in a framework, if one is in use."""
+    if torch_has_gpu():
+        return _ask_torch(_modules["torch.cuda"].current_device)
+    return _modules[_CUPY_RUNTIME].getDevice() if _cupy_has_gpu() else None
+
+
+def on_current_device(stream: Where) -> Where:
+    """Has a default stream name its device, for use when another may be the current one."""
+    handle, flags = stream
+    if not 0 <= handle <= LAST_DEFAULT or flags & ~(_core.CUDA | _core.HIP):
+        return stream
+    return _on(handle, current_device(), flags)
+
+
+def whole_device(device: Any) -> Where:
+    """Takes what torch.cuda.synchronize() does, and the devices of CuPy and cuda.core."""
+    number, library = device, _library_of(type(device))
+    if isinstance(device, str) or (library == "torch" and hasattr(device, "type")):
+        name = device if isinstance(device, str) else device.type
+        if not (parts := re.fullmatch(r"cuda(?::([0-9]+))?", name)):
+            raise ValueError(f"expected a device such as 'cuda' or 'cuda:0', not {name!r}")
+        number = device.index if library == "torch" else parts[1] and int(parts[1])
+    elif library and (_is_a(type(device), "Device") or _is_a(type(device), "device")):
+        number = getattr(device, {"torch": "idx", "cuda": "device_id"}.get(library, "id"))
+    if number is not None and (isinstance(number, bool) or not isinstance(number, int)):
+        raise _refusal("a device", device)
+    if number is None or number < 0:
+        number = current_device()
+    return 0, _core.WHOLE_DEVICE | vendor() | (0 if number is None else _core.on_device(number))
 
 
 def _library_of(kind: type) -> str:
@@ -167,7 +229,8 @@ def _by_protocol(stream: Any) -> Where:
     version, handle = protocol() if callable(protocol) else protocol
     if version != 0:
         raise TypeError(f"version {version} of __cuda_stream__ is unknown")
-    if checked_handle(handle) > LAST_DEFAULT:
+    # A default stream of cuda.core's is the current context's, whatever device it has cached.
+    if checked_handle(handle) > LAST_DEFAULT or _library_of(type(stream)) == "cuda":
         return handle, _core.CUDA
     device = getattr(stream, "device", None)
     for number in device, getattr(device, "device_id", None), getattr(device, "index", None):
@@ -218,10 +281,7 @@ def _refusal(expected: str, work: object) -> TypeError:
     if isinstance(work, float):
         advice = f": for a number of seconds, pass timeout={work}"
     elif hasattr(work, "__dlpack__"):
-        advice = (
-            ": pass the stream that computes it. JAX has streams of its own, so there call "
-            "array.__dlpack__(stream=handle) with a stream of yours, and pass that stream"
-        )
+        advice = f": pass the stream that computes it. With JAX, {_JAX_RECIPE}"
     return TypeError(f"expected {expected}, not {type(work).__name__}{advice}")
 
 

@@ -1,25 +1,37 @@
 # SPDX-License-Identifier: MIT
-"""Naming the step that hung."""
+"""Naming the step that hung. A native thread finds it, and a Python thread calls on_hang."""
 
 from __future__ import annotations
 
+import atexit
+import contextlib
+import enum
 import logging
 import threading
-import time
-from collections import deque
-from typing import Callable, NamedTuple, Optional, Union
+from contextvars import ContextVar
+from typing import Callable, ContextManager, NamedTuple, Optional
 
 from . import _core
-from ._errors import Error, Status
-from ._foreign import Stream, StreamLike, Where, streams_of
+from ._errors import Error
+from ._foreign import (
+    LAST_DEFAULT,
+    PER_THREAD,
+    Stream,
+    StreamLike,
+    Where,
+    current_streams,
+    on_current_device,
+    streams_of,
+)
+from ._threads import new_thread
+from ._timeout import nanoseconds
 
 _log = logging.getLogger("gpuev")
-_MOST_STEPS = 1024  # for each stream; after that, the newest replaces the one before it
-_PER_THREAD_STREAM = 2
+_STDERR = 2
 
 
 class Hang(NamedTuple):
-    """What a Watchdog found: a step that has run for `age` seconds, or failed with `error`."""
+    """What a Watchdog found: a step that is overdue after `age` seconds, or failed with `error`."""
 
     label: object
     stream: StreamLike
@@ -35,116 +47,129 @@ class Hang(NamedTuple):
         )
 
 
-class _Step(NamedTuple):
-    label: object
-    stream: StreamLike
-    marked: float
-    work: Union[list[_core.Slot], Error]
-
-    def has_finished(self) -> bool:
-        if isinstance(self.work, Error):
-            raise self.work.with_traceback(None)
-        return all(map(_core.ready, self.work))
+def _name_of(label: object) -> str:
+    """For a report that is written with no GIL. Any other repr(), as a tensor's, might block."""
+    if label is None or isinstance(label, (str, int, float, bytes, enum.Enum)):
+        return repr(label)
+    if isinstance(label, tuple):
+        return f"({', '.join(map(_name_of, label))})"
+    return f"<{type(label).__name__}>"
 
 
-class _Lane:
-    """One stream's unfinished steps. The first has run since its mark or the last one's end."""
+def _lane_of(stream: Where) -> tuple[int, int]:
+    """Two numbers that are the same however a stream was named."""
+    handle = stream[0]
+    if handle == PER_THREAD:
+        return handle, threading.get_ident()
+    if 0 <= handle <= LAST_DEFAULT:
+        flags = on_current_device(stream)[1]
+        return 0, flags if flags & ~(_core.CUDA | _core.HIP) else flags | _core.on_device(0)
+    return handle, 0
 
-    def __init__(self) -> None:
-        self.steps: deque[_Step] = deque()
-        self.progressed = 0.0
-        self.reported: Optional[_Step] = None
+
+class _Step:
+    __slots__ = ("_watchdog", "_label", "_stream", "_streams", "_owner", "_armed", "_token")
+
+    def __init__(self, watchdog: Watchdog, label: object, stream: StreamLike) -> None:
+        self._watchdog, self._label, self._stream = watchdog, label, stream
+
+    def __enter__(self) -> None:
+        if hasattr(self, "_armed"):
+            raise RuntimeError("this step is under way: call step() for each with block")
+        given, innermost = self._stream, self._watchdog._innermost
+        self._streams, self._owner = current_streams() if given is None else (streams_of(given), 0)
+        first = self._streams[0]
+        name = _name_of(self._label).encode(errors="replace")
+        about = self._label, given, first[0]
+        self._armed = _core.arm(
+            self._watchdog._watch, innermost.get(None), _lane_of(first), name, about
+        )
+        self._token = innermost.set(self._armed)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        streams, armed = self._streams, self._armed
+        try:
+            if self._stream is None and (now := current_streams()[0]) != streams:
+                streams = tuple({*streams, *now})
+        finally:
+            _core.end_step(armed, streams)
+            del self._armed
+            try:
+                self._watchdog._innermost.reset(self._token)
+            except ValueError:
+                pass  # a generator has been resumed in another task
 
 
 class Watchdog:
-    """Reports a step that runs for more than `timeout` seconds, or fails.
+    """Reports a step that is unfinished after `timeout` seconds, or fails.
 
-    The working thread calls mark() after launching each step, and before any call that blocks. A
-    thread of the watchdog's calls `on_hang` with a Hang, once for each such step; by default it is
-    logged. That thread only queries, so it reports on time while the working thread is stuck in
-    the driver. Close the watchdog when done, or use it in a with block.
+    A thread of the watchdog's calls `on_hang` with a Hang, once for each such step; by default it
+    is logged. Finding a hang needs neither the GIL nor a driver call that can stall. If `on_hang`
+    has not returned a second later, as when a stuck call holds the GIL, the report is written to
+    standard error.
+
+    With `abort`, the first report ends the process, and faulthandler prints every thread's stack.
+    If `on_hang` has begun within that second, it first gets up to `timeout` seconds more.
+
+    Close the watchdog when done, or use it in a with block.
     """
 
-    def __init__(self, timeout: float, on_hang: Optional[Callable[[Hang], object]] = None) -> None:
+    def __init__(
+        self,
+        timeout: float,
+        on_hang: Optional[Callable[[Hang], object]] = None,
+        abort: bool = False,
+    ) -> None:
         if not timeout > 0:
             raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
-        self._timeout = timeout
-        self._on_hang = on_hang or (lambda hang: _log.error("%s", hang))
-        self._lanes: dict[tuple[tuple[Where, ...], int], _Lane] = {}
-        self._last_finished: object = None
-        self._lock = threading.Lock()  # for those two; never held in a call that can stall
-        self._closed = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="gpuev-watchdog", daemon=True)
+        if on_hang is not None and not callable(on_hang):
+            raise TypeError(f"on_hang must be a function, not {type(on_hang).__name__}")
+        if abort:
+            with contextlib.suppress(ImportError):  # an isolated interpreter may lack it
+                import faulthandler
+
+                if not faulthandler.is_enabled():
+                    faulthandler.enable(_STDERR)
+        self._on_hang = (lambda hang: _log.error("%s", hang)) if on_hang is None else on_hang
+        self._innermost: ContextVar[_core.Step] = ContextVar("gpuev.step")
+        self._thread = new_thread(self._report, "gpuev-watchdog")
+        self._watch = _core.new_watch(nanoseconds(timeout), abort)
         self._thread.start()
+        # No query may meet the driver's own shutdown. An interpreter joins any thread that is no
+        # daemon before it runs atexit's functions.
+        if self._thread.daemon:
+            atexit.register(self._stop)
+        else:
+            getattr(threading, "_register_atexit")(self._stop)
 
-    def mark(self, label: object, stream: StreamLike = None) -> None:
-        """End a step: it is the work now on a stream. With no stream, as for Event.record().
+    def step(self, label: object, stream: StreamLike = None) -> ContextManager[None]:
+        """Watch a with block, and the work that is on a stream when the block ends.
 
-        A mark in a graph capture is ignored, since no work runs there.
+        The step has finished when both have. It is overdue `timeout` seconds after it began, or
+        after the step before it on its stream finished, whichever is later. Steps nest, and a
+        report names the innermost. With no stream, it is the current one, as for wait().
         """
-        if self._closed.is_set() or not self._thread.is_alive():
-            raise RuntimeError("the watchdog is closed, or belongs to the parent process")
-        streams = streams_of(stream)
-        work: Union[list[_core.Slot], Error]
-        try:
-            work = [slot for where in streams if (slot := _core.mark(where, 0))]
-        except Error as error:
-            if error.status == Status.CAPTURED:
-                return
-            work = error
-        handle = streams[0][0]
-        key = streams, threading.get_ident() if handle == _PER_THREAD_STREAM else 0
-        step = _Step(label, Stream(handle) if stream is None else stream, time.monotonic(), work)
-        with self._lock:
-            lane = self._lanes.get(key) or self._lanes.setdefault(key, _Lane())
-            if len(lane.steps) == _MOST_STEPS:
-                self._advance(lane)
-            if len(lane.steps) == _MOST_STEPS:
-                lane.steps.pop()
-            lane.steps.append(step)
+        return _Step(self, label, stream)
 
-    def _advance(self, lane: _Lane) -> Optional[Error]:
-        """Drops the steps that have finished, and gives the next one's failure if it has one."""
-        try:
-            while lane.steps and lane.steps[0].has_finished():
-                self._last_finished, lane.progressed = lane.steps.popleft().label, time.monotonic()
-        except Error as error:
-            return error
-        return None
+    def _report(self) -> None:
+        while found := _core.next_report(self._watch):
+            (label, stream, handle), age, error, last = found
+            stream = Stream(handle) if stream is None else stream
+            hang = Hang(label, stream, age, error, last and last[0])
+            try:
+                self._on_hang(hang)
+            except BaseException:  # even sys.exit() must not silence the later reports
+                _log.exception("on_hang failed for: %s", hang)
 
-    def _look(self) -> list[Hang]:
-        hangs = []
-        with self._lock:
-            for key, lane in list(self._lanes.items()):
-                error = self._advance(lane)
-                # A failure is the context's, and every later step would only repeat it.
-                if error or not lane.steps:
-                    del self._lanes[key]
-                if not lane.steps:
-                    continue
-                step = lane.steps[0]
-                age = time.monotonic() - max(step.marked, lane.progressed)
-                if error or (age > self._timeout and step is not lane.reported):
-                    lane.reported = step
-                    hangs.append(Hang(step.label, step.stream, age, error, self._last_finished))
-        return hangs
-
-    def _watch(self) -> None:
-        closed = False
-        while not closed:
-            closed = self._closed.wait(min(max(self._timeout / 20, 0.001), 0.05))
-            for hang in self._look():
-                try:
-                    self._on_hang(hang)
-                except Exception:
-                    _log.exception("on_hang failed for: %s", hang)
+    def _stop(self) -> None:
+        _core.stop_watch(self._watch)
 
     def close(self) -> None:
-        """Look once more, and stop. It waits for no GPU work."""
-        self._closed.set()
+        """Look once more, and stop. It waits for on_hang, but for no GPU work."""
+        self._stop()
+        atexit.unregister(self._stop)
         if self._thread is not threading.current_thread():
             self._thread.join()
-            self._lanes.clear()
 
     def __enter__(self) -> Watchdog:
         return self

@@ -10,43 +10,38 @@
 struct slot {
     _Atomic(gpuev_event *) made;     /* set once, so a call without the GIL can rely on it */
     _Atomic(gpuev_event *) stand_in; /* until then: the null event, or a failed one */
+    atomic_bool owns_handle;
+    gpuev_pool *pool; /* only in a slot that carries one to the list below */
     struct slot *next_dropped;
 };
 
-/* No pool takes these kinds. Their events wait here until another is made, which stalls anyway. */
-#define UNPOOLED (GPUEV_INTERPROCESS | GPUEV_EXTERNAL)
 static _Atomic(struct slot *) dropped;
 
-static _Atomic(gpuev_pool *) pools[8];
-
-static gpuev_status record_pooled(struct stream stream, unsigned kind, gpuev_event **out)
+static void free_later(struct slot *slot)
 {
-    _Atomic(gpuev_pool *) *shared = &pools[!!(kind & GPUEV_FRUGAL) + 2 * !!(kind & GPUEV_TIMING) +
-                                           4 * !!(kind & GPUEV_HOST_CLOCK)];
-    gpuev_pool *pool = *shared, *none = NULL;
-    gpuev_status status = pool ? GPUEV_OK : gpuev_pool_new(&pool, kind);
+    slot->next_dropped = dropped;
+    while (!atomic_compare_exchange_weak(&dropped, &slot->next_dropped, slot))
+        continue;
+}
 
-    *out = NULL;
-    if (status != GPUEV_OK)
-        return status;
-    if (pool != *shared && !atomic_compare_exchange_strong(shared, &none, pool))
+void free_pool_later(gpuev_pool *pool)
+{
+    struct slot *slot = calloc(1, sizeof *slot);
+
+    if (slot) {
+        slot->pool = pool;
+        free_later(slot);
+    } else {
         gpuev_pool_free(pool);
-    return gpuev_pool_record_for(stream.flags, *shared, stream.handle, out);
+    }
 }
 
-static PyObject *forget_pools(PyObject *module, PyObject *unused)
-{
-    (void)module, (void)unused;
-    for (size_t i = 0; i < sizeof pools / sizeof *pools; i++)
-        gpuev_pool_free(atomic_exchange(&pools[i], NULL));
-    return Py_BuildValue("");
-}
-
-static void free_dropped_slots(void)
+void free_what_was_dropped(void)
 {
     for (struct slot *slot = atomic_exchange(&dropped, NULL), *next; slot; slot = next) {
         next = slot->next_dropped;
         gpuev_event_free(slot->made);
+        gpuev_pool_free(slot->pool);
         free(slot);
     }
 }
@@ -55,26 +50,23 @@ static void drop_slot(PyObject *capsule)
 {
     struct slot *slot = PyCapsule_GetPointer(capsule, SLOT);
 
-    if (gpuev_event_flags(slot->made) & UNPOOLED) {
-        slot->next_dropped = dropped;
-        while (!atomic_compare_exchange_weak(&dropped, &slot->next_dropped, slot))
-            continue;
+    if (slot->owns_handle) {
+        free_later(slot);
     } else {
         gpuev_event_free(slot->made);
         free(slot);
     }
 }
 
-/* Takes the event, even if it fails. */
-static PyObject *slot_with(gpuev_event *made)
+PyObject *slot_with(gpuev_event *event)
 {
     struct slot *slot = calloc(1, sizeof *slot);
     PyObject *capsule = slot ? PyCapsule_New(slot, SLOT, drop_slot) : PyErr_NoMemory();
 
     if (slot && capsule) {
-        slot->made = made;
+        slot->made = event;
     } else {
-        gpuev_event_free(made);
+        gpuev_event_free(event);
         free(slot);
     }
     return capsule;
@@ -118,6 +110,7 @@ static bool install(struct slot *slot, gpuev_event *made, gpuev_status status)
         slot->stand_in = made;
         return !slot->made;
     }
+    slot->owns_handle = true;
     if (atomic_compare_exchange_strong(&slot->made, &none, made))
         return true;
     gpuev_event_free(made);
@@ -130,12 +123,8 @@ static gpuev_status record_slot(struct slot *slot, struct stream stream, unsigne
     gpuev_status status;
 
     if (!slot->made) {
-        if (kind & UNPOOLED) {
-            free_dropped_slots();
-            status = gpuev_event_new_recorded(&made, stream.handle, kind | stream.flags);
-        } else {
-            status = record_pooled(stream, kind, &made);
-        }
+        free_what_was_dropped();
+        status = gpuev_event_new_recorded(&made, stream.handle, kind | stream.flags);
         if (install(slot, made, status))
             return status;
     }
@@ -156,51 +145,6 @@ static PyObject *record(PyObject *module, PyObject *arguments)
     gpuev_status status = record_slot(slot, stream, kind);
     PyEval_RestoreThread(thread);
     return none_or_raise(status);
-}
-
-gpuev_status mark_stream(struct stream stream, unsigned kind, gpuev_event **out)
-{
-    gpuev_status status = gpuev_stream_sync(stream.handle, stream.flags, 0);
-
-    *out = NULL;
-    if (status == GPUEV_OK && stream.handle != GPUEV_STREAM_HOST) {
-        gpuev_state state = gpuev_probe((stream.flags & (GPUEV_CUDA | GPUEV_HIP)) | GPUEV_PASSIVE);
-
-        /* With no GPU a record is free, and it is what fails under GPUEV_MODE=required. */
-        if (state != GPUEV_STATE_READY && state != GPUEV_STATE_UNINITIALIZED)
-            status = GPUEV_PENDING;
-    }
-    return status == GPUEV_PENDING ? record_pooled(stream, kind, out) : status;
-}
-
-static PyObject *mark(PyObject *module, PyObject *arguments)
-{
-    struct stream stream;
-    gpuev_event *made;
-    unsigned kind;
-
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, "O&I", parse_stream, &stream, &kind))
-        return NULL;
-
-    PyThreadState *thread = PyEval_SaveThread();
-    gpuev_status status = mark_stream(stream, kind, &made);
-    PyEval_RestoreThread(thread);
-    return status == GPUEV_OK && made ? slot_with(made) : none_or_raise(status);
-}
-
-static PyObject *is_capturing(PyObject *module, PyObject *tuple)
-{
-    struct stream stream;
-
-    (void)module;
-    if (!parse_stream(tuple, &stream))
-        return NULL;
-
-    PyThreadState *thread = PyEval_SaveThread();
-    gpuev_status status = gpuev_stream_sync(stream.handle, stream.flags, 0);
-    PyEval_RestoreThread(thread);
-    return PyBool_FromLong(status == GPUEV_ERR_CAPTURED);
 }
 
 /* A record with bad flags fails, and sticks. So does a constructor for no device. */
@@ -270,7 +214,7 @@ static PyObject *create(PyObject *module, PyObject *arguments)
         return Py_BuildValue("");
 
     PyThreadState *thread = PyEval_SaveThread();
-    free_dropped_slots();
+    free_what_was_dropped();
     gpuev_status status = importing ? gpuev_event_import(&made, &handle, device, flags)
                                     : gpuev_event_new(&made, device, flags);
     install(slot, made, status);
@@ -341,8 +285,6 @@ static PyObject *hold(PyObject *module, PyObject *arguments)
 
 PyMethodDef event_functions[] = {{"new_slot", new_slot, METH_NOARGS, NULL},
                                  {"record", record, METH_VARARGS, NULL},
-                                 {"mark", mark, METH_VARARGS, NULL},
-                                 {"is_capturing", is_capturing, METH_O, NULL},
                                  {"spoil", spoil, METH_O, NULL},
                                  {"ready", ready, METH_O, NULL},
                                  {"record_id", record_id, METH_O, NULL},
@@ -351,5 +293,4 @@ PyMethodDef event_functions[] = {{"new_slot", new_slot, METH_NOARGS, NULL},
                                  {"export", export, METH_O, NULL},
                                  {"elapsed_ns", elapsed_ns, METH_VARARGS, NULL},
                                  {"hold", hold, METH_VARARGS, NULL},
-                                 {"forget_pools", forget_pools, METH_NOARGS, NULL},
                                  {NULL, NULL, 0, NULL}};

@@ -9,35 +9,32 @@ static PyObject *decode(const char *text)
 }
 
 /* The class is looked up each time, since each interpreter has its own. */
-PyObject *raise_error(gpuev_status status, int driver_code, const char *text)
+PyObject *new_error(gpuev_status status, int driver_code, const char *text)
 {
     PyObject *sentence = decode(text);
     PyObject *errors = sentence ? PyImport_ImportModule("gpuev._errors") : NULL;
     PyObject *error =
-        errors ? PyObject_CallMethod(errors, "from_c", "Oii", sentence, (int)status, driver_code)
+        errors ? PyObject_CallMethod(errors, "Error", "Oii", sentence, (int)status, driver_code)
                : NULL;
+
+    Py_DecRef(errors);
+    Py_DecRef(sentence);
+    return error;
+}
+
+PyObject *raise_error(gpuev_status status, int driver_code, const char *text)
+{
+    PyObject *error = new_error(status, driver_code, text);
 
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_DecRef(error);
-    Py_DecRef(errors);
-    Py_DecRef(sentence);
     return NULL;
 }
 
 PyObject *raise_last(gpuev_status status)
 {
     return raise_error(status, gpuev_last_driver_code(), gpuev_last_error());
-}
-
-int parse_stream(PyObject *tuple, void *stream)
-{
-    long long handle;
-
-    if (!PyArg_ParseTuple(tuple, "LI", &handle, &((struct stream *)stream)->flags))
-        return 0;
-    ((struct stream *)stream)->handle = (struct CUstream_st *)(intptr_t)handle;
-    return 1;
 }
 
 static PyObject *probe(PyObject *module, PyObject *arguments)
@@ -56,6 +53,21 @@ static PyObject *probe(PyObject *module, PyObject *arguments)
     return Py_BuildValue("iN", devices, decode(text));
 }
 
+static PyObject *probe_isolated(PyObject *module, PyObject *arguments)
+{
+    long long timeout_ns;
+    unsigned flags;
+
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "IL", &flags, &timeout_ns))
+        return NULL;
+
+    PyThreadState *thread = PyEval_SaveThread();
+    gpuev_state state = gpuev_probe_isolated(flags, timeout_ns);
+    PyEval_RestoreThread(thread);
+    return PyBool_FromLong(state == GPUEV_STATE_READY);
+}
+
 /* The count of devices, or 0 if the program has not initialised the driver. */
 static PyObject *devices_in_use(PyObject *module, PyObject *vendor)
 {
@@ -63,14 +75,6 @@ static PyObject *devices_in_use(PyObject *module, PyObject *vendor)
 
     (void)module;
     return PyErr_Occurred() ? NULL : PyLong_FromLong(gpuev_device_count(flags | GPUEV_PASSIVE));
-}
-
-static PyObject *on_device(PyObject *module, PyObject *ordinal)
-{
-    long long device = PyLong_AsLongLong(ordinal);
-
-    (void)module;
-    return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong(GPUEV_ON_DEVICE(device));
 }
 
 static PyObject *last_error(PyObject *module, PyObject *unused)
@@ -81,7 +85,7 @@ static PyObject *last_error(PyObject *module, PyObject *unused)
 
 static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
                                   {"devices_in_use", devices_in_use, METH_O, NULL},
-                                  {"on_device", on_device, METH_O, NULL},
+                                  {"probe_isolated", probe_isolated, METH_VARARGS, NULL},
                                   {"last_error", last_error, METH_NOARGS, NULL},
                                   {NULL, NULL, 0, NULL}};
 
@@ -89,13 +93,15 @@ static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
 
 static int fill_module(PyObject *module)
 {
-    return -(PyModule_AddFunctions(module, event_functions) ||
+    return -(PyModule_AddFunctions(module, stream_functions) ||
+             PyModule_AddFunctions(module, event_functions) ||
+             PyModule_AddFunctions(module, watchdog_functions) ||
              PyModule_AddFunctions(module, wait_functions) ||
              PyModule_AddFunctions(module, queue_functions) ||
              PyModule_AddStringConstant(module, "VERSION", gpuev_version()) || CONSTANT(TIMING) ||
              CONSTANT(INTERPROCESS) || CONSTANT(EXTERNAL) || CONSTANT(PASSIVE) || CONSTANT(RETRY) ||
              CONSTANT(FRUGAL) || CONSTANT(HOST_CLOCK) || CONSTANT(CUDA) || CONSTANT(HIP) ||
-             CONSTANT(DEVICE_CURRENT));
+             CONSTANT(DEVICE_CURRENT) || CONSTANT(WHOLE_DEVICE));
 }
 
 /* Python 3.12 brought this slot, by which an interpreter with a GIL of its own may import us. */

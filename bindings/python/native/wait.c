@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Waiting. Taking the GIL back can cost milliseconds, so records and wait share one release. */
+/* Waiting. Taking the GIL back can cost milliseconds, so the syncs and the wait share a release. */
 #include "core.h"
 
 struct part {
@@ -17,19 +17,32 @@ static bool handler_raised(void *thread)
     return raised;
 }
 
-static PyObject *mark_and_wait(struct part *parts, gpuev_event **events, size_t count,
-                               int64_t timeout_ns, bool any, unsigned kind)
+static int64_t time_left_ns(int64_t timeout_ns, int64_t began_ns)
+{
+    int64_t spent_ns = now_ns() - began_ns;
+
+    return timeout_ns < 0 ? timeout_ns : timeout_ns > spent_ns ? timeout_ns - spent_ns : 0;
+}
+
+static PyObject *begin_and_wait(struct part *parts, gpuev_event **events, size_t count,
+                                int64_t timeout_ns, bool any, unsigned kind)
 {
     PyThreadState *thread = PyEval_SaveThread();
     gpuev_status status = GPUEV_OK;
+    int64_t began_ns = now_ns();
     size_t index = 0;
 
     for (size_t i = 0; i < count && status == GPUEV_OK; i++)
         if (parts[i].is_stream)
-            status = mark_stream(parts[i].stream, kind, &events[i]);
+            status = gpuev_sync_begin(&events[i], parts[i].stream.handle,
+                                      parts[i].stream.flags | kind, timeout_ns);
     if (status == GPUEV_OK)
-        status = gpuev_wait_interruptible(events, count, timeout_ns, any ? &index : NULL,
-                                          handler_raised, &thread);
+        status = gpuev_wait_interruptible(events, count, time_left_ns(timeout_ns, began_ns),
+                                          any ? &index : NULL, handler_raised, &thread);
+    /* The sync of a whole device flushes device printf. */
+    for (size_t i = 0; i < count && status == GPUEV_OK && !any; i++)
+        if (parts[i].is_stream && (parts[i].stream.flags & GPUEV_WHOLE_DEVICE))
+            status = gpuev_event_sync(events[i]);
     for (size_t i = 0; i < count; i++)
         if (parts[i].is_stream)
             gpuev_event_free(events[i]);
@@ -65,7 +78,7 @@ static PyObject *wait_for_parts(PyObject *module, PyObject *arguments)
                                     : parse_event(item, &events[i]);
     }
     if (parts && events && parsed)
-        result = mark_and_wait(parts, events, count, timeout_ns, any, kind);
+        result = begin_and_wait(parts, events, count, timeout_ns, any, kind);
     free(parts);
     free(events);
     return result;

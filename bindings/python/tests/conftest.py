@@ -12,12 +12,12 @@ import time
 import pytest
 
 HOST = os.environ.get("GPUEV_TEST", "none")
-ON_CUDA = ["test_waits.py", "test_asyncio.py", "test_watchdog.py"]
+ON_CUDA = ["test_waits.py", "test_asyncio.py", "test_watchdog.py", "test_timeouts.py"]
 FILES = {
-    "none": ["test_no_gpu.py", "test_interface.py"],
-    "fake": [*ON_CUDA, "test_fake.py"],
+    "none": ["test_no_gpu.py", "test_interface.py", "test_steps.py"],
+    "fake": [*ON_CUDA, "test_fake.py", "test_stand_ins.py"],
     "rocm": ["test_rocm.py"],
-    "gpu": [*ON_CUDA, "test_frameworks.py", "test_stalls.py"],
+    "gpu": [*ON_CUDA, "test_frameworks.py", "test_stalls.py", "test_models.py"],
 }
 collect_ignore = [name for names in FILES.values() for name in names if name not in FILES[HOST]]
 
@@ -31,6 +31,10 @@ def run_program(program, *arguments, **environment):
         cwd=os.path.dirname(__file__),
         env={**os.environ, **environment},
     )
+
+
+def stand_in(name, module, **members):
+    return type(name, (), dict(members, __module__=module))()
 
 
 def eventually(condition):
@@ -73,6 +77,21 @@ class Driver:
 
     def use(self, device):
         self.call("cuCtxSetCurrent", self.make("cuDevicePrimaryCtxRetain", device))
+
+    def green_context(self):
+        resource = c.create_string_buffer(1024)
+        self.call("cuDeviceGetDevResource", 0, resource, 1)
+        description = self.make("cuDevResourceGenerateDesc", resource, 1)
+        green = self.make("cuGreenCtxCreate", description, 0, 1)
+        stream = self.make("cuGreenCtxStreamCreate", green, 1, 0)
+        context = c.c_void_p()
+        self.call("cuStreamGetCtx", stream, c.byref(context))
+        return context
+
+    def control(self, index, result, *parameters):
+        """A member of the fake's struct fake_control."""
+        table = (c.c_void_p * (index + 1)).in_dll(self.library, "fake_control")
+        return c.CFUNCTYPE(result, *parameters)(table[index])
 
     def stream(self, handle=None):
         if handle is None:

@@ -24,7 +24,7 @@ def run(request):
     return run
 
 
-def test_each_is_delivered_when_its_work_ends_with_no_thread(gpu, run):
+def test_each_is_delivered_when_its_work_ends_with_no_python_thread(gpu, run):
     async def main():
         threads = threading.active_count()
         streams = [gpu.stream() for _ in range(4)]
@@ -119,6 +119,15 @@ def test_loops_in_many_threads_leak_no_descriptor(gpu, run):
         return len(os.listdir("/proc/self/fd"))
 
     assert descriptors_after(4) == descriptors_after(16)
+
+
+@pytest.mark.parametrize("frugal", [False, True])
+def test_idle_stream_has_finished(gpu, run, frugal):
+    async def main():
+        for work in None, gpu.stream(), gpuev.Stream(2), gpuev.HOST:
+            assert await gpuev.finished(work, 20, frugal=frugal) is None
+
+    run(main())
 
 
 def test_replaced_record_is_an_error(gpu, run):

@@ -6,27 +6,16 @@ import ctypes as c
 import gc
 import sys
 import threading
-import types
 import weakref
 
 import gpuev
 import pytest
-from conftest import eventually
-
-
-def stand_in(name, module, **members):
-    return type(name, (), dict(members, __module__=module))()
-
-
-def control(gpu, index, result, *parameters):
-    """A member of struct fake_control."""
-    table = (c.c_void_p * 9).in_dll(gpu.library, "fake_control")
-    return c.CFUNCTYPE(result, *parameters)(table[index])
+from conftest import eventually, run_program, stand_in
 
 
 def call_number(gpu, name, *arguments):
     """Which of enum fake_call is this? The one whose count rises with it."""
-    calls = control(gpu, 0, c.c_long, c.c_int)
+    calls = gpu.control(0, c.c_long, c.c_int)
     counts = [calls(call) for call in range(40)]
     gpu.call(name, *arguments)
     return next(call for call in range(40) if calls(call) != counts[call])
@@ -35,65 +24,9 @@ def call_number(gpu, name, *arguments):
 @pytest.fixture
 def query_fails(gpu):
     query = call_number(gpu, "cuEventQuery", gpu.make("cuEventCreate", 2))
-    fail_all = control(gpu, 1, None, c.c_int, c.c_uint)
+    fail_all = gpu.control(1, None, c.c_int, c.c_uint)
     yield lambda code: fail_all(query, code)
     fail_all(query, 0)
-
-
-@pytest.fixture
-def torch(monkeypatch):
-    """What gpuev reads of PyTorch. test_frameworks.py has the real one."""
-    now = types.SimpleNamespace(stream=0, device=0, _initialized=True)
-    now._cuda_getCurrentRawStream, now.current_device = lambda _: now.stream, lambda: now.device
-    for name in "torch.cuda", "torch._C":
-        monkeypatch.setitem(sys.modules, name, now)
-    return now
-
-
-@pytest.mark.parametrize("on_default", [False, True])
-def test_no_stream_covers_the_current_and_the_default_one(gpu, torch, on_default):
-    current = gpu.stream()
-    torch.stream = current.handle
-    busy = (gpu.stream(0) if on_default else current).hold()
-    event = gpuev.Event().record()
-    assert not (gpuev.wait(timeout=0.01) or event.ready() or event.wait(0.01))
-    assert gpuev.wait_any([None, event], 0.01) is None and not gpuev.wait_all([None], 0.01)
-    with pytest.raises(TimeoutError):
-        asyncio.run(gpuev.finished(timeout=0.01))
-    busy.release()
-    assert gpuev.wait_any([None]) == 0 and busy.is_done() and event.wait() and event.ready()
-
-
-def test_hold_with_no_stream_orders_both(gpu, torch):
-    current, first = gpu.stream(), gpu.stream().hold()
-    torch.stream = current.handle
-    gpuev.Event().record(first).hold()
-    assert not gpuev.wait(current, 0.01) and not gpuev.wait(0, 0.01)
-
-
-def test_one_exported_event_cannot_stand_for_both(gpu, torch):
-    torch.stream, event = gpu.stream().handle, gpuev.Event(interprocess=True)
-    with pytest.raises(gpuev.Error, match="pass the stream"):
-        event.record()
-    with pytest.raises(gpuev.Error):
-        event.ready()
-
-
-def test_framework_that_has_no_work_yet_is_not_asked(gpu, torch):
-    torch._initialized, torch._cuda_getCurrentRawStream = False, None
-    assert gpuev.wait()
-
-
-@pytest.mark.parametrize("by_device", [False, True])
-def test_coroutine_keeps_what_was_current_at_the_call(gpu, torch, by_device):
-    gpu.use(int(by_device))
-    busy = gpu.stream(0 if by_device else None).hold()
-    torch.stream, torch.device = busy.handle, int(by_device)
-    later = gpuev.finished(timeout=0.02)
-    torch.stream = torch.device = 0
-    gpu.use(0)
-    with pytest.raises(TimeoutError):
-        asyncio.run(later)
 
 
 @pytest.mark.parametrize("kind", [{}, {"timing": True}, {"interprocess": True}])
@@ -104,7 +37,7 @@ def test_dropping_an_event_and_awaiting_an_idle_stream_make_no_call_that_stalls(
         call_number(gpu, "cuEventDestroy_v2", handle),
         call_number(gpu, "cuEventCreate", c.byref(handle), 2),
     ]
-    event, calls = gpuev.Event(**kind).record(stream), control(gpu, 0, c.c_long, c.c_int)
+    event, calls = gpuev.Event(**kind).record(stream), gpu.control(0, c.c_long, c.c_int)
     assert event.wait()
     before = list(map(calls, stalling))
     del event
@@ -121,14 +54,69 @@ def test_wait_lets_go_of_the_gil_once(gpu):
     assert [f.__name__ for f in calls if f.__module__ == "gpuev._core"] == ["wait"]
 
 
-def test_watchdog_reports_a_failure_once(gpu, query_fails):
-    stream, hangs = gpu.stream().hold(), []
+def test_poll_makes_no_record(gpu):
+    record = call_number(gpu, "cuEventRecord", gpu.make("cuEventCreate", 2), None)
+    stream, calls = gpu.stream().hold(), gpu.control(0, c.c_long, c.c_int)
+    before = calls(record)
+    assert not gpuev.wait(stream, 0) and not gpuev.wait_all([stream], 0)
+    assert gpuev.wait_any([stream, gpu.stream()], 0) == 1 and calls(record) == before
+
+
+def test_step_is_armed_with_no_driver_call(gpu):
+    calls, stream = gpu.control(0, c.c_long, c.c_int), gpu.stream()
+    with gpuev.Watchdog(60) as watchdog:
+        before = list(map(calls, range(40)))
+        with watchdog.step(1), watchdog.step(2, stream), watchdog.step(3, gpuev.Stream(0, 1)):
+            assert list(map(calls, range(40))) == before
+
+
+def test_watchdog_reports_a_failure_once_with_its_innermost_step(gpu, query_fails):
+    stream, hangs = gpu.stream(), []
     with gpuev.Watchdog(60, hangs.append) as watchdog:
-        watchdog.mark("faulty", stream)
-        watchdog.mark("behind it", stream)
+        with watchdog.step("outer", stream), watchdog.step("faulty", stream):
+            stream.hold()
+        with watchdog.step("behind it", stream):
+            pass
         query_fails(700)
         eventually(lambda: hangs)
     assert [(hang.label, hang.error.driver_code) for hang in hangs] == [("faulty", 700)]
+    assert "700" in str(hangs[0])
+
+
+def test_hang_on_one_devices_default_stream_does_not_hide_anothers(gpu):
+    hangs = []
+    with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        for device in 0, 1:
+            gpu.use(device)
+            with watchdog.step(device, gpuev.Stream(0, device)):
+                gpu.stream(0).hold()
+        eventually(lambda: len(hangs) == 2)
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        1,
+        "cuda:1",
+        stand_in("device", "torch", type="cuda", index=1),
+        stand_in("device", "torch.cuda", idx=1),
+        stand_in("Device", "cupy.cuda.device", id=1),
+        stand_in("Device", "cuda.core", device_id=1),
+    ],
+)
+def test_synchronize_covers_the_device_that_is_named(gpu, device):
+    gpu.use(1)
+    held = gpu.stream().hold()
+    assert not gpuev.synchronize(timeout=0.01) and not gpuev.synchronize("cuda", 0.01)
+    gpu.use(0)
+    assert gpuev.synchronize() and gpuev.synchronize(-1) and not gpuev.synchronize(device, 0.01)
+    held.release()
+    assert gpuev.synchronize(device) and held.is_done()
+
+
+def test_available_outlives_a_wedged_driver():
+    program = "print(gpuev.available(timeout=0.2), gpuev.describe())"
+    assert run_program(program, FAKE_CUDA_INIT="hang").startswith("False init-failed")
 
 
 @pytest.mark.parametrize(
@@ -177,7 +165,7 @@ def test_event_with_no_handle_yet_cannot_be_borrowed(gpu):
         gpuev.Event.borrow(theirs)
 
 
-def test_events_are_recycled(gpu):
+def test_events_do_not_pile_up(gpu):
     async def main():
         for _ in range(500):
             asyncio.get_running_loop().call_soon(stream.hold().release)
@@ -185,7 +173,7 @@ def test_events_are_recycled(gpu):
             gpuev.Event().record(stream)
             assert live_events() <= before + 2
 
-    stream, live_events = gpu.stream(), control(gpu, 6, c.c_long)
+    stream, live_events = gpu.stream(), gpu.control(6, c.c_long)
     before = live_events()
     asyncio.run(main())
 

@@ -88,19 +88,94 @@ def current(request, gpu):
     return stream, gpu.stream(stream.ptr)
 
 
-@pytest.mark.parametrize("on_default", [False, True])
-def test_no_stream_covers_the_current_and_the_default_one(gpu, current, on_default):
+def test_no_stream_covers_the_current_one(gpu, current):
     block, stream = current
-    busy = (gpu.stream(0) if on_default else stream).hold()
+    stream.hold()
     with block:
         event, later = gpuev.Event().record(), gpuev.finished(timeout=0.02)
         assert not (gpuev.wait(timeout=0.01) or event.ready())
-        with pytest.raises(gpuev.Error, match="pass the stream"):
-            gpuev.Event(interprocess=True).record()
     with pytest.raises(TimeoutError):
         asyncio.run(later)
-    busy.release()
-    assert event.wait(20) and busy.is_done()
+    assert gpuev.wait(timeout=20) and not gpuev.synchronize(timeout=0.01)
+    stream.release()
+    assert event.wait(20) and stream.is_done()
+
+
+@pytest.mark.parametrize(
+    "framework, current",
+    [
+        ("torch", "torch.cuda.init(); torch.cuda.set_stream(torch.cuda.Stream())"),
+        ("cupy", "cupy.cuda.Stream.ptds.use()"),
+        ("cupy", "stream = cupy.cuda.Stream(); stream.use()"),
+    ],
+)
+def test_no_stream_covers_no_other(framework, current):
+    program = f"""
+import conftest, {framework}
+{current}
+default = conftest.Driver().stream(0).hold()
+print(gpuev.wait(timeout=5), gpuev.wait(0, 0.01)); default.release()"""
+    assert run_program(program) == "True False\n"
+
+
+def test_synchronize_takes_their_devices(gpu):
+    held = gpu.stream(torch.cuda.Stream().cuda_stream).hold()
+    theirs = torch.device("cuda"), torch.device("cuda", 0), torch.cuda.device(0), cupy.cuda.Device()
+    for device in None, 0, "cuda", "cuda:0", core_device(), *theirs:
+        assert not gpuev.synchronize(device, 0.01)
+    with pytest.raises(ValueError, match="cpu"):
+        gpuev.synchronize(torch.device("cpu"))
+    held.release()
+    assert gpuev.synchronize() and held.is_done()
+
+
+@pytest.mark.parametrize("timeout", [None, 20])
+def test_synchronize_flushes_device_printf(timeout):
+    program = f"""
+import ctypes, cupy
+cupy.RawKernel('extern "C" __global__ void say() {{ printf("device "); }}', "say")((1,), (1,), ())
+gpuev.synchronize(timeout={timeout}); ctypes.CDLL(None).fflush(None)
+print("host", flush=True); os._exit(0)"""
+    assert run_program(program) == "device host\n"
+
+
+def test_default_stream_objects_follow_a_green_context():
+    program = """
+import cuda.core, torch
+one, device = torch.ones(1, device="cuda"), cuda.core.Device(0)
+device.set_current(); device.default_stream.device
+green = torch.cuda.green_contexts.GreenContext.create(num_sms=16, device_id=0)
+green.set_context()
+torch.cuda._sleep(1); torch.cuda._sleep(2_000_000_000)
+for stream in None, torch.cuda.current_stream(), device.default_stream:
+    print(gpuev.wait(stream, 0.01), gpuev.Event().record(stream).ready())
+print(gpuev.synchronize(timeout=0.01), gpuev.synchronize(), torch.cuda.current_stream().query())"""
+    assert run_program(program).split() == ["False"] * 7 + ["True"] * 2
+
+
+def test_forked_child_gets_our_error():
+    program = """
+import torch
+torch.ones(1, device="cuda")
+if os.fork() == 0:
+    for attempt in gpuev.wait, gpuev.synchronize, gpuev.timer().__enter__:
+        try: attempt()
+        except gpuev.Error as error: print(error.status.name, flush=True)
+    os._exit(0)
+os.wait()"""
+    assert run_program(program).split() == ["FORKED"] * 3
+
+
+def test_timer_covers_a_block_that_starts_pytorch():
+    program = """
+import time, torch
+with gpuev.timer(): pass
+print(gpuev.available(passive=True))
+began = time.monotonic()
+with gpuev.timer() as timer: torch.cuda._sleep(1_000_000_000)
+torch.cuda.synchronize(); took = time.monotonic() - began; time.sleep(0.5)
+print(abs(timer.seconds - took) < 0.1)"""
+    assert run_program(program).split() == ["False", "True"]
 
 
 def test_hold_and_timing_are_the_current_streams(gpu, current):
@@ -123,9 +198,9 @@ def test_pytorchs_graph_capture_survives_calls_with_no_stream():
     graph, done, hangs = torch.cuda.CUDAGraph(), gpuev.Event(external=True), []
     count = torch.zeros(1, device="cuda")
     with gpuev.Watchdog(5, hangs.append) as watchdog, torch.cuda.graph(graph):
-        torch.cuda._sleep(400_000_000)
-        count += 1
-        watchdog.mark("captured")
+        with watchdog.step("captured"):
+            torch.cuda._sleep(400_000_000)
+            count += 1
         done.record()
         with pytest.raises(gpuev.Error, match="capture"):
             gpuev.wait()
@@ -143,16 +218,18 @@ print(c.CDLL("libcuda.so.1").cuCtxGetCurrent(c.byref(c.c_void_p())))"""
 
 def test_recipe_for_jax():
     program = """
-import jax, jax.numpy as jnp, cuda.core
+import cupy, jax, jax.numpy as jnp, cuda.core
 device = cuda.core.Device(); device.set_current(); stream = device.create_stream()
 work = jax.jit(lambda x: jax.lax.fori_loop(0, 100, lambda _, y: y @ x, x, unroll=True))
 matrix = jnp.eye(8192); work(matrix).block_until_ready()
 array = work(matrix)
 try: gpuev.wait(array)
 except TypeError as error: print("__dlpack__" in str(error))
+try: gpuev.wait()
+except gpuev.Error as error: print("__dlpack__" in str(error))
 array.__dlpack__(stream=int(stream.handle))
 print(gpuev.wait(stream, 0.005), array.is_ready(), gpuev.wait(stream, 60))
 import time; began = time.monotonic(); array.block_until_ready()
 print(time.monotonic() - began < 0.02)"""
     said = run_program(program, XLA_PYTHON_CLIENT_PREALLOCATE="false").split()
-    assert said == ["True", "False", "False", "True", "True"]
+    assert said == ["True", "True", "False", "False", "True", "True"]

@@ -12,7 +12,8 @@ import gpuev
 import pytest
 from conftest import run_program
 
-FUNCTIONS = "available describe device_count finished timer wait wait_all wait_any".split()
+FUNCTIONS = """available describe device_count finished synchronize timer wait wait_all
+wait_any""".split()
 
 
 def test_star_import_gives_every_name():
@@ -28,14 +29,16 @@ def test_help_reaches_the_functions_at_once():
     assert all(f"    {name}(" in pydoc.plaintext.docmodule(gpuev) for name in FUNCTIONS)
 
 
-def test_remedies_name_what_python_can_pass():
+def test_remedies_do_not_depend_on_names_of_c():
     untimed = gpuev.Event(timing=True).record()
-    for attempt in lambda: gpuev.wait(0x1000), lambda: untimed.elapsed(untimed):
+    for attempt in (
+        lambda: gpuev.wait(0x1000),
+        lambda: gpuev.Event().record(0x1000),
+        lambda: untimed.elapsed(untimed),
+    ):
         with pytest.raises(gpuev.Error) as caught:
             attempt()
-        assert not re.search(r"GPUEV_(?!DRIVER|MODE)|gpuev_", str(caught.value))
-    with pytest.raises(gpuev.Error, match=r"gpuev.available\(\) with retry=True"):
-        gpuev.Event().record(0x1000)
+        assert not re.search(r"GPUEV_(?!DRIVER|MODE|\w+ in C)|gpuev_", str(caught.value))
 
 
 @pytest.mark.skipif(not shutil.which("mypy"), reason="needs mypy")

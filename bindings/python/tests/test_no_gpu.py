@@ -8,7 +8,7 @@ import time
 
 import gpuev
 import pytest
-from conftest import eventually, run_program
+from conftest import run_program, stand_in
 
 
 def test_everything_is_ready_and_it_says_why():
@@ -17,6 +17,7 @@ def test_everything_is_ready_and_it_says_why():
     assert gpuev.Event().record().ready() and gpuev.wait() and gpuev.wait_all([None, 0])
     assert gpuev.wait_any([gpuev.Stream(0, device=3)]) == 0
     assert asyncio.run(gpuev.finished()) is None
+    assert gpuev.synchronize() and gpuev.synchronize("cuda:0", 0) and not gpuev.available(60)
 
 
 def test_explicit_stream_is_refused_and_the_failure_sticks():
@@ -47,7 +48,7 @@ def test_host_clock_times_the_cpu():
     assert 0.02 <= start.elapsed(end) <= time.monotonic() - began
     end.hold(gpuev.Stream(hip=True))
     asyncio.run(gpuev.finished(end))
-    with pytest.raises(gpuev.Error, match="host_clock=True"):
+    with pytest.raises(gpuev.Error, match="(?i)host.clock"):
         start.elapsed(gpuev.Event(timing=True).record())
     with pytest.raises(ValueError, match="timing=True"):
         gpuev.Event(host_clock=True)
@@ -86,6 +87,22 @@ def test_seconds_are_no_stream(number):
             attempt(number)
 
 
+@pytest.mark.parametrize("number", [1, 2])
+def test_one_and_two_are_seconds_in_a_wait(number):
+    for attempt in gpuev.wait, gpuev.finished, lambda n: gpuev.wait_any([n]):
+        with pytest.raises(ValueError, match=f"timeout={number}"):
+            attempt(number)
+    assert gpuev.wait(gpuev.Stream(number)) and gpuev.Event().record(number).ready()
+
+
+@pytest.mark.parametrize(
+    "device", ["cpu", "cuda:", "cuda:-1", 5.0, True, stand_in("device", "torch", type="cpu")]
+)
+def test_synchronize_refuses_what_is_no_gpu(device):
+    with pytest.raises((TypeError, ValueError), match="expected a device"):
+        gpuev.synchronize(device)
+
+
 def test_array_is_no_work():
     with pytest.raises(TypeError, match=r"JAX.*__dlpack__\(stream=handle\)"):
         gpuev.wait(type("Array", (), dict(__dlpack__=None))())
@@ -119,19 +136,6 @@ def test_timer_gives_the_hosts_time():
     with gpuev.timer() as timer:
         time.sleep(0.02)
     assert 0.02 <= timer.seconds <= time.monotonic() - began
-
-
-def test_watchdog_has_nothing_to_report_but_a_refused_stream():
-    hangs = []
-    with gpuev.Watchdog(0.001, hangs.append) as watchdog:
-        watchdog.mark("on the CPU")
-        time.sleep(0.02)
-        assert not hangs
-        watchdog.mark("on a GPU", 0x1000)
-        eventually(lambda: hangs)
-    assert [(h.label, h.error.status, h.last_finished) for h in hangs] == [
-        ("on a GPU", gpuev.Status.NO_GPU, "on the CPU")
-    ]
 
 
 def test_command_says_why_there_is_no_gpu():

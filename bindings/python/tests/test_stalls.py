@@ -5,6 +5,7 @@ ends such a test, which then finds the kernel done.
 """
 
 import asyncio
+import contextlib
 import threading
 import time
 
@@ -25,17 +26,17 @@ def empty_the_cache(_):
 
 @pytest.fixture(params=[torch.Tensor.cpu, empty_the_cache, fill_the_launch_queue])
 def stall(request, gpu):
-    """Launches a kernel, calls `marked`, and has a thread get stuck. Gives the kernel's stream."""
+    """Launches a kernel in a with block, and has a thread get stuck. Gives the kernel's stream."""
     stream, tensor, threads = gpu.stream(0), torch.zeros(1 << 20, device="cuda"), []
     rescue = threading.Timer(5, stream.release)
     request.param(tensor)
     torch.empty(1 << 28, device="cuda")  # for the cache to give back
     torch.cuda.synchronize()
 
-    def stall(marked=lambda: None):
+    def stall(block=contextlib.nullcontext()):
         rescue.start()
-        stream.hold()
-        marked()
+        with block:
+            stream.hold()
         threads.append(threading.Thread(target=request.param, args=[tensor]))
         threads[0].start()
         time.sleep(0.2)
@@ -51,11 +52,20 @@ def stall(request, gpu):
 def test_watchdog_reports_during_the_stall(stall):
     hangs = []
     with gpuev.Watchdog(0.5, hangs.append) as watchdog:
-        watchdog.mark("before")
-        stream = stall(lambda: watchdog.mark("stuck"))
+        with watchdog.step("before"):
+            pass
+        stream = stall(watchdog.step("stuck"))
         eventually(lambda: hangs)
         assert not stream.is_done()
     assert [(hang.label, hang.last_finished) for hang in hangs] == [("stuck", "before")]
+
+
+def test_timeouts_hold_during_the_stall(stall):
+    stream = stall()
+    assert not gpuev.wait(timeout=0.05) and not gpuev.synchronize(timeout=0.05)
+    with pytest.raises(TimeoutError):
+        asyncio.run(gpuev.finished(timeout=0.05))
+    assert not stream.is_done()
 
 
 def test_dropping_events_and_awaiting_an_idle_stream_do_not_stall(stall):

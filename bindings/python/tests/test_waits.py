@@ -8,6 +8,7 @@ import time
 
 import gpuev
 import pytest
+from conftest import eventually
 from conftest import run_program as run
 
 
@@ -29,12 +30,23 @@ def test_wait_lets_other_threads_run(gpu, frugal):
     assert gpuev.wait(stream, frugal=frugal) and stream.is_done()
 
 
-def test_ctrl_c_ends_a_wait(gpu):
+@pytest.mark.parametrize("whole_device", [False, True])
+def test_ctrl_c_ends_a_wait(gpu, whole_device):
     stream = gpu.stream().hold()
     threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
-        gpuev.wait(stream)
+        gpuev.synchronize() if whole_device else gpuev.wait(stream)
     assert not stream.is_done()
+
+
+def test_synchronize_covers_a_stream_that_wait_does_not(gpu):
+    stream = gpu.stream().hold()
+    assert gpuev.wait() and not gpuev.synchronize(timeout=0.02) and not gpuev.synchronize(0, 0)
+    threading.Timer(0.05, stream.release).start()
+    assert gpuev.synchronize() and stream.is_done()
+    eventually(lambda: gpuev.synchronize(timeout=0))
+    with pytest.raises(gpuev.Error, match="99"):
+        gpuev.synchronize(99)
 
 
 def test_record_by_a_signal_handler_is_not_taken_for_the_awaited_one(gpu):
@@ -76,6 +88,8 @@ def test_wait_makes_no_context():
 import asyncio, ctypes as c
 print(gpuev.wait(timeout=0.01), gpuev.available(), gpuev.wait(timeout=0.01), gpuev.wait())
 asyncio.run(gpuev.finished())
+assert gpuev.synchronize() and gpuev.synchronize(0, 5)
+with gpuev.timer(): pass
 driver, active = c.CDLL(os.environ.get("GPUEV_DRIVER", "libcuda.so.1")), c.c_int(1)
 print(driver.cuDevicePrimaryCtxGetState(0, c.byref(c.c_uint()), c.byref(active)), active.value)"""
     assert run(program).split() == ["True"] * 4 + ["0", "0"]
@@ -95,6 +109,27 @@ def test_timer_gives_the_gpus_time(gpu):
             timer.seconds
     threading.Timer(0.1, stream.release).start()
     assert 0.09 < timer.seconds < 30 and stream.is_done()
+
+
+@pytest.mark.parametrize("mode", ["auto", "required"])
+def test_timer_starts_nothing_but_covers_a_block_that_does(mode):
+    program = """
+import conftest, threading, time
+with gpuev.timer() as timer: time.sleep(0.02)
+print(timer.seconds >= 0.02, gpuev.available(passive=True))
+began = time.monotonic()
+with gpuev.timer() as timer:
+    stream = conftest.Driver().stream(0).hold()
+    launched = time.monotonic()
+threading.Timer(0.2, stream.release).start()
+while not gpuev.wait(0, 1): pass
+time.sleep(2)
+print(0.19 < timer.seconds - (launched - began) < time.monotonic() - launched - 0.5)"""
+    assert run(program, GPUEV_MODE=mode).split() == ["True", "False", "True"]
+
+
+def test_available_with_a_timeout_starts_nothing_here():
+    assert run("print(gpuev.available(60), gpuev.available(passive=True))") == "True False\n"
 
 
 def test_external_event_follows_each_replay(gpu):
@@ -189,12 +224,12 @@ stream = conftest.Driver().stream().hold()
 event = gpuev.Event().record(stream)
 gpuev.wait(stream, 0)
 if os.fork() == 0:
-    for attempt in event.ready, gpuev.wait:
+    for attempt in event.ready, gpuev.wait, gpuev.synchronize, gpuev.timer().__enter__:
         try: attempt()
         except gpuev.Error as error: print(error.status.name)
     sys.exit()
 print(os.wait()[1]); stream.release()"""
-    assert run(program).split() == ["FORKED", "FORKED", "0"]
+    assert run(program).split() == ["FORKED"] * 4 + ["0"]
 
 
 def test_exit_with_waits_under_way():

@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which step is overdue. Nothing here needs the GIL or can stall.
+ *
+ * A step is before another on its stream if it both began and ended first. While it is unfinished
+ * the other is held, and when it finishes the other's time starts again. No step that begins later
+ * can do either, so a busy stream cannot hide a step that is stuck.
+ */
+#include "watch.h"
+
+/* For each stream. Behind a hang, each further step replaces the last, whose work it covers. */
+enum { MOST_ENDED_STEPS = 1024 };
+
+struct failure last_failure(gpuev_status status)
+{
+    return (struct failure){status, gpuev_last_driver_code(), strdup(gpuev_last_error())};
+}
+
+static struct step *retain_step(struct step *step)
+{
+    if (step)
+        step->references++;
+    return step;
+}
+
+void release_step(struct watch *watch, struct step *step)
+{
+    if (step && --step->references == 0) {
+        step->next = watch->spent;
+        watch->spent = step;
+    }
+}
+
+bool begin_step(struct watch *watch, struct step *step, struct step *outer,
+                const unsigned long long key[2])
+{
+    struct lane *lane = watch->lanes;
+
+    while (lane && memcmp(lane->key, key, sizeof lane->key) != 0)
+        lane = lane->next;
+    if (!lane) {
+        lane = malloc(sizeof *lane);
+        if (!lane)
+            return false;
+        *lane = (struct lane){.next = watch->lanes, .key = {key[0], key[1]}};
+        watch->lanes = lane;
+    }
+    /* A task inherits the step in which it was made, and may outlive it. */
+    if (outer && outer->lane && outer->ended == STILL_OPEN) {
+        step->outer = retain_step(outer);
+        outer->inner_steps++;
+    }
+    step->began = ++watch->order;
+    step->ended = STILL_OPEN;
+    step->since_ns = now_ns();
+    step->lane = lane;
+    step->previous = lane->last;
+    *(lane->last ? &lane->last->next : &lane->first) = retain_step(step);
+    lane->last = step;
+    return true;
+}
+
+void unwatch_step(struct watch *watch, struct step *step)
+{
+    struct lane *lane = step->lane;
+
+    *(step->previous ? &step->previous->next : &lane->first) = step->next;
+    *(step->next ? &step->next->previous : &lane->last) = step->previous;
+    lane->ended_steps -= step->ended != STILL_OPEN;
+    if (lane->last_ended == step)
+        lane->last_ended = NULL;
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        gpuev_event_free(step->events[i]);
+    if (step->outer)
+        step->outer->inner_steps--;
+    release_step(watch, step->outer);
+    step->outer = NULL;
+    step->lane = NULL;
+    release_step(watch, step);
+}
+
+static bool has_finished(struct step *step)
+{
+    if (step->ended == STILL_OPEN || step->failure.status != GPUEV_OK)
+        return false;
+    for (size_t i = 0; i < MOST_STREAMS; i++) {
+        /* A held step's work is behind work that is known to be pending. */
+        gpuev_status status =
+            step->held && step->events[i] ? GPUEV_PENDING : gpuev_event_query(step->events[i]);
+
+        /* HIP gives no answer while the event's stream is being captured. */
+        if (status < 0 && status != GPUEV_ERR_CAPTURED)
+            step->failure = last_failure(status);
+        if (status != GPUEV_OK)
+            return false;
+    }
+    return true;
+}
+
+/* Drops the steps that have finished. `newest` is the latest end among those of this look. */
+static void advance(struct watch *watch, struct lane *lane, uint64_t *newest)
+{
+    uint64_t first_end = STILL_OPEN;
+    int64_t progress_ns = 0;
+
+    for (struct step *step = lane->first, *next; step; step = next) {
+        next = step->next;
+        step->held = first_end < step->ended;
+        if (has_finished(step)) {
+            if (step->ended > *newest) {
+                *newest = step->ended;
+                release_step(watch, watch->last_finished);
+                watch->last_finished = retain_step(step);
+            }
+            progress_ns = progress_ns ? progress_ns : now_ns();
+            unwatch_step(watch, step);
+            continue;
+        }
+        if (progress_ns)
+            step->since_ns = progress_ns;
+        if (step->ended < first_end)
+            first_end = step->ended;
+    }
+}
+
+void end_step(struct watch *watch, struct step *step)
+{
+    struct lane *lane = step->lane;
+    uint64_t newest = 0;
+
+    if (lane->ended_steps >= MOST_ENDED_STEPS)
+        advance(watch, lane, &newest);
+    if (lane->ended_steps >= MOST_ENDED_STEPS && lane->last_ended)
+        unwatch_step(watch, lane->last_ended);
+    step->ended = ++watch->order;
+    lane->last_ended = step;
+    lane->ended_steps++;
+}
+
+/* The oldest unfinished step inside another. One that shares a failure has ended on its stream. */
+static struct step *oldest_inner(const struct watch *watch, const struct step *outer, bool failed)
+{
+    struct step *oldest = NULL;
+
+    for (struct lane *lane = watch->lanes; lane && outer->inner_steps; lane = lane->next)
+        for (struct step *step = lane->first; step; step = step->next)
+            if (step->outer == outer && (!oldest || step->began < oldest->began) &&
+                (!failed || (lane == outer->lane && step->ended != STILL_OPEN)))
+                oldest = step;
+    return oldest;
+}
+
+/* With no memory for the report, the next look tries again. */
+static bool add_report(struct watch *watch, struct step *cause, bool failed)
+{
+    struct report *report = malloc(sizeof *report);
+    struct step *step = cause, *inner;
+    int64_t found_ns = now_ns();
+
+    if (!report)
+        return false;
+    while ((inner = oldest_inner(watch, step, failed)))
+        step = inner;
+    *report = (struct report){.step = retain_step(step),
+                              .last_finished = retain_step(watch->last_finished),
+                              .cause = retain_step(cause),
+                              .found_ns = found_ns,
+                              .age_ns = found_ns - cause->since_ns,
+                              .failed = failed};
+    for (; step; step = step->outer)
+        *(failed ? &step->failure_reported : &step->hang_reported) = true;
+    *watch->reports_end = report;
+    watch->reports_end = &report->next;
+    watch->report_count++;
+    pthread_cond_broadcast(&watch->changed);
+    return true;
+}
+
+void drop_report(struct watch *watch, struct report **link)
+{
+    struct report *report = *link;
+
+    *link = report->next;
+    if (!report->next)
+        watch->reports_end = link;
+    watch->report_count--;
+    release_step(watch, report->step);
+    release_step(watch, report->last_finished);
+    release_step(watch, report->cause);
+    free(report);
+}
+
+/* A failure is the context's, and the stream's other records would only repeat it. */
+static void unwatch_ended_steps(struct watch *watch, struct lane *lane)
+{
+    for (struct step *step = lane->first, *next; step; step = next) {
+        next = step->next;
+        if (step->ended != STILL_OPEN)
+            unwatch_step(watch, step);
+    }
+}
+
+static void judge(struct watch *watch, struct lane *lane, int64_t looked_ns)
+{
+    for (struct step *step = lane->first; step; step = step->next) {
+        if (step->failure.status != GPUEV_OK) {
+            if (step->failure_reported || add_report(watch, step, true))
+                unwatch_ended_steps(watch, lane);
+            return;
+        }
+        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > watch->timeout_ns)
+            add_report(watch, step, false);
+    }
+}
+
+static void free_empty_lanes(struct watch *watch)
+{
+    for (struct lane **link = &watch->lanes, *lane; (lane = *link);) {
+        if (lane->first) {
+            link = &lane->next;
+        } else {
+            *link = lane->next;
+            free(lane);
+        }
+    }
+}
+
+void look_at_steps(struct watch *watch)
+{
+    int64_t looked_ns = now_ns(); /* before the queries, so that a delay here is never a hang */
+    uint64_t newest = 0;
+
+    for (struct lane *lane = watch->lanes; lane; lane = lane->next)
+        advance(watch, lane, &newest);
+    for (struct lane *lane = watch->lanes; lane; lane = lane->next)
+        judge(watch, lane, looked_ns);
+    free_empty_lanes(watch);
+}
+
+void unwatch_all_steps(struct watch *watch)
+{
+    for (struct lane *lane = watch->lanes; lane; lane = lane->next)
+        while (lane->first)
+            unwatch_step(watch, lane->first);
+    free_empty_lanes(watch);
+    release_step(watch, watch->last_finished);
+    watch->last_finished = NULL;
+}
