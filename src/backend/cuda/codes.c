@@ -84,7 +84,7 @@ static const struct meaning {
      "see what gpuev-info lists as missing, and upgrade the driver if it is old"},
     {802, 802, GPUEV_ERR_NO_GPU, "the GPU system has not finished starting",
      GPUEV__PER_SYSTEM("on an NVSwitch machine start nvidia-fabricmanager",
-                       "wait for it") "; then probe again with GPUEV_RETRY"},
+                       "wait for it") "; then probe it anew (GPUEV_RETRY in C)"},
     {803, 803, GPUEV_ERR_NO_GPU,
      "the driver's library and its part in the kernel differ in version",
      "reboot after a driver upgrade, and keep other copies of the library out of the search path"},
