@@ -107,7 +107,7 @@ examples_any_gpu_LDFLAGS = $(in_place)
 examples_decoder_LDFLAGS = $(in_place)
 examples_watchdog_LDFLAGS = $(in_place)
 examples_timeline_LDFLAGS = $(in_place)
-examples_plugin_host_LDFLAGS = $(in_place)
+examples_plugin_host_LDADD =
 if HAVE_UV
 check_PROGRAMS += examples/event-loop
 examples_event_loop_CPPFLAGS = $(AM_CPPFLAGS) $(UV_CFLAGS)
@@ -123,7 +123,7 @@ endif
 endif
 
 check_LTLIBRARIES += examples/plugin/plugin.la
-examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.c src/gpuev.c
+examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.h examples/plugin/plugin.c src/gpuev.c
 examples_plugin_plugin_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 examples_plugin_plugin_la_LDFLAGS = $(module) -avoid-version
 endif

@@ -119,7 +119,7 @@ compiles_silently() {
 meson_client() {
     mkdir -p "$1-source/subprojects"
     ln -s "$root" "$1-source/subprojects/gpuev"
-    cp "$root"/{.ci/client/subproject/meson.build,examples/overlap.c,examples/plugin/plugin.c} "$1-source"
+    cp "$root"/{.ci/client/subproject/meson.build,examples/overlap.c,.ci/client/plugin.c} "$1-source"
     quietly meson setup --fatal-meson-warnings "${@:2}" "$1" "$1-source"
     quietly meson compile -C "$1"
 }

@@ -25,12 +25,13 @@ static inline void check_driver(unsigned code, const char *name)
     }
 }
 
-#define DRIVER(name, parameters, ...)                                                              \
-    check_driver(((unsigned(*) parameters)gpuev_driver_symbol(#name))(__VA_ARGS__), #name)
+#define TRY_DRIVER(name, parameters, ...)                                                          \
+    ((unsigned(*) parameters)gpuev_driver_symbol(#name))(__VA_ARGS__)
+#define DRIVER(name, parameters, ...) check_driver(TRY_DRIVER(name, parameters, __VA_ARGS__), #name)
 
 static void *busy_kernel;
 
-/* Gives a new stream on device 0, or the host stream if there is no GPU. */
+/* Gives a new stream on device 0, or the host stream if no GPU can run the kernel. */
 static inline struct CUstream_st *busy_stream(void)
 {
     static const char ptx[] = ".version 6.3\n.target sm_50\n.address_size 64\n"
@@ -47,7 +48,12 @@ static inline struct CUstream_st *busy_stream(void)
     if (!busy_kernel) {
         DRIVER(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
         DRIVER(cuCtxSetCurrent, (void *), context);
-        DRIVER(cuModuleLoadData, (void **, const void *), &module, ptx);
+
+        unsigned code = TRY_DRIVER(cuModuleLoadData, (void **, const void *), &module, ptx);
+        if (code != 0) {
+            fprintf(stderr, "using the CPU: the driver refused the PTX with CUDA error %u\n", code);
+            return GPUEV_STREAM_HOST;
+        }
         DRIVER(cuModuleGetFunction, (void **, void *, const char *), &busy_kernel, module, "busy");
     }
     DRIVER(cuStreamCreate, (struct CUstream_st **, unsigned), &stream, 1);

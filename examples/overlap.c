@@ -23,17 +23,28 @@ enum { WIDTH = 1024, HEIGHT = 768, BAND = 64 };
 
 /* Calls the driver by name. With cuda.h, GPUEV_DRIVER_FN(name) would supply the type. */
 #define DRIVER(name, parameters, ...)                                                              \
-    do {                                                                                           \
-        unsigned(*function) parameters = (unsigned(*) parameters)gpuev_driver_symbol(#name);       \
-        unsigned code = function ? function(__VA_ARGS__) : 801;                                    \
-        if (code != 0) {                                                                           \
-            fprintf(stderr, "overlap: " #name " failed with CUDA error %u\n", code);               \
-            exit(1);                                                                               \
-        }                                                                                          \
-    } while (0)
+    succeeded(#name, gpuev_driver_symbol(#name)                                                    \
+                         ? ((unsigned(*) parameters)gpuev_driver_symbol(#name))(__VA_ARGS__)       \
+                         : 801)
 
-static unsigned char *image;
-static void *kernel; /* NULL without a GPU */
+static char refusal[256]; /* the driver call that failed */
+
+static bool succeeded(const char *call, unsigned code)
+{
+    unsigned (*get_name)(unsigned, const char **) =
+        (unsigned (*)(unsigned, const char **))gpuev_driver_symbol("cuGetErrorName");
+    const char *name = NULL;
+
+    if (code == 0)
+        return true;
+    if (get_name)
+        get_name(code, &name);
+    snprintf(refusal, sizeof refusal, "%s gave %s (%u)", call, name ? name : "an error", code);
+    return false;
+}
+
+static unsigned char host_image[WIDTH * HEIGHT], *image = host_image;
+static void *kernel;
 static struct CUstream_st *stream = GPUEV_STREAM_HOST;
 static int gpu_rows, cpu_rows;
 static int64_t render_ns;
@@ -77,34 +88,39 @@ static const char ptx[] =
     "STORE: mad.lo.s32 t, row, 1024, column; cvt.s64.s32 x, t;\n"
     "  ld.param.u64 w, [image]; add.s64 w, w, x; st.global.u8 [w], left; ret; }\n";
 
-static void set_up(bool gpu)
+/* A driver can have a GPU and still refuse the PTX, as it does under CUDA_DISABLE_PTX_JIT=1. */
+static bool set_up_gpu(void)
 {
-    static unsigned char host_image[WIDTH * HEIGHT];
-    void *context, *module;
+    struct CUstream_st *gpu_stream;
+    void *context, *module, *mapped;
 
-    image = host_image;
-    if (!gpu)
-        return;
-    DRIVER(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
-    DRIVER(cuCtxSetCurrent, (void *), context);
-    DRIVER(cuModuleLoadData, (void **, const void *), &module, ptx);
-    DRIVER(cuModuleGetFunction, (void **, void *, const char *), &kernel, module, "rows");
-    DRIVER(cuStreamCreate, (struct CUstream_st **, unsigned), &stream, 0);
-    /* Flag 2: host memory that the GPU can write too. */
-    DRIVER(cuMemHostAlloc, (unsigned char **, size_t, unsigned), &image, sizeof host_image, 2);
+    if (!DRIVER(cuDevicePrimaryCtxRetain, (void **, int), &context, 0) ||
+        !DRIVER(cuCtxSetCurrent, (void *), context) ||
+        !DRIVER(cuModuleLoadData, (void **, const void *), &module, ptx) ||
+        !DRIVER(cuModuleGetFunction, (void **, void *, const char *), &kernel, module, "rows") ||
+        !DRIVER(cuStreamCreate, (struct CUstream_st **, unsigned), &gpu_stream, 0) ||
+        /* Flag 2: host memory that the GPU can write too. */
+        !DRIVER(cuMemHostAlloc, (void **, size_t, unsigned), &mapped, sizeof host_image, 2))
+        return false;
+    stream = gpu_stream;
+    image = mapped;
+    return true;
 }
 
 /* Queues the rows on the GPU, or renders them here and now. */
 static void launch(int first, int count)
 {
-    if (!kernel) {
+    if (stream == GPUEV_STREAM_HOST) {
         for (int row = first; row < first + count; row++)
             render_row(row);
         return;
     }
-    DRIVER(cuLaunchKernel,
-           (void *, int, int, int, int, int, int, int, struct CUstream_st *, void **, void **),
-           kernel, count, 1, 1, WIDTH, 1, 1, 0, stream, (void *[]){&image, &first}, NULL);
+    if (!DRIVER(cuLaunchKernel,
+                (void *, int, int, int, int, int, int, int, struct CUstream_st *, void **, void **),
+                kernel, count, 1, 1, WIDTH, 1, 1, 0, stream, (void *[]){&image, &first}, NULL)) {
+        fprintf(stderr, "overlap: %s\n", refusal);
+        exit(1);
+    }
     gpu_rows += count;
 }
 
@@ -114,9 +130,13 @@ static void render(int device)
     gpuev_event *done, *start, *end;
 
     CHECK(gpuev_event_new(&done, device, 0));
+    if (done && !set_up_gpu()) {
+        gpuev_event_free(done);
+        done = NULL; /* the null event */
+        device = GPUEV_DEVICE_HOST;
+    }
     CHECK(gpuev_event_new(&start, device, GPUEV_TIMING | GPUEV_HOST_CLOCK));
     CHECK(gpuev_event_new(&end, device, GPUEV_TIMING | GPUEV_HOST_CLOCK));
-    set_up(done != NULL);
     CHECK(gpuev_event_record(start, stream));
     for (int top = 0, bottom = HEIGHT; top < bottom;) {
         int count = bottom - top < BAND ? bottom - top : BAND;
@@ -160,7 +180,10 @@ int main(int argc, char **argv)
         checksum = (checksum ^ image[i]) * 16777619u;
     if (!cpu)
         gpuev_describe(state, sizeof state);
-    printf("state:    %s\nrows:     %d on the GPU, %d on the CPU\n", state, gpu_rows, cpu_rows);
+    printf("state:    %s\n", state);
+    if (*refusal)
+        printf("fallback: the CPU does it all, because %s\n", refusal);
+    printf("rows:     %d on the GPU, %d on the CPU\n", gpu_rows, cpu_rows);
     printf("time:     %.1f ms\n", (double)render_ns / 1e6);
     printf("checksum: %08x\nimage:    %s\n", (unsigned)checksum, path);
     return 0;

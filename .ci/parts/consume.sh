@@ -42,7 +42,7 @@ echo 'the installed C++ headers'
 echo '#include <gpuev_coro.hpp>' | c++ -std=c++20 -Iprefix/include -fsyntax-only -x c++ -
 
 echo 'the amalgamation, and two plugins beside a host that links the shared library'
-cp clone/amalgamation/gpuev.[ch] clone/examples/plugin/plugin.c .
+cp clone/amalgamation/gpuev.[ch] clone/.ci/client/plugin.c .
 for compiler in gcc clang; do
     [ -z "$($compiler -c gpuev.c 2>&1)" ] || die "$compiler is not silent on the amalgamation"
     $compiler -std=c11 -O2 -Wall -Wextra -Wconversion -Werror -DCUDA_API_PER_THREAD_DEFAULT_STREAM -c gpuev.c

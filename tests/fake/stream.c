@@ -2,6 +2,7 @@
 /* Streams, and the calls that feed them or wait for them. */
 #include "fake.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { STREAMS = 1024, NON_BLOCKING = 1 };
@@ -252,7 +253,7 @@ API(cuMemcpyAsync,
     (unsigned long long to, unsigned long long from, size_t size, gpuev__cu_stream handle),
     copy((void *)(uintptr_t)to, (void *)(uintptr_t)from, size, handle))
 API(cuModuleLoadData, (struct CUmod_st * *out, const void *image), *out = (struct CUmod_st *)image,
-    hold_context())
+    getenv("CUDA_DISABLE_PTX_JIT") ? 223 : hold_context())
 API(cuMemFree_v2, (unsigned long long memory), memory ? hold_context() : 1)
 API(cuMemFreeHost, (void *memory), memory ? hold_context() : 1)
 API(cuCtxSynchronize, (void), synchronize_context())

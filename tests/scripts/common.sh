@@ -10,6 +10,9 @@ unset GPUEV_MODE GPUEV_DRIVER GPUEV_HIP_RUNTIME
 # What examples/overlap prints on every host.
 # shellcheck disable=SC2034
 checksum='checksum: fdb8fd02'
+# And what examples/plugin/host prints.
+# shellcheck disable=SC2034
+chains='10753840 steps in all, the most from 77031'
 
 # run [VARIABLE=VALUE...] PROGRAM [ARGUMENT...]
 run() (

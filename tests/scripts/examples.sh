@@ -14,7 +14,21 @@ expect 0 'an NVIDIA GPU: done' run CUDA_VISIBLE_DEVICES=0 GPUEV_DRIVER="$PWD/tes
 expect 0 '100 tokens on the CPU' run examples/decoder
 expect 0 'update: done' run examples/watchdog
 expect 0 'process_name' run examples/timeline
-expect 0 'the host work is done' run examples/plugin/host examples/plugin/.libs/plugin.so
+expect 0 "active: $chains, on the CPU: " run examples/plugin/host examples/plugin/.libs/plugin.so
+also 'Remedy'
+
+# With a GPU whose driver refuses PTX.
+# shellcheck disable=SC2317 # expect calls it
+refused() { run CUDA_VISIBLE_DEVICES=0 GPUEV_DRIVER="$PWD/tests/fake/.libs/libcuda.so.1" CUDA_DISABLE_PTX_JIT=1 "$@"; }
+expect 0 "$checksum" refused examples/overlap "$scratch/image.pgm"
+also 'because cuModuleLoadData gave'
+also_a_time
+expect 0 'refused the PTX with CUDA error 223' refused examples/decoder
+also '100 tokens on the CPU'
+expect 0 "active: $chains, on the CPU: cuModuleLoadData gave" refused examples/plugin/host examples/plugin/.libs/plugin.so
+cp "$scratch/output" "$scratch/turns"
+expect 1 - grep 'passive, first: .*cuModule' "$scratch/turns"
+
 expect 0 'The GPU cases were not run' run bench/gpuev-bench
 also 'gpuev_event_sync'
 

@@ -24,9 +24,15 @@ also 'state:    no-device'
 show 0 '100 tokens on the GPU' ./decoder
 show 0 'all-reduce is late: the timeout of 100000000 ns passed, and the work on stream' ./watchdog
 also 'update: done'
-cp plugin.so "$scratch/second.so"
-show 0 'second.so: the GPU work is done' ./host ./plugin.so "$scratch/second.so"
-also 'heard 0 notices'
+show 0 "passive, first: $chains, on the CPU" ./host ./plugin.so
+also "active: $chains, on the GPU"
+also "passive, later: $chains, on the GPU"
+# The driver refuses only PTX that is not in its cache.
+# shellcheck disable=SC2317 # show calls it
+no_ptx() { env CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_PATH="$scratch/empty" "$@"; }
+show 0 "active: $chains, on the CPU: cuModuleLoadData" no_ptx ./host ./plugin.so
+show 0 "$checksum" no_ptx ./overlap "$scratch/image.pgm"
+also 'because cuModuleLoadData'
 
 if [ -x event-loop ]; then
     show 0 'slow: GPUEV_OK' ./event-loop

@@ -8,7 +8,7 @@ include(FetchContent)
 FetchContent_Declare(gpuev SOURCE_DIR "${checkout}")
 FetchContent_MakeAvailable(gpuev)
 
-add_library(parent "${checkout}/examples/plugin/plugin.c")
+add_library(parent "${checkout}/.ci/client/plugin.c")
 target_link_libraries(parent ${LINK} gpuev::gpuev)
 if(GPUEV_INSTALL)
   install(TARGETS parent EXPORT parent)

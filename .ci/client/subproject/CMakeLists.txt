@@ -8,6 +8,6 @@ FetchContent_Declare(gpuev SOURCE_DIR "${checkout}")
 FetchContent_MakeAvailable(gpuev)
 
 add_executable(overlap "${checkout}/examples/overlap.c")
-add_library(plugin MODULE "${checkout}/examples/plugin/plugin.c")
+add_library(plugin MODULE "${checkout}/.ci/client/plugin.c")
 target_link_libraries(overlap PRIVATE gpuev::gpuev)
 target_link_libraries(plugin PRIVATE gpuev::gpuev)
