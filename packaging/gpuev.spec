@@ -42,8 +42,8 @@ and the remedy if no GPU is usable.
 %autosetup
 
 %build
-# A distribution's own flags come first; these harden a build where it has none.
-export CFLAGS="%{optflags} -fstack-protector-strong"
+# A distribution's own flags come first; these are Fedora's, for a build where it has none.
+export CFLAGS="%{optflags} -fexceptions -fstack-protector-strong"
 export LDFLAGS="%{?build_ldflags} -Wl,-z,relro,-z,now"
 %configure --disable-static --without-cuda
 %make_build

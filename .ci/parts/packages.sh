@@ -10,6 +10,7 @@ tarball=$(echo "$work"/dist/gpuev-*.tar.gz)
 quietly "$root/packaging/build-rpm" "$tarball" rpm
 grep 'packages and' "$work/log"
 [ -z "$(rpm -qp --suggests --recommends rpm/*.rpm)" ] || die 'an RPM has a weak dependency'
+prints libgcc_s rpm -qpR rpm/libgpuev0-[0-9]*.rpm # so its tests ran under -fexceptions
 quietly "$root/packaging/build-deb" "$tarball" deb
 grep '^# FAIL' "$work/log"
 
@@ -17,3 +18,11 @@ trap 'dpkg --purge gpuev-tools libgpuev-dev libgpuev0 >/dev/null; rm -rf "$work"
 quietly dpkg -i deb/{libgpuev0,libgpuev-dev,gpuev-tools}_*.deb
 prints gpuev-info gpuev-info --version
 use_installed ""
+
+# Unpacked, since a small system may be set to install no documents.
+dpkg -x deb/libgpuev-dev_*.deb unpacked
+cd unpacked/usr/share/doc/libgpuev-dev
+zcat changelog.gz | cmp - "$root/NEWS"
+quietly cc -shared -fPIC examples/plugin/plugin.c -lgpuev -o "$work/plugin.so"
+quietly cc examples/plugin/host.c -o "$work/host" -ldl
+prints 'the most from 77031' "$work/host" "$work/plugin.so"

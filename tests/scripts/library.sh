@@ -13,9 +13,11 @@ exports() {
 compare_exports() { exports $library | sed 's/@@GPUEV_[0-9.]*$//' | sort | diff "$scratch/declared" -; }
 compare_pages() { (cd man/man3 && printf '%s\n' *.3) | sed 's/\.3$//' | sort | diff "$scratch/declared" -; }
 embedded_exports() { exports examples/plugin/.libs/plugin.so | grep gpuev; }
-# The dynamic linker, libdl and libpthread are parts of the C library.
+# The dynamic linker, libdl and libpthread are parts of the C library. Under -fexceptions, gcc
+# undoes a cancelled wait through its own runtime, and the library then has its personality routine.
 other_needs() {
-    readelf -d $library | grep NEEDED | grep -Ev '\[(libc|libdl|libpthread|lib[a-z]*san|ld-[^.]*)\.'
+    unwinder=$(readelf -W --dyn-syms $library | grep -q __gcc_personality && echo '|libgcc_s')
+    readelf -d $library | grep NEEDED | grep -Ev "\\[(libc|libdl|libpthread|lib[a-z]*san|ld-[^.]*$unwinder)\\."
 }
 # A good guest has no use for any of these. The isolated probe's child alone resets and leaves, and
 # the exit handlers only note that the process is exiting.
