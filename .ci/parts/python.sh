@@ -38,13 +38,17 @@ prints 'finished on the CPU' env PYTHONPATH=from-git "$oldest" "$root/examples/a
 code_of "$root/README.md"
 prints 'done' env PYTHONPATH=from-tarball "$oldest" README-*.python
 
-# run_pytest PYTHON PACKAGE
+# on_host PYTHON PACKAGE HOST [VARIABLE=VALUE]
+on_host() {
+    env GPUEV_TEST="$3" "${@:4}" PYTHONPATH="$work/$2" timeout 300 "$1" -X dev -m pytest -q \
+        -p no:cacheprovider source/bindings/python/tests >"$3.log" 2>&1 || die "$(tail -n 60 "$3.log")"
+    echo "($("$1" -V), $2, $3) $(tail -n 1 "$3.log")"
+}
+# run_pytest PYTHON PACKAGE: the tests mostly sleep, so the two hosts run side by side.
 run_pytest() {
-    for host in GPUEV_TEST=none "GPUEV_TEST=fake GPUEV_DRIVER=$work/build/tests/fake/.libs/libcuda.so.1"; do
-        # shellcheck disable=SC2086 # the variables are meant to split
-        quietly env $host PYTHONPATH="$work/$2" timeout 300 "$1" -X dev -m pytest -q source/bindings/python/tests
-        echo "($("$1" -V), $2, ${host%% *}) $(tail -n 1 "$work/log")"
-    done
+    on_host "$@" none &
+    on_host "$@" fake GPUEV_DRIVER="$work/build/tests/fake/.libs/libcuda.so.1"
+    wait $!
 }
 run_pytest "$oldest" from-wheel
 run_pytest /usr/bin/python3 from-sdist
