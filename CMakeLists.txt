@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# Builds the target gpuev::gpuev, by itself or as a subproject. Autotools tests and releases it.
+# Builds gpuev::gpuev and gpuev::cudart, alone or as a subproject. Autotools tests and releases them.
 cmake_minimum_required(VERSION 3.14...3.31)
 project(gpuev VERSION 0.3.0 LANGUAGES C)
 
@@ -49,6 +49,8 @@ if(gpuev_top_level AND NOT MSVC)
   set_target_properties(gpuev-info PROPERTIES C_STANDARD 11 UNITY_BUILD OFF)
   target_link_libraries(gpuev-info PRIVATE gpuev)
 endif()
+
+include(cudart/cudart.cmake)
 
 if(GPUEV_INSTALL)
   include(packaging/install.cmake)

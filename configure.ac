@@ -14,6 +14,7 @@ gpuev_user_cflags=${CFLAGS+yes}
 AC_PROG_CC
 AC_PROG_CXX
 : "${AR_FLAGS=cr}"
+AC_SUBST([ARFLAGS], [$AR_FLAGS])
 LT_INIT([pic-only win32-dll])
 AC_CHECK_SIZEOF([void *])
 AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
@@ -43,6 +44,15 @@ AC_ARG_WITH([driver-dirs],
      [*:[[!/]]*], [AC_MSG_ERROR([--with-driver-dirs takes absolute paths, not "$withval"])])
    DIRS_CPPFLAGS="-DGPUEV_DRIVER_DIRS='\"$withval\"'"])
 AC_SUBST([DIRS_CPPFLAGS])
+
+dnl This program links only if the linker turns the name "absent" into "__wrap_absent".
+AC_CACHE_CHECK([whether the linker has --wrap], [gpuev_cv_wrap],
+  [gpuev_saved_ldflags=$LDFLAGS LDFLAGS="$LDFLAGS -Xlinker --wrap=absent"
+   AC_LINK_IFELSE([AC_LANG_PROGRAM([[int absent(void), __wrap_absent(void);
+                                     int __wrap_absent(void) { return 0; }]], [[return absent();]])],
+                  [gpuev_cv_wrap=yes], [gpuev_cv_wrap=no])
+   LDFLAGS=$gpuev_saved_ldflags])
+AM_CONDITIONAL([BUILD_CUDART], [test $layer = linux && test $gpuev_cv_wrap = yes])
 
 dnl Everything below serves the tests and the examples. The library needs none of it.
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
@@ -98,4 +108,6 @@ AM_CONDITIONAL([HAVE_HIP], [test -n "$HIP_RUNTIMES"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
+AM_COND_IF([BUILD_CUDART], [],
+  [AC_MSG_NOTICE([gpuev-cudart is left out: it needs Linux, and a linker that has --wrap])])
 AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, C++20 $have_coro, libuv $have_uv, CUDA ${CUDA_DIR:-no}, HIP ${HIP_RUNTIMES:-no}])

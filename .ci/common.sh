@@ -88,10 +88,32 @@ by_cmake() {
     done
 }
 
-# use_installed [PREFIX [LIBDIR]]: both, for an installation with both kinds.
+# cudart_by_pkg_config PREFIX LIBDIR: links a program with gpuev-cudart and a stand-in runtime.
+cudart_by_pkg_config() {
+    local flags
+    read -ra flags < <(PKG_CONFIG_PATH=${2:+$2/pkgconfig} \
+        pkg-config ${1:+--define-variable=prefix="$1"} --libs gpuev-cudart)
+    quietly cc "$root"/tests/cudart/{client/*.c,stand_in_runtime.c} "${flags[@]}" -o "$work/wrapped-user"
+    prints 'the waits are wrapped' env LD_LIBRARY_PATH="$2" "$work/wrapped-user"
+}
+
+# cudart_by_cmake OPTION...: the same through gpuev::cudart.
+cudart_by_cmake() {
+    local client user
+    client=$(mktemp -d "$work/client-XXXXXX")
+    quietly cmake -S "$root/.ci/client/cudart" -B "$client" "$@"
+    quietly cmake --build "$client"
+    for user in plain static shared; do
+        prints 'the waits are wrapped' "$client/$user-user"
+    done
+}
+
+# use_installed [PREFIX [LIBDIR]]: all four, for an installation with both kinds.
 use_installed() {
     by_pkg_config "${1-}" "${2-${1:+$1/lib}}"
     by_cmake "${1-}" shared static
+    cudart_by_pkg_config "${1-}" "${2-${1:+$1/lib}}"
+    cudart_by_cmake -DCMAKE_PREFIX_PATH="${1-}"
 }
 
 # tarball: prints the path of a new release tarball.

@@ -26,9 +26,12 @@ events where there is no GPU, so that one binary serves both kinds of host.
 %package devel
 Summary:        Development files for gpuev
 Requires:       libgpuev0%{?_isa} = %{version}-%{release}
+# The wrappers of gpuev-cudart can only be a static library.
+Provides:       gpuev-static = %{version}-%{release}
 
 %description devel
-The C and C++ headers, the build system files and the manual of gpuev.
+The C and C++ headers, the build system files and the manual of gpuev, and
+gpuev-cudart, which sends a CUDA program's waits through gpuev at link time.
 
 %package tools
 Summary:        Tool that tells why a program gets no GPU
@@ -73,7 +76,9 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 %{_includedir}/gpuev.hpp
 %{_includedir}/gpuev_coro.hpp
 %{_libdir}/libgpuev.so
+%{_libdir}/libgpuev-cudart.a
 %{_libdir}/pkgconfig/gpuev.pc
+%{_libdir}/pkgconfig/gpuev-cudart.pc
 %{_libdir}/cmake/gpuev
 %{_mandir}/man3/gpuev_*.3*
 %{_mandir}/man7/gpuev.7*

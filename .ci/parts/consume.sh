@@ -20,7 +20,7 @@ prints '100 tokens on the CPU' env LD_LIBRARY_PATH=prefix/lib ./decoder
 
 echo 'the same with a multiarch libdir'
 multiarch=lib/$(gcc -print-multiarch)
-rm clone/packaging/gpuev{.pc,-config.cmake}
+rm clone/packaging/gpuev{.pc,-config.cmake} clone/cudart/gpuev-cudart.pc
 quietly make -C clone install libdir="$work/prefix/$multiarch" DESTDIR="$work/staged"
 use_installed "$work/staged$work/prefix" "$work/staged$work/prefix/$multiarch"
 

@@ -25,7 +25,8 @@ rm -rf source build-*
 mv before/* .
 
 echo 'the same files, soname and symbol versions'
-files() { find "$@" ! -type d ! -name '*.la' ! -name 'gpuev-s*.cmake' ! -path '*/share/*' -printf '%P\n' | sort -u; }
+files() { find "$@" ! -type d ! -name '*.la' ! -name 'gpuev-s*.cmake' ! -name 'gpuev-cudart*.cmake' \
+    ! -path '*/share/*' -printf '%P\n' | sort -u; }
 interface() { readelf -d "$1" | grep -o 'soname.*' && nm -D --defined-only --format=just-symbols "$1"; }
 diff <(files autotools) <(files both)
 diff <(files autotools | grep -v cmake) <(files meson-static meson-shared)
@@ -43,6 +44,11 @@ by_pkg_config '' "$work/shared/lib"
 by_pkg_config '' "$work/multiarch/lib/$(gcc -print-multiarch)"
 by_pkg_config "$work/meson-static" "$work/meson-static/lib" --static
 by_pkg_config "$work/meson-shared" "$work/meson-shared/lib"
+for prefix in static shared; do
+    cudart_by_cmake -DCMAKE_PREFIX_PATH="$work/$prefix"
+    cudart_by_pkg_config '' "$work/$prefix/lib"
+    cudart_by_pkg_config "$work/meson-$prefix" "$work/meson-$prefix/lib"
+done
 for prefix in static shared multiarch meson-static; do
     prints "gpuev-info $version" $prefix/bin/gpuev-info --version
 done
@@ -51,6 +57,7 @@ echo 'the CMake package in share/gpuev, where vcpkg puts it'
 for prefix in autotools both; do
     mkdir -p $prefix/share && mv $prefix/lib/cmake/gpuev $prefix/share
     by_cmake "$work/$prefix" shared static
+    cudart_by_cmake -DCMAKE_PREFIX_PATH="$work/$prefix"
 done
 rm autotools/lib/libgpuev.*
 if cmake -S "$root/.ci/client/installed" -B none -DCMAKE_PREFIX_PATH="$work/autotools" >said 2>&1 ||

@@ -17,7 +17,7 @@ files '*.py' ':!bindings/python/tests' ':!bindings/python/setup.py' ':!tests/scr
     MYPYPATH=$root/bindings/python xargs /usr/bin/mypy --strict --ignore-missing-imports
 
 for compiler in gcc clang; do
-    files src/gpuev.c 'tools/*.c' 'examples/*.c' |
+    files src/gpuev.c 'cudart/*.c' 'tools/*.c' 'examples/*.c' |
         xargs -P "$(nproc)" -n 1 $compiler -std=c11 "${warnings[@]}" -c -o /dev/null
     files 'bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
     # Python's tables of slots hold functions as void pointers.

@@ -30,6 +30,8 @@ for library in libgpuev.so.0 libgpuev.a; do
     cmp {first,second-folder}/.libs/$library
     cmp {first,bare}/.libs/$library
 done
+cmp {first,second-folder}/cudart/libgpuev-cudart.a
+cmp {first,bare}/cudart/libgpuev-cudart.a
 
 echo 'the ABI'
 quietly make -C first current.abi

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Runs the tests, the tools and the examples on this host's GPU, and fails if there is none.
 # With the argument "hip", that is an AMD GPU, and ROCm's lib folder must be in the library path.
-# The benchmark is separate: LD_LIBRARY_PATH=lib ./gpuev-bench
+# The benchmarks are separate: LD_LIBRARY_PATH=lib ./gpuev-bench, and likewise ./cudart-bench
 cd "$(dirname "$0")" || exit 1
 . ./common.sh
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -59,6 +59,12 @@ if command -v python3 >/dev/null; then
     show 0 '6 records, 9 linked waits' sh -c './timeline | python3 timeline.py'
 else
     skip "the timeline's check: there is no Python"
+fi
+
+if [ -x cudart-compare ]; then
+    suite ./cudart-compare gpu
+else
+    skip "gpuev-cudart's twin programs were not built"
 fi
 
 suite ./suite require-gpu

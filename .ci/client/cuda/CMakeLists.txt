@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.18)
+project(client C CUDA)
+find_package(gpuev REQUIRED)
+add_executable(sum sum.cu)
+set_target_properties(sum PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_ARCHITECTURES OFF)
+target_link_libraries(sum gpuev::cudart)
