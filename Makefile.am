@@ -154,7 +154,8 @@ if ON_LINUX
 check_PROGRAMS += bench/gpuev-bench
 bench_gpuev_bench_SOURCES = bench/bench.h bench/main.c bench/report.c bench/calls.c \
 	bench/ways.c bench/jobs.c bench/latency.c bench/worst.c bench/decoder.c bench/lists.c \
-	bench/queue.c bench/lanes.c bench/threads.c tests/support/patterns.h $(gpu_support)
+	bench/syncs.c bench/stalls.c bench/crowd.c bench/queue.c bench/lanes.c bench/threads.c \
+	tests/support/patterns.h $(gpu_support)
 bench_gpuev_bench_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
 bench_gpuev_bench_LDFLAGS = $(in_place)
 endif

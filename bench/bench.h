@@ -16,6 +16,7 @@ struct row {
     double added_percent, max_added_percent;      /* to the jobs' time, by waking late */
     double baseline, mean_baseline, cpu_baseline; /* what each ratio is to */
     double max_ratio, min_ratio, max_mean_ratio, max_cpu_ratio, max_median, max_cpu_percent;
+    double max_worst;
 };
 
 /* report.c. Each figure that is printed is the median of its runs. */
@@ -47,6 +48,13 @@ enum way {
     FRUGAL,
     STREAM_SYNC,
     QUEUE,
+    /* These are run only where they are named. */
+    BLOCKING_FLAG, /* the driver's stream sync, under cudaDeviceScheduleBlockingSync */
+    TIMED_SYNC,
+    FRUGAL_SYNC,
+    DEVICE_SYNC,
+    NATIVE_SYNC,
+    BORROWED_EVENT,
     WAYS
 };
 extern const char *const way_names[WAYS];
@@ -54,6 +62,7 @@ extern const char *const way_names[WAYS];
 /* A set of ways has a bit for each. Only those in this one are run. */
 extern unsigned allowed_ways;
 #define EVERY_WAY ((1u << WAYS) - 1)
+#define USUAL_WAYS ((1u << BLOCKING_FLAG) - 1)
 #define EACH_WAY(way, ways)                                                                        \
     for (enum way way = 0; way < WAYS; way++)                                                      \
         if ((ways)&allowed_ways & 1u << way)
@@ -78,6 +87,10 @@ void waiter_mark_again(struct waiter *waiter); /* with a record that nobody wait
 void waiter_await(struct waiter *waiter, int64_t end_ns); /* the oldest; the oracle needs its end */
 void waiter_close(struct waiter *waiter);
 
+/* The ways that need no event. The blocking flag is the context's, so choose_way() comes first. */
+void choose_way(enum way way);
+void sync_stream(enum way way, gpuev__cu_stream stream);
+
 /* Keeps this thread, and those that it makes later, to so many cores; or for 0, to all again. */
 void hold_to_cores(int count);
 
@@ -98,12 +111,19 @@ void run_jobs(struct waiter *waiter, const struct pattern *pattern, int first, i
               struct results *results);
 struct row lateness(const char *name, enum way way, struct results *results);
 
+/* latency.c. The ways in `chosen` take turns at the same jobs, in blocks, after some to warm up. */
+void run_pattern(const struct pattern *pattern, unsigned chosen, int warm_up, int jobs,
+                 struct row rows[WAYS]);
+
 void bench_null(void);
 void bench_calls(void);
 void bench_latency(void);
 void bench_long(void);
 void bench_worst(void);
 void bench_decoder(void);
+void bench_syncs(void);
+void bench_stalls(void);
+void bench_crowd(void);
 void bench_lists(void);
 void bench_queue(void);
 void bench_lanes(void);

@@ -96,9 +96,6 @@ LOOP(raw_launch, 0, stream_run(&s->stream, 0), cu.cuEventRecord(s->native, s->st
 LOOP(our_launch, 0, stream_run(&s->stream, 0), gpuev_event_record(s->event, s->stream.handle))
 LOOP(guards_record, 0, guarded_record(s))
 LOOP(guards_launch, 0, stream_run(&s->stream, 0), guarded_record(s))
-LOOP(raw_idle, 0, cu.cuStreamSynchronize(s->stream.handle))
-LOOP(our_idle, 0, gpuev_stream_sync(s->stream.handle, 0, GPUEV_FOREVER))
-LOOP(our_idle_timed, 0, gpuev_stream_sync(s->stream.handle, 0, SECONDS))
 LOOP(clock_read, 0, now_ns() < 0)
 LOOP(raw_cycles, 0, raw_cycle(s->stream.handle))
 LOOP(our_cycles, 0, pool_cycle(s->stream.handle))
@@ -224,9 +221,6 @@ void bench_calls(void)
             {"gpuev_event_query", our_pending, 2000, 1.4});
     stream_finish(&subjects[0].stream);
 
-    COMPARE("idle stream", {"cuStreamSynchronize", raw_idle, 2000, 0},
-            {"gpuev_stream_sync", our_idle, 2000, 2.5},
-            {"the same, with a timeout", our_idle_timed, 2000, 2.5});
     report((struct row){"memory per event", "gpuev_event_new", "bytes",
                         .median = (double)(block_size(subjects[0].event) + sizeof(size_t)),
                         .max_median = 192});

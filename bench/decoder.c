@@ -6,31 +6,14 @@
 #include "bench.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 enum { UPLOAD_BYTES = 4096, DOWNLOAD_BYTES = 16384, BUSY_THREADS = 4 };
 enum { WARM_UP_TOKENS = 12, MOST_TOKENS = 200 };
 
 static struct stream compute;
 static gpuev__cu_stream upload;
-static gpuev__cu_event blocking;
 static void *host;
 static unsigned long long device;
-
-static void sync_stream(enum way way, gpuev__cu_stream stream)
-{
-    if (way == SPIN) {
-        CU(cuStreamSynchronize(stream));
-    } else if (way == POLL) {
-        while (cu.cuStreamQuery(stream) == GPUEV__CU_PENDING)
-            usleep(50);
-    } else if (way != BLOCK) {
-        OK(gpuev_stream_sync(stream, way == FRUGAL ? GPUEV_FRUGAL : 0, GPUEV_FOREVER));
-    } else if (cu.cuStreamQuery(stream) != 0) {
-        CU(cuEventRecord(blocking, stream));
-        CU(cuEventSynchronize(blocking));
-    }
-}
 
 static void decode_token(enum way way, int64_t work_ns, int parts)
 {
@@ -51,6 +34,7 @@ static struct row decode(const char *name, enum way way, int64_t work_ns, int pa
     int tokens = (int)(300 * MS / work_ns);
     double samples[MOST_TOKENS];
 
+    choose_way(way);
     CU(cuStreamCreate(&compute.handle, 1));
     CU(cuStreamCreate(&upload, 1));
     for (int i = 0; i < WARM_UP_TOKENS; i++)
@@ -63,11 +47,10 @@ static struct row decode(const char *name, enum way way, int64_t work_ns, int pa
         last_ns = now_ns();
     }
 
-    struct row row = summary(
-        name, way == FRUGAL ? "the same, frugal" : way_names[way == NEW ? STREAM_SYNC : way], "us",
-        samples, tokens);
+    struct row row = summary(name, way_names[way], "us", samples, tokens);
     row.cpu_percent =
         100.0 * (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) / (double)(last_ns - began_ns);
+    choose_way(SPIN);
     return row;
 }
 
@@ -76,16 +59,19 @@ static void compare_syncs(const char *name, int64_t work_ns, int parts, double m
 {
     double spinning_us = 0;
 
-    EACH_WAY(way, 1u << SPIN | 1u << BLOCK | 1u << POLL | 1u << NEW | 1u << FRUGAL) {
+    EACH_WAY(way, 1u << SPIN | 1u << POLL | 1u << STREAM_SYNC | 1u << BLOCKING_FLAG |
+                      1u << FRUGAL_SYNC) {
         struct row row = decode(name, way, work_ns, parts);
 
         row.mean_baseline = spinning_us;
         if (way == SPIN)
             spinning_us = row.mean;
-        if (way == NEW) {
+        if (way == STREAM_SYNC) {
             row.max_mean_ratio = max_ratio;
             row.max_cpu_percent = max_cpu_percent;
         }
+        if (way == FRUGAL_SYNC && parts > 1)
+            row.max_mean_ratio = 1.5;
         report(row);
     }
 }
@@ -118,7 +104,6 @@ void bench_decoder(void)
 {
     if (!host) {
         compute = stream_new();
-        CU(cuEventCreate(&blocking, GPUEV__CU_EVENT_UNTIMED | GPUEV__CU_EVENT_BLOCKING));
         CU(cuMemHostAlloc(&host, DOWNLOAD_BYTES, 0));
         CU(cuMemAlloc_v2(&device, DOWNLOAD_BYTES));
     }

@@ -5,9 +5,8 @@
 static struct waiter waiters[WAYS];
 static struct results results[WAYS];
 
-/* The ways in `chosen` take turns at the same jobs, in blocks, after some to warm up. */
-static void run_pattern(const struct pattern *pattern, unsigned chosen, int warm_up, int jobs,
-                        struct row rows[WAYS])
+void run_pattern(const struct pattern *pattern, unsigned chosen, int warm_up, int jobs,
+                 struct row rows[WAYS])
 {
     int half = warm_up + jobs / 2, all = warm_up + jobs;
 
@@ -130,8 +129,8 @@ void bench_latency(void)
     for (int which = 0; which <= STEADY_200_US; which++)
         compare_ways(which,
                      which == 0 || which == IRREGULAR_1_MS || which == STEADY_200_US
-                         ? EVERY_WAY
-                         : EVERY_WAY & ~(1u << HOST_FUNCTION | 1u << ORACLE | 1u << KEPT),
+                         ? USUAL_WAYS
+                         : USUAL_WAYS & ~(1u << HOST_FUNCTION | 1u << ORACLE | 1u << KEPT),
                      32, 240);
     end_to_end(&(struct pattern){"10 us job, end to end", STEADY, 10 * US, .in_flight = 1}, SPIN,
                MOST_JOBS, 1, 1.2);

@@ -34,6 +34,7 @@ static const struct section {
     void (*run)(void);
 } sections[] = {{"null", bench_null},       {"calls", bench_calls},      {"latency", bench_latency},
                 {"long", bench_long},       {"worst", bench_worst},      {"decoder", bench_decoder},
+                {"syncs", bench_syncs},     {"stalls", bench_stalls},    {"crowd", bench_crowd},
                 {"lists", bench_lists},     {"queue", bench_queue},      {"lanes", bench_lanes},
                 {"threads", bench_threads}, {"pipeline", bench_pipeline}};
 
@@ -54,7 +55,7 @@ int main(int argc, char **argv)
         } else if (strcmp(argv[i], "--json") == 0) {
             json = true;
         } else if (strcmp(argv[i], "--few") == 0) {
-            allowed_ways = 1u << NEW | 1u << FRUGAL;
+            allowed_ways = 1u << NEW | 1u << FRUGAL | 1u << STREAM_SYNC | 1u << FRUGAL_SYNC;
         } else if (strcmp(argv[i], "--runs") == 0 && i + 1 < argc &&
                    (runs = strtol(argv[++i], NULL, 10)) >= 1 && runs <= MOST_RUNS) {
             continue;
@@ -62,9 +63,10 @@ int main(int argc, char **argv)
             bool help = strcmp(argv[i], "--help") == 0;
 
             fputs("usage: gpuev-bench [--json] [--few] [--runs 1..9] [SECTION...]\n"
-                  "Sections: null calls latency long worst decoder lists queue lanes threads "
-                  "pipeline\n"
-                  "With --few, of the ways of waiting only a default and a frugal wait are run.\n",
+                  "Sections: null calls latency long worst decoder syncs stalls crowd lists queue "
+                  "lanes threads pipeline\n"
+                  "With --few, of the ways of waiting only gpuev's default and frugal ones are "
+                  "run.\n",
                   help ? stdout : stderr);
             return help ? 0 : 64;
         }

@@ -19,6 +19,7 @@ enum figure {
     MAX_MEDIAN,
     MAX_CPU,
     MAX_ADDED,
+    MAX_WORST,
     FIGURES
 };
 enum { FIRST_TARGET = MAX_RATIO, MOST_ROWS = 512 };
@@ -42,7 +43,8 @@ static const struct {
                       {"max_cpu_ratio", 0, 0, CPU_RATIO},
                       {"max_median", 0, 0, MEDIAN},
                       {"max_cpu_percent", 0, 0, CPU},
-                      {"max_added_percent", 0, 0, ADDED}};
+                      {"max_added_percent", 0, 0, ADDED},
+                      {"max_worst", 0, 0, WORST}};
 
 static bool as_json, printing;
 static int runs, rows, missed;
@@ -154,7 +156,8 @@ void report(struct row row)
                                row.max_cpu_ratio,
                                row.max_median,
                                row.max_cpu_percent,
-                               row.max_added_percent};
+                               row.max_added_percent,
+                               row.max_worst};
 
     gpu_require(rows == MOST_ROWS, "keeping another row");
     for (int i = 0; i < FIGURES; i++) {

@@ -15,7 +15,13 @@ const char *const way_names[WAYS] = {"spinning sync",
                                      "wait, pooled event",
                                      "frugal, new event",
                                      "gpuev_stream_sync",
-                                     "gpuev_queue, epoll"};
+                                     "gpuev_queue, epoll",
+                                     "blocking flag",
+                                     "stream sync, timeout",
+                                     "stream sync, frugal",
+                                     "gpuev_device_sync",
+                                     "gpuev_native_sync",
+                                     "wait, borrowed event"};
 
 unsigned allowed_ways = EVERY_WAY;
 
@@ -24,6 +30,37 @@ static gpuev_pool *pool;
 static unsigned flags_of(enum way way)
 {
     return GPUEV_REQUIRE_GPU | (way == FRUGAL ? GPUEV_FRUGAL : 0);
+}
+
+void choose_way(enum way way)
+{
+    enum { SCHEDULE_AUTO = 0, SCHEDULE_BLOCKING_SYNC = 4 };
+    gpuev__cu_code (*set_flags)(int, unsigned) =
+        (gpuev__cu_code(*)(int, unsigned))gpuev_driver_symbol("cuDevicePrimaryCtxSetFlags_v2");
+
+    gpu_require(!set_flags ||
+                    set_flags(0, way == BLOCKING_FLAG ? SCHEDULE_BLOCKING_SYNC : SCHEDULE_AUTO),
+                "setting the context's flags");
+}
+
+void sync_stream(enum way way, gpuev__cu_stream stream)
+{
+    if (way == SPIN || way == BLOCKING_FLAG) {
+        CU(cuStreamSynchronize(stream));
+    } else if (way == POLL) {
+        while (cu.cuStreamQuery(stream) == GPUEV__CU_PENDING)
+            usleep(50);
+    } else if (way == DEVICE_SYNC) {
+        OK(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, GPUEV_FOREVER));
+    } else {
+        OK(gpuev_stream_sync(stream, way == FRUGAL_SYNC ? GPUEV_FRUGAL : 0,
+                             way == TIMED_SYNC ? 10 * SECONDS : GPUEV_FOREVER));
+    }
+}
+
+static bool needs_no_event(enum way way)
+{
+    return way == STREAM_SYNC || (way >= BLOCKING_FLAG && way <= DEVICE_SYNC);
 }
 
 void waiter_open(struct waiter *waiter, enum way way)
@@ -39,6 +76,8 @@ void waiter_open(struct waiter *waiter, enum way way)
                          GPUEV__CU_EVENT_UNTIMED | (way == BLOCK ? GPUEV__CU_EVENT_BLOCKING : 0u)));
         if (way == KEPT)
             OK(gpuev_event_new(&waiter->events[i], 0, flags_of(way)));
+        if (way == BORROWED_EVENT)
+            OK(gpuev_event_borrow(&waiter->events[i], waiter->natives[i], flags_of(way)));
     }
     OK(gpuev_queue_new(&waiter->queue));
     if (epoll_ctl(waiter->loop_fd, EPOLL_CTL_ADD,
@@ -54,20 +93,26 @@ static void signal_done(void *waiter)
     eventfd_write(((struct waiter *)waiter)->signal_fd, 1);
 }
 
+/* A program's own handle has a history only if it is used again, so those ways keep to one. */
+static unsigned slot_of(const struct waiter *waiter, unsigned job)
+{
+    return waiter->way == NATIVE_SYNC || waiter->way == BORROWED_EVENT ? 0 : job % MOST_IN_FLIGHT;
+}
+
 void waiter_mark(struct waiter *waiter)
 {
-    unsigned slot = waiter->marked++ % MOST_IN_FLIGHT;
+    unsigned slot = slot_of(waiter, waiter->marked++);
     enum way way = waiter->way;
 
     if (way == HOST_FUNCTION)
         CU(cuLaunchHostFunc(waiter->handle, signal_done, waiter));
-    else if (way <= ORACLE)
+    else if (way <= ORACLE || way == NATIVE_SYNC || way == BORROWED_EVENT)
         CU(cuEventRecord(waiter->natives[slot], waiter->handle));
     else if (way == KEPT)
         OK(gpuev_event_record(waiter->events[slot], waiter->handle));
     else if (way == QUEUE)
         OK(gpuev_queue_add_stream(waiter->queue, waiter->handle, flags_of(way), NULL));
-    else if (way != STREAM_SYNC) {
+    else if (!needs_no_event(way)) {
         /* The event before it is freed here, where a program's next step would do so. */
         gpuev_event_free(waiter->events[slot]);
         OK(way != POOLED
@@ -83,7 +128,7 @@ void waiter_mark_again(struct waiter *waiter)
 
 void waiter_await(struct waiter *waiter, int64_t end_ns)
 {
-    unsigned slot = waiter->awaited++ % MOST_IN_FLIGHT;
+    unsigned slot = slot_of(waiter, waiter->awaited++);
     struct epoll_event ready;
     gpuev_completion done = {0};
     size_t count = 0;
@@ -100,8 +145,10 @@ void waiter_await(struct waiter *waiter, int64_t end_ns)
     } else if (waiter->way == POLL) {
         while (cu.cuEventQuery(waiter->natives[slot]) == GPUEV__CU_PENDING)
             usleep(50);
-    } else if (waiter->way == STREAM_SYNC) {
-        OK(gpuev_stream_sync(waiter->handle, 0, GPUEV_FOREVER));
+    } else if (needs_no_event(waiter->way)) {
+        sync_stream(waiter->way, waiter->handle);
+    } else if (waiter->way == NATIVE_SYNC) {
+        OK(gpuev_native_sync(waiter->natives[slot], 0, GPUEV_FOREVER));
     } else if (waiter->way <= ORACLE) {
         CU(cuEventSynchronize(waiter->natives[slot]));
     } else if (waiter->way == QUEUE) {
@@ -118,8 +165,8 @@ void waiter_await(struct waiter *waiter, int64_t end_ns)
 void waiter_close(struct waiter *waiter)
 {
     for (int i = 0; i < MOST_IN_FLIGHT; i++) {
-        CU(cuEventDestroy_v2(waiter->natives[i]));
         gpuev_event_free(waiter->events[i]);
+        CU(cuEventDestroy_v2(waiter->natives[i]));
     }
     gpuev_event_free(waiter->second);
     gpuev_queue_free(waiter->queue);
