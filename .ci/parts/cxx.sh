@@ -49,7 +49,5 @@ diff <(grep -n '// dangles' "$clients/lifetimes.cpp" | cut -d: -f1) <(grep ': wa
 
 echo "CCCL 3.2, which has events too; make check has the toolkit's own"
 from_conda cccl cccl=3.2 cuda-cudart-dev_linux-64=13.0 cuda-crt-dev_linux-64=13.0
-code_of "$root/docs/migrating.md"
-quietly g++ -Wall -Werror -I"$root/include" -isystem cccl/targets/x86_64-linux/include -fsyntax-only -x c++ ./*.cuda
 quietly g++ -std=c++17 -Wall -Werror -D_GNU_SOURCE -DTEST_CCCL -I"$root/include" -isystem cccl/include/cccl \
     -isystem cccl/targets/x86_64-linux/include -fsyntax-only "$root/tests/unit/cxx_foreign.cpp"

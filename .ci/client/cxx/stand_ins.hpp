@@ -9,6 +9,7 @@ struct any_stream {
 
 extern any_stream stream, other, exec, other_exec;
 extern gpuev_event *ordinary;
+extern CUevent_st *event;
 extern gpuev::queue queue;
 
 void check(gpuev_status status);
