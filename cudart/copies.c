@@ -95,14 +95,14 @@ static bool fits_its_symbol(const struct copy *copy)
 }
 
 /*
- * Not gpuev_stream_sync(), which would give a memory pool's spare memory back as no copy does. A
- * record also covers just what the copy will wait for, since it takes the same place in the stream.
- * If this fails, the copy waits by itself.
+ * Not gpuev_stream_sync(), which would give a memory pool's spare memory back as no copy does. Nor
+ * a new event, since making one stalls behind another thread's copy on any stream. If this fails,
+ * the copy waits by itself.
  */
 static gpuev_status wait_for_stream(rt_stream stream)
 {
     gpuev_event *event;
-    gpuev_status status = gpuev_event_new_recorded(&event, stream, GPUEV_CUDA | GPUEV_PASSIVE);
+    gpuev_status status = gpuev_sync_begin(&event, stream, GPUEV_CUDA, GPUEV_FOREVER);
 
     if (status == GPUEV_OK)
         status = gpuev_event_wait(event, GPUEV_FOREVER);

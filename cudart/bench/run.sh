@@ -31,9 +31,11 @@ awk -F '\t' '
         for (row = 1; row in name; row++) {
             plain = median("plain", row, 3); wrapped = median("wrapped", row, 3)
             long = kernel_us[row] >= 1000
-            met = long ? wrapped <= 1.025 * plain && median("wrapped", row, 5) <= 12 : wrapped <= plain + 5
+            # A reduction waits twice: for its kernel, and for its result.
+            more_us = name[row] ~ /thrust/ ? 10 : 5
+            met = long ? wrapped <= 1.025 * plain && median("wrapped", row, 5) <= 12 : wrapped <= plain + more_us
             printf "%6d %-22s | %s | %s | %s | %s: %s\n", kernel_us[row], name[row], cell("plain", row),
-                cell("blocking", row), cell("wrapped", row), long ? "+2.5%, 12% CPU" : "+5 us",
+                cell("blocking", row), cell("wrapped", row), long ? "+2.5%, 12% CPU" : "+" more_us " us",
                 met ? "met" : "MISSED"
         }
     }' plain-? blocking-? wrapped-?

@@ -49,9 +49,10 @@ gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t timeout_ns)
     return wait_for("device", device, flags, timeout_ns);
 }
 
-gpuev_status gpuev_event_new_recorded(gpuev_event **out, rt_stream stream, unsigned flags)
+gpuev_status gpuev_sync_begin(gpuev_event **out, rt_stream stream, unsigned flags,
+                              int64_t timeout_ns)
 {
-    enter(flags & GPUEV_PASSIVE);
+    enter(flags == GPUEV_CUDA && timeout_ns < 0);
     *out = (gpuev_event *)stream;
     return world.record_fails ? GPUEV_ERR_NO_MEMORY : GPUEV_OK;
 }

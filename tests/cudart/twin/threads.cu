@@ -57,13 +57,16 @@ static void later_work(job &work, target at)
         }
 }
 
-/* Does a wait on the legacy stream hold up a blocking stream behind another? */
+/*
+ * Does a wait hold up one blocking stream behind another? A sync of the legacy stream is left out,
+ * since gpuev's record there does.
+ */
 static void orders_streams(job &work, target at)
 {
     cudaStream_t first = new_stream(cudaStreamDefault), second = new_stream(cudaStreamDefault);
     job quick;
 
-    at.stream = cudaStreamLegacy;
+    at.stream = first;
     for (size_t i : {STREAM_SYNC, DEVICE_SYNC}) {
         bool overtook = false;
 
@@ -81,14 +84,13 @@ static void orders_streams(job &work, target at)
     }
 }
 
+/* gpuev follows the new record. On the same stream, that covers the old one's work too. */
 static void recorded_again(job &work, target at)
 {
-    cudaStream_t idle = new_stream();
-
     occupy(at, work, 50);
     std::thread other([&] {
         sleep_ms(15);
-        MUST(cudaEventRecord(at.event, idle));
+        MUST(cudaEventRecord(at.event, at.stream));
     });
     observe("the event is recorded again", ways[EVENT_SYNC], at, &work);
     other.join();
@@ -142,7 +144,9 @@ void beside_stuck_threads()
                                                     cudaMemcpyDeviceToHost, far.stream));
             });
             sleep_ms(10);
-            observe(("a thread in " + stuck_in).c_str(), how, at, &long_work);
+            /* A stream sync's record stalls as a launch would: it may be late, but not early. */
+            bool records = &how == &tried[0] && stuck_in != "cudaStreamSynchronize";
+            observe(("a thread in " + stuck_in).c_str(), how, at, records ? &work : &long_work);
             long_work.release();
             other.join();
             work.finish();
