@@ -191,7 +191,7 @@ event_tests = $(harness) tests/support/heap.c \
 # With these, all that need neither a fork nor a file.
 tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
 	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/unit/host_clock.c \
-	tests/hostile/reset.c tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
+	tests/hostile/reset.c tests/hostile/contexts.c tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
 
@@ -232,7 +232,7 @@ tests_libtested_la_CPPFLAGS += -Dclock_gettime=simulated_clock_gettime \
 tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
 	tests/unit/side_effects.c tests/unit/schedule.c \
-	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/isolated.c \
+	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/layers.c tests/hostile/isolated.c \
 	tests/hostile/harm.c \
 	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
 	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c

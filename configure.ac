@@ -23,9 +23,10 @@ dnl The same three layers as in src/base/compiler.h.
 AS_CASE([$host_os],
   [mingw*], [layer=windows],
   [linux-android*], [layer=portable THREAD_FLAGS=-pthread],
-  [linux*], [layer=linux THREAD_FLAGS=-pthread
-             AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([gpuev needs dlopen])])],
+  [linux*], [layer=linux THREAD_FLAGS=-pthread],
   [layer=portable THREAD_FLAGS=-pthread])
+AS_IF([test $layer != windows],
+      [AC_SEARCH_LIBS([dlopen], [dl], [], [AC_MSG_ERROR([gpuev needs dlopen])])])
 AC_SUBST([THREAD_FLAGS])
 AM_CONDITIONAL([ON_LINUX], [test $layer = linux])
 AM_CONDITIONAL([ON_WINDOWS], [test $layer = windows])

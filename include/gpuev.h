@@ -523,8 +523,15 @@ GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CU
  * failure the caller still owns it. For a NULL handle it stores the null event.
  *
  * Others may record the handle, so every query asks the driver. A wait follows the handle's newest
- * record, and so can end before the record that it began with. The handle's context is unknown, so
- * gpuev cannot guard it against a reset: free the event first.
+ * record, and so can end before the record that it began with.
+ *
+ * The driver does not tell the handle's context. So gpuev notes each that it could be: the
+ * thread's, the primary ones, and those in which it has made events. Once any of them has been
+ * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone.
+ *
+ * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
+ * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing
+ * stream's wait for a record from outside it.
  *
  * Returns GPUEV_OK, or GPUEV_ERR_NO_GPU for a handle when no GPU is usable. An interprocess handle
  * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP calls it finished too early.
@@ -617,7 +624,8 @@ GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *e
 /**
  * Ask whether the recorded work has finished.
  *
- * It neither blocks nor stalls, and never invalidates a graph capture in any thread. The null event
+ * It neither blocks nor stalls. It never invalidates a graph capture in any thread, unless others
+ * have recorded the event's handle in that capture. The null event
  * is ready, and so is one that was never recorded. Once a record is seen finished, the answer is
  * remembered until the next record, unless others can record the event's handle.
  *
@@ -693,9 +701,10 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  * A capturing stream can wait for an event that was recorded in the capture, is external, or is
  * known to have finished.
  *
- * Returns GPUEV_OK, or an error of gpuev_event_query(). For a GPU event, a default stream with no
- * current context gives GPUEV_ERR_CONTEXT. A capturing stream and any other event give
- * GPUEV_ERR_CAPTURED, and the capture stays intact.
+ * Returns GPUEV_OK, or an error of gpuev_event_query(). For a GPU event, a default stream that
+ * could be that of more than one context gives GPUEV_ERR_CONTEXT. A capturing stream and any other
+ * event give GPUEV_ERR_CAPTURED, and the capture stays intact unless others have the event's
+ * handle.
  */
 GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_event *event);
 
@@ -728,7 +737,8 @@ GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
  * Make a stream of either vendor wait for another of the same.
  *
  * This is gpuev_stream_wait_stream(), where the flags may name the vendor of both streams, and
- * GPUEV_ON_DEVICE() the device of a default stream.
+ * GPUEV_ON_DEVICE() the device of a default stream. It also takes GPUEV_REQUIRE_GPU and
+ * GPUEV_PASSIVE.
  *
  * Returns what gpuev_stream_wait_stream() would.
  *

@@ -13,6 +13,9 @@ struct gpuev__context {
     void *handle;          /* NULL if unknown */
     unsigned long long id; /* GPUEV__NO_ID if unknown: then there is no reset guard */
     bool guessed;          /* it is device 0's only because the thread had none */
+    /* If it is unknown: those that it may be, from malloc(), and then one with no handle; or NULL.
+     */
+    struct gpuev__context *owners;
 };
 #define GPUEV__NO_ID (~0ull)
 #define GPUEV__NO_CONTEXT ((struct gpuev__context){.id = GPUEV__NO_ID})
@@ -22,6 +25,7 @@ struct gpuev__native {
     gpuev__handle handle;
     struct gpuev__context context;
     _Atomic(gpuev__stream) stream; /* of the last record that gpuev made */
+    _Atomic uint64_t stream_id;    /* tells that from others that have had its handle, or is 0 */
     int device;                    /* its ordinal, or -1 if that is unknown */
     uint16_t flags;                /* gpuev's */
     atomic_bool shared;   /* others can record it, so only the driver knows; never cleared */
@@ -145,6 +149,8 @@ struct gpuev__backend {
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
     /* Refuses someone else's handle that it cannot answer for. NULL if it takes any. */
     gpuev__outcome (*check_handle)(gpuev__handle handle);
+    /* For such a handle, so that a reset is noticed. NULL if a reset does it no harm. */
+    gpuev__outcome (*find_owners)(struct gpuev__context *unknown);
     /* Silent, and harmless whatever has become of the handle's context. */
     void (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */

@@ -51,6 +51,10 @@ GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendo
         for (void *handle; (handle = gpuev__library_next_loaded(vendor->stem, &position));)
             if (!list_copy(vendor, copies, handle))
                 gpuev__library_close(handle);
+
+        void *layer = gpuev__open_layer(vendor);
+        if (layer && !list_copy(vendor, copies, layer))
+            gpuev__library_close(layer);
         atomic_store(&copies->changes_seen, changes);
     }
     atomic_store(&copies->fresh_until_ns, now_ns + COPIES_FRESH_NS);

@@ -68,8 +68,34 @@ static bool examine(const struct search *search, void *handle)
 
 static bool is_in_use(const struct search *search, void *handle)
 {
-    gpuev__resolve(search->vendor, handle, &search->found->functions);
-    return search->vendor->in_use(&search->found->functions);
+    struct gpuev__functions *functions = &search->found->functions;
+    int version;
+
+    gpuev__resolve(search->vendor, handle, functions);
+    /* A layer over the driver may fill its table only in the calls that programs begin with. */
+    return search->vendor->identify(functions, &version) == 0 && search->vendor->in_use(functions);
+}
+
+void *gpuev__open_layer(const struct gpuev__vendor *vendor)
+{
+    void *handle = gpuev__library_defining(vendor->symbols[0].name);
+    struct gpuev__functions functions;
+
+    if (!handle || !gpuev__resolve(vendor, handle, &functions))
+        return handle;
+    gpuev__library_close(handle);
+    return NULL;
+}
+
+static bool try_layer(const struct search *search, bool only_in_use)
+{
+    void *handle = gpuev__open_layer(search->vendor);
+
+    if (handle && (!only_in_use || is_in_use(search, handle)))
+        return search->found->library.was_loaded = examine(search, handle);
+    if (handle)
+        gpuev__library_close(handle);
+    return false;
 }
 
 static bool try_loaded_copies(const struct search *search, bool only_in_use)
@@ -92,7 +118,7 @@ static bool try_loaded(const struct search *search, const char *chosen_file)
 
     search->found->library.was_loaded = (chosen && examine(search, chosen)) ||
                                         try_loaded_copies(search, true) ||
-                                        try_loaded_copies(search, false);
+                                        try_layer(search, true) || try_loaded_copies(search, false);
     return search->found->library.was_loaded;
 }
 
@@ -267,6 +293,8 @@ static void try_everything(struct search *search, const char *chosen_file)
         (void)(try_file(search, search->name, search->name) || try_root(search) ||
                (vendor->root_variable && try_vendors_folders(search)));
     }
+    if (!*chosen_file && !search->found->library.handle)
+        try_layer(search, false);
 }
 
 void gpuev__search(const struct gpuev__vendor *vendor, const struct gpuev__settings *settings,

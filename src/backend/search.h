@@ -32,6 +32,12 @@ GPUEV__PRIVATE void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor
                                               const char *loaded_path,
                                               struct gpuev__reason *reason);
 
+/*
+ * Opens the library, of any name, that the program's own calls to the driver reach, as a preloaded
+ * client of a remote GPU. NULL unless it has every required function. Loads nothing.
+ */
+GPUEV__PRIVATE void *gpuev__open_layer(const struct gpuev__vendor *vendor);
+
 /* Looks up a vendor's functions, and gives the first required one that is missing, or NULL. */
 GPUEV__PRIVATE const char *gpuev__resolve(const struct gpuev__vendor *vendor, void *handle,
                                           struct gpuev__functions *out);

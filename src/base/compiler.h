@@ -19,6 +19,9 @@
 #if !defined(_POSIX_C_SOURCE) && !defined(_XOPEN_SOURCE)
 #define _POSIX_C_SOURCE 200809L
 #endif
+#if defined(__APPLE__) && !defined(_DARWIN_C_SOURCE)
+#define _DARWIN_C_SOURCE 1 /* for RTLD_NOLOAD */
+#endif
 #endif
 
 #define GPUEV__BUILDING 1

@@ -37,6 +37,7 @@ void gpuev__destroy(gpuev_event *event)
 
     if (event->owned)
         event->backend->destroy(&event->native);
+    free(event->native.context.owners);
     free(event);
     gpuev__no_cancel_end(saved);
 }
@@ -98,7 +99,7 @@ gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, bool owned)
     gpuev_status status = backend->check_handle ? backend->check_handle(handle).status : GPUEV_OK;
 
     event->native.handle = handle;
-    event->owned = owned && status == GPUEV_OK;
+    event->owned = owned;
     gpuev__share(event);
     return status;
 }

@@ -199,6 +199,9 @@ GPUEV__PRIVATE void *gpuev__library_if_loaded(const char *path);
  */
 GPUEV__PRIVATE void *gpuev__library_next_loaded(const char *stem, unsigned *position);
 
+/* Opens the library that gives the program this symbol, or gives NULL. Loads nothing. */
+GPUEV__PRIVATE void *gpuev__library_defining(const char *symbol);
+
 /*
  * Visits the folders where the system would look for a library, and may have missed it, until
  * `visit` gives true. Each visit has one or more, with colons between.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Plain POSIX, for systems that have no GPU driver: macOS, the BSDs and the rest. Every event is a
- * null or host event, so no work is ever pending, and the alarm need not keep time.
+ * Plain POSIX, for systems where gpuev uses no GPU driver: macOS, the BSDs and the rest. Every
+ * event is a null or host event, so no work is ever pending, and the alarm need not keep time.
  */
 #include "posix.h"
 
@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <unistd.h>
 
 int64_t gpuev__rough_now_ns(void)
@@ -69,13 +70,12 @@ void gpuev__alarm_await(const struct gpuev__alarm *alarm, struct gpuev__sleeper 
                         int64_t deadline_ns)
 {
     int64_t left_ms = (deadline_ns - gpuev__now_ns()) / GPUEV__MS;
+    struct pollfd reader = {.fd = alarm->fd, .events = POLLIN};
 
     /* poll() counts in milliseconds, so the last fraction of one is slept. */
-    if (left_ms > 0)
-        poll(&(struct pollfd){.fd = alarm->fd, .events = POLLIN}, 1,
-             (int)gpuev__min(left_ms, INT_MAX));
-    else
-        gpuev__sleep_until(sleeper, deadline_ns);
+    if (left_ms <= 0 || poll(&reader, 1, (int)gpuev__min(left_ms, INT_MAX)) < 0 ||
+        (reader.revents & POLLNVAL))
+        gpuev__sleep_blind(sleeper, deadline_ns);
 }
 
 void gpuev__alarm_close(struct gpuev__alarm *alarm)
@@ -103,7 +103,7 @@ void gpuev__thread_ring(struct gpuev__thread *thread)
     (void)thread;
 }
 
-/* ---- Libraries: there are none to find ---- */
+/* ---- Libraries: none is loaded, but one that is in use must not pass for no GPU ---- */
 
 bool gpuev__cannot_load(struct gpuev__reason *why)
 {
@@ -119,37 +119,34 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return NULL;
 }
 
-void *gpuev__library_if_loaded(const char *path)
-{
-    (void)path;
-    return NULL;
-}
-
 void *gpuev__library_next_loaded(const char *stem, unsigned *position)
 {
-    (void)stem, (void)position;
+    static const char *const endings[] = {".so.1", ".so", ".dylib"};
+    void *library = NULL;
+    char name[64];
+
+    while (!library && *position < GPUEV__COUNT(endings)) {
+        snprintf(name, sizeof name, "%s%s", stem, endings[(*position)++]);
+        library = gpuev__library_if_loaded(name);
+    }
+    return library;
+}
+
+void *gpuev__library_defining(const char *symbol)
+{
+    (void)symbol;
     return NULL;
 }
 
+/* Nothing tells of a load here, so there may always have been one. */
 uint64_t gpuev__library_changes(void)
 {
-    return 1;
-}
-
-gpuev_fn gpuev__library_symbol(void *library, const char *name)
-{
-    (void)library, (void)name;
-    return NULL;
+    return (uint64_t)gpuev__now_ns() + 1;
 }
 
 const char *gpuev__library_path(void *library)
 {
     (void)library;
     return "";
-}
-
-void gpuev__library_close(void *library)
-{
-    (void)library;
 }
 #endif

@@ -2,6 +2,7 @@
 #include "posix.h"
 
 #ifndef GPUEV__WINDOWS
+#include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
 #include <stdio.h>
@@ -112,5 +113,30 @@ size_t gpuev__variable(const char *name, char *buf, size_t size)
 bool gpuev__is_absolute_path(const char *path)
 {
     return *path == '/';
+}
+
+void *gpuev__library_if_loaded(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
+
+    if (!library)
+        dlerror(); /* or the host would take our error for its own */
+    return library;
+}
+
+gpuev_fn gpuev__library_symbol(void *library, const char *name)
+{
+    void *address = dlsym(library, name);
+    gpuev_fn function;
+
+    if (!address)
+        dlerror();
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+void gpuev__library_close(void *library)
+{
+    dlclose(library);
 }
 #endif

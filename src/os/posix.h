@@ -22,6 +22,12 @@ static inline struct timespec gpuev__timespec(int64_t ns)
                              .tv_nsec = (long)(ns % GPUEV__SECOND)};
 }
 
+/* For a thread that cannot wait on an alarm, and must neither spin nor miss it for long. */
+static inline void gpuev__sleep_blind(struct gpuev__sleeper *sleeper, int64_t deadline_ns)
+{
+    gpuev__sleep_until(sleeper, gpuev__min(deadline_ns, gpuev__now_ns() + GPUEV__MS / 2));
+}
+
 /* Sets the last error from errno, and gives GPUEV_ERR_SYSTEM. */
 GPUEV__PRIVATE gpuev_status gpuev__system_failure(const char *call);
 #endif

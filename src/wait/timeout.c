@@ -46,7 +46,7 @@ gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
 
     if (stuck->stream_key != 0) {
         where = stream_phrase(stuck->stream);
-        gpuev__recall(stuck->stream_key, stuck->recorded_ns, &forecast);
+        gpuev__recall(stuck->history_key, stuck->recorded_ns, &forecast);
         if (forecast.count >= JOBS_TO_TELL_THE_USUAL)
             usual = duration_phrase(stuck->stream == GPUEV__EVERY_STREAM
                                         ? ", where its jobs usually take"

@@ -21,7 +21,7 @@ struct waiter {
     struct gpuev__watch *watches;
     struct gpuev__watch **sorted; /* room for a pointer to each */
     struct gpuev__lanes lanes;
-    atomic_bool superseded; /* some record was, as its word shows by then */
+    atomic_bool superseded; /* some record was since the last round, as its word shows by then */
     struct gpuev__sleeper sleeper;
     gpuev_status status;
 };
@@ -103,7 +103,7 @@ static gpuev_status run_round(struct waiter *waiter, int64_t now_ns, bool last)
                                  .turns = GPUEV__FEW};
 
     /* A lane's later events share its first one's errors, except that of being superseded. */
-    if (last || atomic_load(&waiter->superseded))
+    if (last || (atomic_load(&waiter->superseded) && atomic_exchange(&waiter->superseded, false)))
         return look_at_all(waiter, now_ns);
     for (struct gpuev__watch *ended; (ended = gpuev__lanes_next_ended(&waiter->lanes, &round));)
         if (ends_the_wait(waiter, ended->status))

@@ -17,6 +17,9 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
     watch->stream = gpuev__load_relaxed(&event->native.stream);
     watch->stream_key = known ? gpuev__load_relaxed(&event->stream_key) : 0;
     watch->history_key = shared ? (uintptr_t)event->native.handle : watch->stream_key;
+    /* A stream that is destroyed while busy leaves its handle, and its history, to the next. */
+    if (known)
+        watch->stream_key += gpuev__load_relaxed(&event->native.stream_id) << 44;
     watch->recorded_ns = known ? gpuev__load_relaxed(&event->recorded_ns) : 0;
     watch->start_ns = watch->blind_ns = 0;
     watch->frugal = event->native.flags & GPUEV_FRUGAL;

@@ -81,7 +81,7 @@ enum hold { UNTIL_IDLE, UNTIL_ROOM, HOLD_KINDS };
 
 struct CUstream_st {
     struct CUctx_st *context;
-    unsigned long long context_id;
+    unsigned long long context_id, id;
     bool blocking, destroyed;
     struct op *first, *last;
     uint64_t queued;

@@ -21,6 +21,7 @@ bool fake_is_dead(const struct CUstream_st *stream)
 /* A stream that is used again keeps its counts, to which old marks still point. */
 static result new_stream(struct CUstream_st **out, struct CUctx_st *context, bool blocking)
 {
+    static unsigned long long last_id;
     struct CUstream_st *stream = fake_streams;
 
     TRY(fake_context_usable(context));
@@ -31,6 +32,7 @@ static result new_stream(struct CUstream_st **out, struct CUctx_st *context, boo
     fake_streams_used += stream == fake_streams + fake_streams_used;
     stream->context = context;
     stream->context_id = context->id;
+    stream->id = ++last_id;
     stream->blocking = blocking;
     stream->destroyed = false;
     *out = stream;
@@ -150,6 +152,23 @@ static result get_flags(gpuev__cu_stream handle, unsigned *flags)
     return 0;
 }
 
+static result get_both_contexts(gpuev__cu_stream handle, gpuev__cu_context *out,
+                                struct CUgreenCtx_st **green)
+{
+    TRY(fake_stream(handle, &handle));
+    *out = handle->context->family;
+    *green = handle->context == *out ? NULL : (struct CUgreenCtx_st *)handle->context;
+    return 0;
+}
+
+static result get_stream_id(gpuev__cu_stream handle, unsigned long long *id)
+{
+    TRY(fake_stream(handle, &handle));
+    TRY(refuse_in_capture(handle));
+    *id = handle->id;
+    return 0;
+}
+
 /* Neither a query nor a sync of a stream is allowed in a capture, or harmless there. */
 static result find_uncaptured(gpuev__cu_stream handle, struct CUstream_st **out)
 {
@@ -247,6 +266,10 @@ API(cuStreamCreate, (gpuev__cu_stream * out, unsigned flags), create(out, flags)
 API(cuStreamDestroy_v2, (gpuev__cu_stream handle), destroy(handle))
 API(cuStreamGetFlags, (gpuev__cu_stream handle, unsigned *flags), get_flags(handle, flags))
 API(cuStreamGetCtx, (gpuev__cu_stream handle, gpuev__cu_context *out), get_context(handle, out))
+API(cuStreamGetCtx_v2,
+    (gpuev__cu_stream handle, gpuev__cu_context *out, struct CUgreenCtx_st **green),
+    get_both_contexts(handle, out, green))
+API(cuStreamGetId, (gpuev__cu_stream handle, unsigned long long *id), get_stream_id(handle, id))
 API(cuStreamQuery, (gpuev__cu_stream handle), query(handle))
 API(cuStreamSynchronize, (gpuev__cu_stream handle), synchronize(handle))
 API(cuMemcpyAsync,

@@ -148,3 +148,23 @@ TEST(signals_neither_end_nor_restart_a_wait)
     gpuev_queue_free(queue);
     gpuev_event_free(event);
 }
+
+FAKE_TEST(drain_does_not_spin_when_it_cannot_poll)
+{
+    struct stream stream = start();
+    gpuev_completion done;
+    gpuev_queue *queue;
+    struct rlimit before;
+    size_t count;
+
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, held(&stream, GPUEV_FRUGAL), NULL));
+    getrlimit(RLIMIT_NOFILE, &before);
+    EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max}), 0);
+
+    gpuev_status status = gpuev_queue_drain(queue, &done, 1, &count, 200 * MS);
+    setrlimit(RLIMIT_NOFILE, &before);
+    EQUAL(status, GPUEV_PENDING);
+    HOLDS(fake->calls(CALL_cuEventQuery) < 2 * 2000);
+    stream_finish(&stream);
+}

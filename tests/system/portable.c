@@ -23,7 +23,18 @@ FAKE_TEST(state_says_that_the_system_has_no_driver)
     OK(gpuev_wait_all(&event, 1, GPUEV_FOREVER));
     GIVES(gpuev_event_new_recorded(&event, (gpuev__cu_stream)&event, 0), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_event_new(&event, 0, GPUEV_REQUIRE_GPU), GPUEV_ERR_NO_GPU);
-    EQUAL(fake->calls(ANY_CALL), 0);
+    EQUAL(fake->calls(CALL_cuInit), 0);
+}
+
+FAKE_TEST(driver_that_the_program_uses_is_not_taken_for_none)
+{
+    gpuev_event *event;
+
+    gpu_start(0);
+    GIVES(gpuev_stream_sync(NULL, 0, GPUEV_FOREVER), GPUEV_ERR_NO_GPU);
+    GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, GPUEV_FOREVER), GPUEV_ERR_NO_GPU);
+    GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_NO_GPU);
+    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
 }
 
 FAKE_TEST(queue_leaves_no_descriptor_and_survives_a_stray_read)

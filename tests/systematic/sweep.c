@@ -259,6 +259,8 @@ static const struct {
     OPTIONAL(cuStreamSynchronize, true),
     OPTIONAL(cuStreamGetFlags, false),
     OPTIONAL(cuCtxSynchronize, false),
+    OPTIONAL(cuStreamGetCtx_v2, false),
+    OPTIONAL(cuStreamGetId, false),
     OPTIONAL(cuStreamGetCtx, false),
     OPTIONAL(cuStreamIsCapturing, true),
     OPTIONAL(cuThreadExchangeStreamCaptureMode, false),

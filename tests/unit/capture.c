@@ -147,11 +147,7 @@ TEST_CASES(ON_BOTH, borrowed_event_joins_the_capture_that_its_owner_recorded_it_
     OK(gpuev_event_borrow(&event, native, 0));
     CU(cuEventRecord(native, branch.handle));
     begin_capture(&trunk);
-    GIVES(gpuev_stream_wait(trunk.handle, event), GPUEV_ERR_CAPTURED);
-
     CU(cuEventRecord(native, trunk.handle));
-    expect_failure(event, GPUEV_ERR_CAPTURED, 907);
-    GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CAPTURED);
     OK(gpuev_stream_wait(branch.handle, event));
     stream_run(&branch, 0);
     CU(cuEventRecord(native, branch.handle));

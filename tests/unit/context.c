@@ -17,7 +17,7 @@ static void work_without_a_context(int index)
     OK(gpuev_event_query(event));
     OK(gpuev_event_sync(other));
     OK(gpuev_event_elapsed(event, other, &ns));
-    GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CONTEXT);
+    OK(gpuev_stream_wait(NULL, event));
     GIVES(gpuev_stream_wait_stream(shared_stream.handle, NULL), GPUEV_ERR_CONTEXT);
     gpuev_event_free(other);
     OK(gpuev_event_new_recorded(&other, GPUEV_STREAM_PER_THREAD, 0));

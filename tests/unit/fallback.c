@@ -170,3 +170,32 @@ TEST_CASES(ON_BOTH, bad_arguments_fail_alike_with_and_without_a_gpu, 2)
     gpuev_pool_free(NULL);
     EQUAL(heap_blocks(), 0);
 }
+
+static void expect_syncs_give(unsigned flags, gpuev_status status)
+{
+    gpuev_event *event;
+
+    GIVES(gpuev_stream_sync(NULL, flags, GPUEV_FOREVER), status);
+    GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, flags, MS), status);
+    GIVES(gpuev_stream_wait_stream_for(flags, NULL, GPUEV_STREAM_PER_THREAD), status);
+    GIVES(gpuev_sync_begin(&event, NULL, flags, 0), status);
+    GIVES(gpuev_event_query(event), status);
+    OK(gpuev_stream_sync(GPUEV_STREAM_HOST, flags, 0));
+    OK(gpuev_native_sync(NULL, flags, 0));
+}
+
+TEST_CASES(ON_NO_DRIVER, syncs_obey_the_mode_and_the_flags, 4)
+{
+    static const char *const modes[] = {"auto", "off", "required", "requierd"};
+
+    setenv("GPUEV_MODE", modes[variant], 1);
+    expect_syncs_give(GPUEV_PASSIVE, variant < 2 ? GPUEV_OK : GPUEV_ERR_NO_GPU);
+    expect_syncs_give(GPUEV_REQUIRE_GPU, GPUEV_ERR_NO_GPU);
+}
+
+TEST(driver_that_nobody_has_started_is_no_failure_for_a_sync)
+{
+    setenv("GPUEV_MODE", "required", 1);
+    expect_syncs_give(GPUEV_REQUIRE_GPU, GPUEV_OK);
+    EQUAL(gpuev_probe(GPUEV_PASSIVE), GPUEV_STATE_UNINITIALIZED);
+}

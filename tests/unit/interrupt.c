@@ -171,3 +171,27 @@ TEST_CASES(ON_BOTH, timeout_says_what_is_stuck, 2)
     gpuev_event_free(events[1]);
     gpuev_event_free(events[2]);
 }
+
+static int rounds_seen;
+
+static bool record_again_at_first(void *shared)
+{
+    struct stream stream = stream_new();
+
+    if (rounds_seen++ == 0)
+        OK(gpuev_event_record(shared, stream.handle));
+    return false;
+}
+
+FAKE_TEST(wait_for_all_still_sleeps_after_a_finished_shared_event_is_recorded_again)
+{
+    struct stream idle = start(), busy = stream_new();
+    gpuev_event *events[2] = {recorded(&idle, 0), held(&busy, GPUEV_FRUGAL)};
+
+    HOLDS(gpuev_event_native(events[0]) != NULL);
+    GIVES(gpuev_wait_interruptible(events, 2, 300 * MS, NULL, record_again_at_first, events[0]),
+          GPUEV_PENDING);
+    /* No frugal sleep is shorter than 100 us. */
+    HOLDS(rounds_seen > 0 && fake->calls(CALL_cuEventQuery) < 2 * 3000);
+    stream_finish(&busy);
+}

@@ -2,16 +2,6 @@
 /* Choosing a context, and deciding which default stream a thread means. */
 #include "cuda_backend.h"
 
-/* The last two contexts that events were made in. If any is not device 0's, one of these is. */
-static _Atomic(void *) recent_contexts[2];
-
-void gpuev__cu_note_context(const struct gpuev__context *context)
-{
-    if (gpuev__load_relaxed(&recent_contexts[0]) != context->handle &&
-        gpuev__load_relaxed(&recent_contexts[1]) != context->handle)
-        atomic_store(&recent_contexts[1], atomic_exchange(&recent_contexts[0], context->handle));
-}
-
 static gpuev__outcome ambiguous_stream(void)
 {
     return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
@@ -34,17 +24,9 @@ static gpuev__outcome check_other_devices(void)
     return gpuev__just(GPUEV_OK);
 }
 
-/* The driver has no list of the contexts that are not primary, so we go by those we have met. */
 static gpuev__outcome check_guess(const struct gpuev__context *guess)
 {
-    for (size_t i = 0; i < GPUEV__COUNT(recent_contexts); i++) {
-        gpuev__cu_context handle = atomic_load(&recent_contexts[i]);
-        struct gpuev__context other;
-
-        if (handle && handle != guess->handle && gpuev__cu_identify(handle, &other) == 0)
-            return ambiguous_stream();
-    }
-    return check_other_devices();
+    return gpuev__cu_has_met_another(guess) ? ambiguous_stream() : check_other_devices();
 }
 
 gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context)
@@ -58,24 +40,6 @@ gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *conte
     gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&current);
     return code == 0 && !current ? check_guess(context)
                                  : gpuev__cu_outcome(code, "cuCtxGetCurrent");
-}
-
-gpuev__outcome gpuev__cu_check_default_stream(unsigned flags)
-{
-    int device = gpuev__named_device(NULL, flags);
-    gpuev__cu_context handle = NULL;
-    gpuev__cu_code code = gpuev__cu.cuCtxGetCurrent(&handle);
-
-    if (code != 0)
-        return gpuev__cu_failure(code, "cuCtxGetCurrent");
-    if (!handle && device < 0)
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                              "a default stream needs a current context: make "
-                              "one current, name its device, or pass an explicit stream");
-
-    gpuev__outcome outcome = gpuev__check_ordinal(&gpuev__cu_driver, device);
-    return outcome.status == GPUEV_OK ? gpuev__check_one_copy(&gpuev__nvidia, &gpuev__cu_driver)
-                                      : outcome;
 }
 
 gpuev__outcome gpuev__cu_own_context_on(int ordinal, struct gpuev__context *out)
@@ -144,6 +108,13 @@ gpuev__outcome gpuev__cu_existing_default(unsigned flags, struct gpuev__context 
     return outcome;
 }
 
+gpuev__outcome gpuev__cu_check_default_stream(unsigned flags)
+{
+    struct gpuev__context context;
+
+    return gpuev__cu_existing_default(flags, &context);
+}
+
 /* An event cannot do without a context. */
 static gpuev__outcome require_context(gpuev__outcome found, const struct gpuev__context *context,
                                       int device)
@@ -172,7 +143,14 @@ gpuev__outcome gpuev__cu_stream_context(gpuev__stream stream, unsigned flags,
         return require_context(implied_context(flags, true, out), out,
                                (int)gpuev__max(gpuev__named_device(stream, flags), 0));
 
-    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
+    /*
+     * For a green context's stream the newer call gives the primary context, whose events serve.
+     * The older may refuse it, or give one that may be current in a single thread only.
+     */
+    struct CUgreenCtx_st *green = NULL;
+    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx_v2, stream, &handle, &green);
+    if (code == GPUEV__CU_UNSUPPORTED)
+        code = GPUEV__CU_TRY(gpuev__cu.cuStreamGetCtx, stream, &handle);
     if (code == GPUEV__CU_UNSUPPORTED)
         return gpuev__cu_device_context(GPUEV_DEVICE_CURRENT, flags, out);
     return code == 0 ? gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId")

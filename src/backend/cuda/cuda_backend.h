@@ -66,6 +66,12 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned fl
                                                         struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_release_device(int ordinal);
 
+/* met.c */
+
+GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
+GPUEV__PRIVATE bool gpuev__cu_has_met_another(const struct gpuev__context *than);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown);
+
 /* context.c */
 
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_device_context(int device, unsigned flags,
@@ -80,7 +86,6 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_existing_default(unsigned flags,
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_stream(unsigned flags);
 /* The same for a record, where the event's context stands in if the thread has none. */
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context);
-GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
 
 /* work.c */
 
@@ -110,24 +115,30 @@ struct gpuev__cu_guard {
     bool pushed;
 };
 
+GPUEV__INLINE gpuev__cu_code gpuev__cu_check_id(const struct gpuev__context *context)
+{
+    unsigned long long id = context->id;
+    gpuev__cu_code code =
+        id == GPUEV__NO_ID ? 0 : gpuev__cu_if_supported(gpuev__cu.cuCtxGetId(context->handle, &id));
+
+    return code == 0 && id != context->id ? GPUEV__CU_REPLACED : code;
+}
+
 /* Makes the driver safe to call, or says why it is not. Either way, gpuev__cu_leave() follows. */
 GPUEV__INLINE gpuev__cu_code gpuev__cu_enter(struct gpuev__cu_guard *guard,
                                              const struct gpuev__context *context, unsigned needs)
 {
-    gpuev__cu_code code = 0;
+    gpuev__cu_code code;
 
     *guard = (struct gpuev__cu_guard){GPUEV__CU_MODE_RELAXED, false};
     /* In a child the driver answers for inherited events, falsely. */
     if (gpuev__driver_inherited(&gpuev__cu_driver))
         return GPUEV__CU_INHERITED;
     /* After a reset it crashes on them. */
-    if (context->id != GPUEV__NO_ID) {
-        unsigned long long id = context->id;
-
-        code = gpuev__cu_if_supported(gpuev__cu.cuCtxGetId(context->handle, &id));
-        if (code == 0 && id != context->id)
-            return GPUEV__CU_REPLACED;
-    }
+    code = gpuev__cu_check_id(context);
+    for (const struct gpuev__context *owner = context->owners; code == 0 && owner && owner->handle;
+         owner++)
+        code = gpuev__cu_check_id(owner);
     if (code == 0 && (needs & GPUEV__CU_SPARE_CAPTURES))
         code = gpuev__cu_if_supported(
             GPUEV__CU_TRY(gpuev__cu.cuThreadExchangeStreamCaptureMode, &guard->mode));

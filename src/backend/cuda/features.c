@@ -3,9 +3,12 @@
 #include "cuda_backend.h"
 
 #define CU_HAS(function, ...)                                                                      \
-    (GPUEV__CU_TRY(gpuev__cu.function, __VA_ARGS__) != GPUEV__CU_UNSUPPORTED)
+    (gpuev__cu.function && (genuine || gpuev__cu.function(__VA_ARGS__) != GPUEV__CU_UNSUPPORTED))
 
-/* A call may be absent, or present and unsupported. With null handles, trying one is harmless. */
+/*
+ * Another implementation may export a call and not support it, so there each is tried with null
+ * handles. NVIDIA's own, which has a debugger's interface, is spared that: its tools report errors.
+ */
 unsigned gpuev__cu_features(void)
 {
     unsigned features = GPUEV_FEATURE_EVENTS, mode = GPUEV__CU_MODE_RELAXED, capture;
@@ -13,6 +16,7 @@ unsigned gpuev__cu_features(void)
     gpuev__cu_context context;
     gpuev_ipc_handle handle;
     float ms;
+    bool genuine = gpuev__library_symbol(gpuev__cu_driver.library.handle, "cudbgGetAPI");
 
     bool has_modes = CU_HAS(cuThreadExchangeStreamCaptureMode, &mode);
     if (CU_HAS(cuCtxGetId, NULL, &id))

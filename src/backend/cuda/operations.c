@@ -72,6 +72,11 @@ static gpuev__cu_code cu_record_call(struct gpuev__native *native, gpuev__stream
         return code;
     }
     *captured = capture != GPUEV__CU_NOT_CAPTURING;
+
+    unsigned long long stream_id = 0;
+    if (!*captured && !gpuev__is_default_stream(stream))
+        (void)GPUEV__CU_TRY(gpuev__cu.cuStreamGetId, stream, &stream_id);
+    gpuev__store_relaxed(&native->stream_id, stream_id);
     return gpuev__cu.cuEventRecord(native->handle, stream);
 }
 
@@ -117,25 +122,12 @@ static gpuev__cu_code cu_elapsed_call(float *ms, gpuev__cu_event start, gpuev__c
     return code;
 }
 
-/*
- * Whether someone else has recorded the event in a capture. A query would tell, and invalidate the
- * capture. Asking for the elapsed time tells too, even of an untimed event, and does no harm.
- */
-static bool cu_captured_by_others(struct gpuev__native *native)
-{
-    float ms;
-
-    return gpuev__load_relaxed(&native->shared) && !(native->flags & GPUEV_INTERPROCESS) &&
-           cu_elapsed_call(&ms, native->handle, native->handle) == GPUEV__CU_CAPTURED_EVENT;
-}
-
 static gpuev__outcome cu_query(struct gpuev__native *native)
 {
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
-                      cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
-                                                    : gpuev__cu.cuEventQuery(native->handle));
+                      gpuev__cu.cuEventQuery(native->handle));
     return gpuev__cu_answer(code, "cuEventQuery");
 }
 
@@ -144,8 +136,7 @@ static gpuev__outcome cu_sync(struct gpuev__native *native)
     gpuev__cu_code code;
 
     GPUEV__CU_GUARDED(code, &native->context, GPUEV__CU_SPARE_CAPTURES,
-                      cu_captured_by_others(native) ? GPUEV__CU_CAPTURED_EVENT
-                                                    : gpuev__cu.cuEventSynchronize(native->handle));
+                      gpuev__cu.cuEventSynchronize(native->handle));
     return gpuev__cu_outcome(code, "cuEventSynchronize");
 }
 
@@ -162,7 +153,10 @@ static gpuev__cu_code cu_wait_call(struct gpuev__native *native, gpuev__stream s
 
     bool capturing = capture != GPUEV__CU_NOT_CAPTURING;
     bool legacy = !stream || stream == GPUEV_STREAM_LEGACY;
-    if (captured || ((capturing || legacy) && cu_captured_by_others(native))) {
+    /* Others may have recorded a shared event in the capture, and only a failing call would tell.
+     */
+    if (captured || (capturing && !external && gpuev__load_relaxed(&native->shared) &&
+                     !(native->flags & GPUEV_INTERPROCESS))) {
         *refused = legacy; /* that stream cannot join a capture */
         return legacy ? 0 : gpuev__cu.cuStreamWaitEvent(stream, native->handle, 0);
     }
@@ -179,15 +173,22 @@ static gpuev__cu_code cu_wait_call(struct gpuev__native *native, gpuev__stream s
 static gpuev__outcome cu_stream_wait(struct gpuev__native *native, gpuev__stream stream,
                                      unsigned flags, bool captured)
 {
-    struct gpuev__cu_guard device;
-    gpuev__outcome entered = gpuev__cu_enter_device(&device, stream, flags);
-    gpuev__cu_code code;
+    struct gpuev__context context = GPUEV__NO_CONTEXT;
+    struct gpuev__cu_guard streams;
     bool refused = false;
 
-    if (entered.status != GPUEV_OK)
-        return entered;
-    GPUEV__CU_GUARDED(code, &native->context, 0, cu_wait_call(native, stream, captured, &refused));
-    gpuev__cu_leave(&device);
+    if (gpuev__is_default_stream(stream)) {
+        gpuev__outcome found = gpuev__cu_stream_context(stream, flags, &context);
+
+        if (found.status != GPUEV_OK)
+            return found;
+    }
+
+    gpuev__cu_code code = gpuev__cu_enter(&streams, &context, GPUEV__CU_OWN_CONTEXT);
+    if (code == 0)
+        GPUEV__CU_GUARDED(code, &native->context, 0,
+                          cu_wait_call(native, stream, captured, &refused));
+    gpuev__cu_leave(&streams);
     if (refused)
         return GPUEV__REFUSAL(GPUEV_ERR_CAPTURED,
                               "the stream and the event are on different sides of a graph capture: "
@@ -236,6 +237,7 @@ const struct gpuev__backend gpuev__cuda = {
     .mark = gpuev__cu_mark,
     .sync_device = gpuev__cu_sync_device,
     .create = cu_create,
+    .find_owners = gpuev__cu_find_owners,
     .destroy = cu_destroy,
     .record = cu_record,
     .query = cu_query,

@@ -5,6 +5,7 @@
 
 #include "gpuev.h"
 
+struct CUgreenCtx_st;
 typedef unsigned gpuev__cu_code;
 typedef struct CUctx_st *gpuev__cu_context;
 typedef struct CUevent_st *gpuev__cu_event;
@@ -67,6 +68,8 @@ enum {
     X(cuCtxSynchronize, false, (void))                                                             \
     X(cuCtxRecordEvent, false, (gpuev__cu_context, gpuev__cu_event))                               \
     X(cuStreamGetCtx, false, (gpuev__cu_stream, gpuev__cu_context *))                              \
+    X(cuStreamGetCtx_v2, false, (gpuev__cu_stream, gpuev__cu_context *, struct CUgreenCtx_st **))  \
+    X(cuStreamGetId, false, (gpuev__cu_stream, unsigned long long *))                              \
     X(cuStreamIsCapturing, false, (gpuev__cu_stream, unsigned *))                                  \
     X(cuThreadExchangeStreamCaptureMode, false, (unsigned *))                                      \
     X(cuEventRecordWithFlags, false, (gpuev__cu_event, gpuev__cu_stream, unsigned))                \

@@ -86,7 +86,9 @@ void gpuev__alarm_await(const struct gpuev__alarm *alarm, struct gpuev__sleeper 
 
     if (deadline_ns != GPUEV__NEVER)
         lower_slack(sleeper);
-    ppoll(&timer, 1, deadline_ns == GPUEV__NEVER ? NULL : &left, NULL);
+    if (ppoll(&timer, 1, deadline_ns == GPUEV__NEVER ? NULL : &left, NULL) < 0 ||
+        (timer.revents & POLLNVAL))
+        gpuev__sleep_blind(sleeper, deadline_ns);
 }
 
 void gpuev__alarm_close(struct gpuev__alarm *alarm)

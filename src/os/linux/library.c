@@ -53,15 +53,6 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return library;
 }
 
-void *gpuev__library_if_loaded(const char *path)
-{
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NOLOAD);
-
-    if (!library)
-        dlerror(); /* or the host would take our error for its own */
-    return library;
-}
-
 struct namesake {
     const char *stem;
     unsigned to_skip;
@@ -118,15 +109,24 @@ uint64_t gpuev__library_changes(void)
     return loads + 1;
 }
 
-gpuev_fn gpuev__library_symbol(void *library, const char *name)
+void *gpuev__library_defining(const char *symbol)
 {
-    void *address = dlsym(library, name);
-    gpuev_fn function;
+    void *program = gpuev__library_if_loaded(NULL), *address = NULL;
+    gpuev_fn function = program ? gpuev__library_symbol(program, symbol) : NULL;
+    Dl_info owner;
 
-    if (!address)
-        dlerror();
-    memcpy(&function, &address, sizeof function);
-    return function;
+    if (program)
+        gpuev__library_close(program);
+    memcpy(&address, &function, sizeof address);
+
+    void *library =
+        address && dladdr(address, &owner) ? gpuev__library_if_loaded(owner.dli_fname) : NULL;
+    if (!library || library != program)
+        return library;
+    /* A program's own definitions only pass the calls on, and some abort where there is no driver.
+     */
+    gpuev__library_close(library);
+    return NULL;
 }
 
 const char *gpuev__library_path(void *library)
@@ -134,10 +134,5 @@ const char *gpuev__library_path(void *library)
     struct link_map *map = NULL;
 
     return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "the driver";
-}
-
-void gpuev__library_close(void *library)
-{
-    dlclose(library);
 }
 #endif

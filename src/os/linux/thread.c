@@ -93,34 +93,34 @@ void gpuev__thread_join(const struct gpuev__thread *thread)
 
 /* An exit runs the exit handlers and then the destructors. An unload runs them the other way. */
 enum { UNWATCHED, WATCHED, EXITING, UNLOADING };
-static atomic_int ending;
+static atomic_int departure;
 
-static bool advance_ending(int from, int to)
+static bool advance_departure(int from, int to)
 {
-    return atomic_compare_exchange_strong(&ending, &from, to);
+    return atomic_compare_exchange_strong(&departure, &from, to);
 }
 
 static void on_exit_handlers(void)
 {
-    advance_ending(WATCHED, EXITING);
+    advance_departure(WATCHED, EXITING);
 }
 
 GPUEV__DESTRUCTOR static void on_destructors(void)
 {
     /* No thread that holds a pin is left at an unload, but for the one that has caused it. */
-    if (advance_ending(WATCHED, UNLOADING) && atomic_exchange(&has_pin_key, false))
+    if (advance_departure(WATCHED, UNLOADING) && atomic_exchange(&has_pin_key, false))
         pthread_key_delete(pin_key);
 }
 
 void gpuev__watch_for_unload(void)
 {
-    if (gpuev__load_relaxed(&ending) == UNWATCHED && advance_ending(UNWATCHED, WATCHED) &&
+    if (gpuev__load_relaxed(&departure) == UNWATCHED && advance_departure(UNWATCHED, WATCHED) &&
         atexit(on_exit_handlers) != 0)
-        atomic_store(&ending, UNWATCHED);
+        atomic_store(&departure, UNWATCHED);
 }
 
 bool gpuev__is_unloading(void)
 {
-    return atomic_load(&ending) == UNLOADING;
+    return atomic_load(&departure) == UNLOADING;
 }
 #endif

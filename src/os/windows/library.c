@@ -114,6 +114,13 @@ void *gpuev__library_next_loaded(const char *stem, unsigned *position)
 }
 
 /* Windows keeps no count of loads, so this is a digest of where the modules lie. */
+/* A program names the library of each function that it imports, so nothing else can give one. */
+void *gpuev__library_defining(const char *symbol)
+{
+    (void)symbol;
+    return NULL;
+}
+
 uint64_t gpuev__library_changes(void)
 {
     HMODULE *modules = list_modules();

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* The contexts that gpuev has met. The driver has no list of those that are not primary. */
+#include "cuda_backend.h"
+
+#include <stdlib.h>
+
+enum { MOST_MET = 256 };
+
+/* Filled from the front. A place is given to another context only once its own has ended. */
+static _Atomic(gpuev__cu_context) met[MOST_MET];
+static atomic_bool met_too_many;
+
+static bool cu_is_alive(gpuev__cu_context handle, struct gpuev__context *out)
+{
+    return gpuev__cu_identify(handle, out) == 0;
+}
+
+void gpuev__cu_note_context(const struct gpuev__context *context)
+{
+    for (size_t i = 0; i < MOST_MET; i++) {
+        gpuev__cu_context seen = atomic_load(&met[i]);
+
+        if ((!seen && atomic_compare_exchange_strong(&met[i], &seen, context->handle)) ||
+            seen == context->handle)
+            return;
+    }
+    for (size_t i = 0; i < MOST_MET; i++) {
+        gpuev__cu_context seen = atomic_load(&met[i]);
+        struct gpuev__context ignored;
+
+        if (cu_is_alive(seen, &ignored) ||
+            !atomic_compare_exchange_strong(&met[i], &seen, context->handle))
+            continue;
+        /* Its handle may have been given to a new context meanwhile, whose note found it here. */
+        if (!cu_is_alive(seen, &ignored))
+            return;
+        break;
+    }
+    atomic_store(&met_too_many, true);
+}
+
+bool gpuev__cu_has_met_another(const struct gpuev__context *than)
+{
+    gpuev__cu_context handle;
+    struct gpuev__context ignored;
+
+    for (size_t i = 0; i < MOST_MET && (handle = atomic_load(&met[i])); i++)
+        if (handle != than->handle && cu_is_alive(handle, &ignored))
+            return true;
+    return atomic_load(&met_too_many);
+}
+
+static gpuev__outcome cu_meet_contexts_in_sight(void)
+{
+    struct gpuev__context context = GPUEV__NO_CONTEXT;
+    gpuev__cu_context current = NULL;
+    gpuev__outcome outcome =
+        gpuev__cu_outcome(gpuev__cu.cuCtxGetCurrent(&current), "cuCtxGetCurrent");
+
+    context.handle = current;
+    for (int ordinal = atomic_load(&gpuev__cu_driver.device_count); outcome.status == GPUEV_OK;) {
+        if (context.handle)
+            gpuev__cu_note_context(&context);
+        if (ordinal-- == 0)
+            break;
+        outcome = gpuev__cu_primary_context(ordinal, GPUEV_PASSIVE, &context);
+    }
+    return outcome;
+}
+
+/* The driver does not tell an event's context, so any that is alive now may be it. */
+gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown)
+{
+    gpuev__outcome outcome =
+        gpuev__cu.cuCtxGetId ? cu_meet_contexts_in_sight() : gpuev__just(GPUEV_OK);
+    size_t known = 0, count = 0;
+
+    while (gpuev__cu.cuCtxGetId && known < MOST_MET && atomic_load(&met[known]))
+        known++;
+    if (outcome.status != GPUEV_OK || known == 0)
+        return outcome;
+
+    struct gpuev__context *owners = calloc(known + 1, sizeof *owners);
+    if (!owners)
+        return gpuev__just(GPUEV__OUT_OF_MEMORY("an event"));
+    for (size_t i = 0; i < known; i++)
+        count += cu_is_alive(atomic_load(&met[i]), &owners[count]);
+    owners[count].handle = NULL;
+    unknown->owners = owners;
+    return outcome;
+}

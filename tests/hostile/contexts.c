@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/* Contexts that come and go, and handles whose context is unknown. */
+#include "../support/harness.h"
+
+static void leave_context(void)
+{
+    gpuev__cu_context popped;
+
+    CU(cuCtxPopCurrent_v2(&popped));
+}
+
+TEST(no_live_context_is_forgotten_for_newer_ones)
+{
+    gpuev__cu_context first, brief;
+
+    CU(cuInit(0));
+    CU(cuCtxCreate_v2(&first, 0, 0));
+    gpuev_event_free(new_event(0));
+
+    struct stream stream = stream_wrap(NULL);
+    leave_context();
+    for (int i = 0; i < 3; i++) {
+        CU(cuCtxCreate_v2(&brief, 0, 0));
+        gpuev_event_free(new_event(0));
+        CU(cuCtxDestroy_v2(brief));
+    }
+    CU(cuCtxSetCurrent(NULL));
+    gpuev_event_free(new_event(0));
+    CU(cuCtxPushCurrent_v2(first));
+    stream_hold(&stream);
+    leave_context();
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_CONTEXT);
+    GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, 0), GPUEV_ERR_CONTEXT);
+    stream_release(&stream);
+    CU(cuCtxDestroy_v2(first));
+    OK(gpuev_stream_sync(NULL, 0, 0));
+}
+
+/* Adopted or borrowed; wrapped in its context or in none; primary or created. */
+TEST_CASES(ON_BOTH, wrapped_handle_is_lost_with_its_context, 8)
+{
+    struct stream stream = start();
+    gpuev__cu_context created = NULL;
+    gpuev__cu_event native;
+    gpuev_event *event;
+
+    if (variant & 4) {
+        CU(cuCtxCreate_v2(&created, 0, 0));
+        gpuev_event_free(new_event(0));
+        stream = stream_new();
+    }
+    CU(cuEventCreate(&native, 0));
+    CU(cuEventRecord(native, stream.handle));
+    if (variant & 2)
+        leave_context();
+    OK((variant & 1 ? gpuev_event_adopt : gpuev_event_borrow)(&event, native, 0));
+    OK(gpuev_event_wait(event, PATIENCE));
+    if (created)
+        CU(cuCtxDestroy_v2(created));
+    else
+        CU(cuDevicePrimaryCtxReset_v2(0));
+    for (int again = 0; again < 2; again++) {
+        GIVES(gpuev_event_query(event), GPUEV_ERR_LOST);
+        GIVES(gpuev_event_sync(event), GPUEV_ERR_LOST);
+        stream = start();
+        GIVES(gpuev_stream_wait(stream.handle, event), GPUEV_ERR_LOST);
+    }
+    GIVES(gpuev_event_record(event, stream.handle), GPUEV_ERR_LOST);
+    gpuev_event_free(event);
+    EQUAL(heap_blocks(), 0);
+}
+
+TEST(default_stream_waits_in_a_thread_with_no_context_if_there_is_only_one)
+{
+    struct stream other = start(), stream = stream_wrap(NULL);
+    gpuev_event *event = held(&other, 0);
+    gpuev__cu_context primary = current_context(), created;
+
+    CU(cuCtxSetCurrent(NULL));
+    OK(gpuev_stream_wait(NULL, event));
+    OK(gpuev_stream_wait_stream(other.handle, NULL));
+    HOLDS(!current_context());
+    CU(cuCtxSetCurrent(primary));
+    EQUAL(cu.cuStreamQuery(NULL), GPUEV__CU_PENDING);
+    stream_finish(&other);
+    stream_finish(&stream);
+
+    CU(cuCtxCreate_v2(&created, 0, 0));
+    gpuev_event_free(new_event(0));
+    leave_context();
+    CU(cuCtxSetCurrent(NULL));
+    GIVES(gpuev_stream_wait(NULL, event), GPUEV_ERR_CONTEXT);
+    gpuev_event_free(event);
+}
+
+TEST(named_device_can_prefer_the_threads_context)
+{
+    const unsigned flags = GPUEV_ON_DEVICE(0) | GPUEV_PREFER_CURRENT;
+    gpuev__cu_context created;
+    gpuev_event *event;
+
+    start();
+    CU(cuCtxCreate_v2(&created, 0, 0));
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream);
+    OK(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(0), 0));
+    GIVES(gpuev_stream_sync(NULL, flags, 0), GPUEV_PENDING);
+    GIVES(gpuev_stream_sync(NULL, flags, MS), GPUEV_PENDING);
+    OK(gpuev_event_new_recorded(&event, NULL, flags));
+    GIVES(gpuev_event_query(event), GPUEV_PENDING);
+    leave_context();
+    OK(gpuev_stream_sync(NULL, flags, 0));
+    stream_release(&stream);
+    OK(gpuev_event_wait(event, PATIENCE));
+    gpuev_event_free(event);
+}
+
+/* The driver's tools report each call that fails. */
+FAKE_TEST(wait_for_a_borrowed_event_asks_nothing_that_must_fail)
+{
+    struct stream stream = start();
+    gpuev__cu_event native;
+    gpuev_event *event;
+
+    CU(cuEventCreate(&native, GPUEV__CU_EVENT_UNTIMED));
+    CU(cuEventRecord(native, stream.handle));
+    OK(gpuev_event_borrow(&event, native, 0));
+    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_sync(event));
+    OK(gpuev_stream_wait(NULL, event));
+    OK(gpuev_native_sync(native, 0, GPUEV_FOREVER));
+    EQUAL(fake->calls(CALL_cuEventElapsedTime) + fake->calls(CALL_cuEventElapsedTime_v2), 0);
+    gpuev_event_free(event);
+}
