@@ -37,8 +37,10 @@ gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word)
     gpuev_status status = (gpuev_status)(0 - (int)(failure & 0xffu));
     int code = (int)(uint32_t)(failure >> 32);
     return GPUEV__FAILURE(status, code,
-                          gpuev__is_allocated(event)
+                          event->native.handle || gpuev__is_host(event)
                               ? "the event's last record failed with %s: record it again"
+                          : event->backend
+                              ? "the sync that this event stands for failed with %s: begin another"
                               : "making this event failed with %s: make another",
                           gpuev_status_name(status));
 }

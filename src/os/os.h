@@ -78,7 +78,8 @@ GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *)
 
 /* A thread of our own, which no signal reaches. This lives on its stack. */
 struct gpuev__thread {
-    void *pin; /* keeps our code in memory until the thread has left it, or is NULL */
+    void *pin;     /* keeps our code in memory until the thread has left it, or is NULL */
+    bool detached; /* nobody will join it; its body sets this */
 #ifdef GPUEV__LINUX
     pthread_t id;
     sem_t bell;
@@ -96,7 +97,7 @@ GPUEV__PRIVATE gpuev_status gpuev__thread_start(gpuev__thread_body *const *body)
 GPUEV__PRIVATE bool gpuev__thread_park(struct gpuev__thread *thread);
 GPUEV__PRIVATE void gpuev__thread_ring(struct gpuev__thread *thread);
 
-/* A thread that ends with no pin must be joined, by way of a copy of its structure. */
+/* A thread that is not detached must be joined, by way of a copy of its structure. */
 GPUEV__PRIVATE void gpuev__thread_join(const struct gpuev__thread *thread);
 
 /* ---- Unloading ---- */

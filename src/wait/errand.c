@@ -76,8 +76,15 @@ gpuev__outcome gpuev__errand_answer(struct gpuev__errand *errand)
 {
     enum gpuev__step step = gpuev__next_step(errand);
 
-    if (step == GPUEV__MARKED)
-        return errand->backend->query(&errand->event->native);
+    if (atomic_load(&errand->finished))
+        return gpuev__just(GPUEV_OK);
+    if (step == GPUEV__MARKED) {
+        gpuev__outcome outcome = errand->backend->query(&errand->event->native);
+
+        if (outcome.status == GPUEV_OK)
+            atomic_store(&errand->finished, true);
+        return outcome;
+    }
     if (step != GPUEV__ENDED)
         return gpuev__just(GPUEV_PENDING);
     if (errand->outcome.status != GPUEV_OK)

@@ -25,6 +25,7 @@ struct gpuev__errand {
     atomic_int step; /* publishes what the steps before it have stored */
     gpuev_event *event;
     bool exact;               /* the event waits for nothing but the work */
+    atomic_bool finished;     /* it has been seen to */
     atomic_uint busy_answers; /* how often asking again has not ended it */
     gpuev__outcome outcome;
     char reason[400]; /* for a failure, since it may have come in another thread */
@@ -61,6 +62,9 @@ GPUEV__PRIVATE gpuev_status gpuev__send(struct gpuev__errand *errand);
 
 /* Whether a step like its next one has been stalled for longer than patience lasts. */
 GPUEV__PRIVATE bool gpuev__is_hopeless(const struct gpuev__errand *errand);
+
+/* How long to wait for a step that has begun: briefly, if the driver is known to be held. */
+GPUEV__PRIVATE int64_t gpuev__patience_ns(void);
 
 /* Spins at first, and then sleeps. */
 GPUEV__PRIVATE void gpuev__pause_for_helper(int64_t since_ns);

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    STALLED_AFTER_NS = 1000000,
+    STALLED_AFTER_NS = 250000,
     SPIN_FOR_HELPER_NS = 100000,
     /* The driver may hold the records of every stream at once, and asking does without them. */
     MOST_STALLED_MARKS = 16
@@ -35,7 +35,7 @@ static struct {
     struct gpuev__link helpers, errands;
     unsigned starting;          /* helpers that are not in the list yet */
     struct gpuev__thread ended; /* the last to end, which has joined the one before it */
-    bool unjoined, retiring;
+    bool unjoined, retiring, retired;
 } crew;
 
 #define FOR_EACH_HELPER(helper)                                                                    \
@@ -83,6 +83,20 @@ static bool must_stand_back(const struct gpuev__errand *errand, int64_t before_n
         marks += marks_a_stream(helper->step, &helper->work);
     }
     return marks >= MOST_STALLED_MARKS && marks_a_stream(step, &errand->work);
+}
+
+/* While a mark is stalled, so is the destruction of any stream. */
+static int64_t patience_now_ns(void)
+{
+    int64_t before_ns = gpuev__now_ns() - GPUEV__PATIENCE_NS;
+    struct gpuev__helper *helper;
+
+    FOR_EACH_HELPER(helper) {
+        if (helper->state == BUSY && helper->since_ns < before_ns &&
+            marks_a_stream(helper->step, &helper->work))
+            return STALLED_AFTER_NS;
+    }
+    return GPUEV__PATIENCE_NS;
 }
 
 static void enqueue_errand(struct gpuev__errand *errand)
@@ -174,7 +188,8 @@ static void serve_errands(struct gpuev__thread *thread)
     gpuev__list_remove(&self.link);
 
     /* Until a thread has left our code, either its pin or someone's join keeps that in memory. */
-    if (thread->pin)
+    thread->detached = thread->pin || crew.retired;
+    if (thread->detached)
         unlock_crew();
     else
         join_last_ended(thread);
@@ -248,6 +263,14 @@ bool gpuev__is_hopeless(const struct gpuev__errand *errand)
     return hopeless;
 }
 
+int64_t gpuev__patience_ns(void)
+{
+    lock_crew();
+    int64_t patience_ns = patience_now_ns();
+    unlock_crew();
+    return patience_ns;
+}
+
 void gpuev__pause_for_helper(int64_t since_ns)
 {
     gpuev__back_off(gpuev__now_ns() - since_ns < SPIN_FOR_HELPER_NS ? 0 : UINT_MAX);
@@ -263,7 +286,7 @@ static bool withdraw_errand(struct gpuev__errand *errand)
     dequeue_errand(errand);
     errand->standing = GPUEV__WITHDRAWN;
     int64_t since_ns = errand->runner ? errand->runner->since_ns : 0;
-    while (errand->runner && gpuev__now_ns() - since_ns < GPUEV__PATIENCE_NS) {
+    while (errand->runner && gpuev__now_ns() - since_ns < patience_now_ns()) {
         unlock_crew();
         gpuev__pause_for_helper(since_ns);
         lock_crew();
@@ -339,5 +362,6 @@ void gpuev__retire_helpers(bool even_stalled)
         gpuev__back_off(tries);
         lock_crew();
     }
+    crew.retired = true;
     join_last_ended(NULL);
 }

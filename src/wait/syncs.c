@@ -30,7 +30,7 @@ GPUEV__INLINE gpuev_status look_into(struct gpuev__sync_request *request, int64_
     else
         status = request->backend
                      ->query_stream(&(struct gpuev__work){request->stream, request->contexts[0]},
-                                    timeout_ns < 0)
+                                    request->settles)
                      .status;
     if (status == GPUEV_PENDING && timeout_ns < 0)
         request->began_ns = gpuev__now_ns();
@@ -101,7 +101,8 @@ GPUEV__OUT_OF_LINE static gpuev_status wait_for_work(const struct gpuev__sync_re
 
 gpuev_status gpuev_stream_sync(gpuev__stream stream, unsigned flags, int64_t timeout_ns)
 {
-    struct gpuev__sync_request request = {.stream = stream, .flags = flags};
+    struct gpuev__sync_request request = {
+        .stream = stream, .flags = flags, .settles = timeout_ns < 0};
     gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS | GPUEV__DEVICE_FLAGS);
 
     if (status == GPUEV_OK)

@@ -76,7 +76,7 @@ static gpuev__outcome look_at_stream(struct gpuev__underway *sync)
         return outcome;
     if (sync->helped)
         return look_at_errand(sync, again);
-    if (again->backend->query_stream(&again->work, true).status == GPUEV_OK)
+    if (again->backend->query_stream(&again->work, sync->settles).status == GPUEV_OK)
         return gpuev__just(GPUEV_OK);
     return outcome;
 }
@@ -141,23 +141,24 @@ bool gpuev__underway_ask_last(struct gpuev__underway *sync)
 /* ---- The side effects of the driver's sync, once the work has finished ---- */
 
 /* Only a sync of the context gives all of them, and that must not meet later work. */
-static void settle_device(struct gpuev__errand *errand)
+static bool sync_idle_context(const struct gpuev__errand *done)
 {
-    const struct gpuev__backend *backend = errand->backend;
-    struct gpuev__native *native = &errand->event->native;
-    bool exact;
+    struct gpuev__errand probe = {
+        .backend = done->backend, .work = done->work, .step = GPUEV__TAKE};
 
-    if (backend->mark(&errand->work, native, &exact).status == GPUEV_OK &&
-        backend->query(native).status == GPUEV_OK)
-        backend->sync_device(&errand->work.context);
+    while (gpuev__take_step(&probe))
+        continue;
+
+    bool idle = gpuev__errand_answer(&probe).status == GPUEV_OK;
+    gpuev__drop_mark(&probe);
+    return idle && done->backend->sync_device(&done->work.context).status == GPUEV_OK;
 }
 
 static bool sync_finished_mark(struct gpuev__errand *errand)
 {
     const struct gpuev__backend *backend = errand->backend;
 
-    return backend->sync && gpuev__next_step(errand) == GPUEV__MARKED &&
-           gpuev__errand_answer(errand).status == GPUEV_OK &&
+    return backend->sync && atomic_load(&errand->finished) &&
            backend->sync(&errand->event->native).status == GPUEV_OK;
 }
 
@@ -170,8 +171,9 @@ static void underway_settle(struct gpuev__native *native)
         return;
     if (is_of_device(sync)) {
         for (size_t i = 0; i < GPUEV__COUNT(sync->errands); i++)
-            if (sync_finished_mark(sync->errands[i]) && !sync->helped)
-                settle_device(sync->errands[i]);
+            if (atomic_load(&sync->errands[i]->finished) &&
+                (sync->helped || !sync_idle_context(sync->errands[i])))
+                sync_finished_mark(sync->errands[i]);
     } else if (!sync_finished_mark(first) &&
                (sync->thread == 0 || sync->thread == gpuev__thread_number())) {
         first->backend->query_stream(&first->work, true);
@@ -238,6 +240,7 @@ void gpuev__underway_init(struct gpuev__underway *sync, const struct gpuev__sync
     gpuev__replace_record(&sync->event, 0);
 
     sync->helped = request->helped;
+    sync->settles = request->settles;
     sync->thread = work.stream == GPUEV_STREAM_PER_THREAD ? gpuev__thread_number() : 0;
     gpuev__store_relaxed(&sync->next_ask_ns, request->began_ns + GPUEV__LEAST_BOUND_NS);
     for (size_t i = 0; i < GPUEV__COUNT(sync->errands); i++) {
@@ -273,8 +276,10 @@ static gpuev_status start_helped(struct gpuev__underway *sync, int64_t deadline_
         int64_t now_ns = gpuev__now_ns();
         gpuev_status status = gpuev_event_query(&sync->event);
 
-        if (status != GPUEV_PENDING || marked || now_ns - began_ns >= GPUEV__PATIENCE_NS ||
-            (answered && now_ns >= deadline_ns) || gpuev__is_hopeless(sync->errands[0]))
+        if (status != GPUEV_PENDING || marked || (answered && now_ns >= deadline_ns))
+            return status;
+        if (now_ns - began_ns >= (answered ? gpuev__patience_ns() : GPUEV__PATIENCE_NS) ||
+            gpuev__is_hopeless(sync->errands[0]))
             return status;
         gpuev__pause_for_helper(began_ns);
     }

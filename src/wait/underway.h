@@ -15,7 +15,7 @@ struct gpuev__underway {
      */
     struct gpuev__errand *errands[2];
     struct gpuev__errand unhelped[2]; /* what those point to, unless helpers have them */
-    bool helped;
+    bool helped, settles;
     unsigned thread; /* whose per-thread stream it is about, or 0 */
     _Atomic int64_t next_ask_ns;
 };
@@ -26,7 +26,8 @@ struct gpuev__sync_request {
     gpuev__stream stream;
     struct gpuev__context contexts[2];
     unsigned flags;
-    bool helped; /* if not, a stream has been asked already, and was busy */
+    bool helped;  /* if not, a stream has been asked already, and was busy */
+    bool settles; /* it is to bring the side effects of the driver's sync */
     int64_t began_ns;
 };
 

@@ -18,7 +18,7 @@ static void work_without_a_context(int index)
     OK(gpuev_event_sync(other));
     OK(gpuev_event_elapsed(event, other, &ns));
     OK(gpuev_stream_wait(NULL, event));
-    GIVES(gpuev_stream_wait_stream(shared_stream.handle, NULL), GPUEV_ERR_CONTEXT);
+    OK(gpuev_stream_wait_stream(shared_stream.handle, NULL));
     gpuev_event_free(other);
     OK(gpuev_event_new_recorded(&other, GPUEV_STREAM_PER_THREAD, 0));
     OK(gpuev_event_wait(other, PATIENCE));

@@ -176,10 +176,8 @@ static int rounds_seen;
 
 static bool record_again_at_first(void *shared)
 {
-    struct stream stream = stream_new();
-
     if (rounds_seen++ == 0)
-        OK(gpuev_event_record(shared, stream.handle));
+        OK(gpuev_event_record(shared, NULL));
     return false;
 }
 

@@ -430,12 +430,12 @@ FAKE_TEST(anothers_capture_is_outwaited_for_ten_seconds_at_a_time)
 TEST_CASES(ON_FAKE, new_stream_does_not_wait_in_the_lane_of_the_one_whose_handle_it_has, WAYS - 1)
 {
     flags = GPUEV_FRUGAL;
-    begin(1);
+    begin(2);
 
     gpuev__cu_stream handle = streams[0].handle;
     launch(0, 10 * SECONDS);
     CU(cuStreamDestroy_v2(handle));
-    streams[1] = stream_new();
+    CU(cuStreamCreate(&streams[1].handle, GPUEV__CU_STREAM_NON_BLOCKING));
     HOLDS(streams[1].handle == handle);
     simulation.now_ns += 5 * SECONDS;
     launch(1, MS);

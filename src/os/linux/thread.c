@@ -34,7 +34,6 @@ static void leave_with_pin(const struct gpuev__thread *thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    pthread_detach(thread->id);
     pthread_once(&once, make_pin_key);
     /* Failing that, the code stays for good. */
     if (atomic_load(&has_pin_key))
@@ -50,6 +49,8 @@ static void *enter_thread(void *body)
     sem_init(&thread.bell, 0, 0);
     prctl(PR_SET_NAME, "gpuev-helper", 0L, 0L, 0L);
     (*(gpuev__thread_body *const *)body)(&thread);
+    if (thread.detached)
+        pthread_detach(thread.id);
     if (thread.pin)
         leave_with_pin(&thread);
     return NULL;

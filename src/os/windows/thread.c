@@ -14,8 +14,9 @@ static HMODULE own_module(const void *address, DWORD flags)
 
 static DWORD WINAPI enter_thread(void *body)
 {
-    struct gpuev__thread thread = {own_module(body, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT),
-                                   CreateSemaphoreW(NULL, 0, 1, NULL)};
+    struct gpuev__thread thread = {
+        .pin = own_module(body, GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT),
+        .bell = CreateSemaphoreW(NULL, 0, 1, NULL)};
 
     (*(gpuev__thread_body *const *)body)(&thread);
     CloseHandle(thread.bell);
