@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 # Builds gpuev::gpuev and gpuev::cudart, alone or as a subproject. Autotools tests and releases them.
 cmake_minimum_required(VERSION 3.14...3.31)
-project(gpuev VERSION 0.3.0 LANGUAGES C)
+file(STRINGS include/gpuev.h gpuev_version REGEX "^#define GPUEV_VERSION ")
+string(REGEX MATCH "[0-9.]+" gpuev_version "${gpuev_version}")
+project(gpuev VERSION ${gpuev_version} LANGUAGES C)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/gpuev.h)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" gpuev_top_level)
 option(GPUEV_SHARED "Build gpuev as a shared library" OFF)
@@ -16,7 +19,8 @@ if(GPUEV_SHARED OR (gpuev_top_level AND BUILD_SHARED_LIBS))
   add_library(gpuev SHARED src/gpuev.c)
   target_compile_definitions(gpuev PRIVATE GPUEV__EXPORTING)
   # The numbers that libtool makes of ABI_VERSION in configure.ac.
-  set_target_properties(gpuev PROPERTIES SOVERSION 0 VERSION 0.2.0)
+  math(EXPR gpuev_age "${PROJECT_VERSION_MINOR} - 1")
+  set_target_properties(gpuev PROPERTIES SOVERSION 0 VERSION 0.${gpuev_age}.${PROJECT_VERSION_PATCH})
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     target_link_options(gpuev PRIVATE "LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/gpuev.map")
   elseif(MINGW)

@@ -33,14 +33,19 @@ tools_gpuev_info_SOURCES = tools/gpuev-info.c tools/report.h tools/gather.c tool
 	tools/deadline.c
 tools_gpuev_info_LDADD = libgpuev.la
 
-# The two files to drop into another project. A tarball has them ready made.
+# The two files to drop into another project. A tarball has them ready made, and "make" renews
+# that copy once a source has been patched.
 amalgamate = $(SHELL) $(srcdir)/packaging/amalgamate
 amalgamation:
 	$(AM_V_GEN)$(amalgamate) amalgamation
+all-local:
+	@cd $(srcdir) && if test -f amalgamation/gpuev.c && test -n "$$(find src include/gpuev.h \
+	COPYING packaging/amalgamate -name '*.l[oa]' -o -name '*.o' -o -name '.*' -prune -o -type f \
+	-newer amalgamation/gpuev.c -print)"; then $(SHELL) packaging/amalgamate amalgamation; fi
 dist-hook:
+	@grep -qF 'GPUEV_VERSION "$(VERSION)"' $(srcdir)/include/gpuev.h || \
+	{ echo 'gpuev.h has a new version: run ./bootstrap' >&2; exit 1; }
 	$(amalgamate) $(distdir)/amalgamation
-	cp -RP $(srcdir)/bindings/python/core $(distdir)/bindings/python
-	chmod u+w $(distdir)/bindings/python/core
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 EXTRA_DIST += packaging/amalgamate
 
@@ -170,7 +175,8 @@ fake_sources = tests/fake/control.h tests/fake/fake.h tests/fake/system.c tests/
 	tests/fake/context.c tests/fake/stream.c tests/fake/work.c tests/fake/stall.c \
 	tests/fake/event.c tests/fake/graph.c
 test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs_builddir)"'
-harness = $(gpu_support) tests/support/harness.h tests/support/runner.c tests/support/helpers.c
+harness = $(gpu_support) tests/support/harness.h tests/support/call.h tests/support/runner.c \
+	tests/support/helpers.c
 suites =
 TESTS = tests/scripts/anywhere.sh
 
@@ -226,9 +232,9 @@ tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
-tests_libtested_la_CPPFLAGS += -Dclock_gettime=simulated_clock_gettime \
-	-Dclock_nanosleep=simulated_clock_nanosleep -Dtimerfd_settime=simulated_timerfd_settime \
+tests_libtested_la_CPPFLAGS += -D_GNU_SOURCE -include $(srcdir)/tests/support/simulated.h \
 	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise
+tests_libtested_la_SOURCES += tests/support/simulated.h
 tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
 	tests/unit/side_effects.c tests/unit/schedule.c \
@@ -355,9 +361,8 @@ include cudart/Makefile.am
 # ---- Python and Java ----
 
 EXTRA_DIST += bindings/java $(python_files)
-python_files = bindings/python/COPYING bindings/python/README.md bindings/python/MANIFEST.in \
-	bindings/python/pyproject.toml bindings/python/setup.py bindings/python/bench \
-	bindings/python/gpuev bindings/python/native bindings/python/tests
+python_files = bindings/python/MANIFEST.in bindings/python/pyproject.toml bindings/python/setup.py \
+	bindings/python/bench bindings/python/gpuev bindings/python/native bindings/python/tests
 
 # For this host alone.
 CLEANFILES += gpuev.jar

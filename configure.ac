@@ -1,14 +1,21 @@
 AC_PREREQ([2.69])
-AC_INIT([gpuev], [0.3.0])
+AC_INIT([gpuev], m4_esyscmd_s([sed -n 's/^#define GPUEV_VERSION "\(.*\)"/\1/p' include/gpuev.h]))
 AC_SUBST([RELEASE_DATE], [2026-12-26])
-dnl current:revision:age, by libtool's rules. The soname is current minus age, and stays 0.
-AC_SUBST([ABI_VERSION], [2:0:2])
+dnl libtool's current:revision:age. Each release 0.N since the first only adds to the interface.
+m4_bmatch(AC_PACKAGE_VERSION, [^0\.], [], [m4_fatal([ABI_VERSION needs a rule for this version])])
+m4_define([gpuev_part], [m4_argn($1, m4_unquote(m4_split(AC_PACKAGE_VERSION, [\.])))])
+AC_SUBST([ABI_VERSION], m4_decr(gpuev_part(2)):gpuev_part(3):m4_decr(gpuev_part(2)))
 
 AC_CONFIG_SRCDIR([include/gpuev.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.13 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
+
+dnl With GNU tar, the tarball does not depend on who makes it, where or when.
+AS_IF([tar --sort=name --version >/dev/null 2>&1],
+      [am__tar='tar --format=ustar --sort=name --owner=0 --group=0 --numeric-owner'
+       am__tar="$am__tar --mode=u+w,go-w,a+rX --mtime=${RELEASE_DATE}T00:00Z"' -chf - "$$tardir"'])
 
 gpuev_user_cflags=${CFLAGS+yes}
 AC_PROG_CC

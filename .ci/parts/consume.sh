@@ -50,6 +50,9 @@ for compiler in gcc clang; do
     [ "$(nm -D --defined-only --format=just-symbols "$compiler.so")" = plugin_finish ] ||
         die "$compiler.so exports more than its own function"
 done
+quietly cc -shared -fPIC -pthread -DGPUEV_EMBED -I. clone/examples/plugin/plugin.c gpuev.c -o example.so -ldl
+quietly cc clone/examples/plugin/host.c -o host -ldl
+prints 'the most from 77031' ./host ./example.so
 quietly make -C clone tests/fake/libcuda.la
 cc "$root/.ci/client/copies.c" -Iprefix/include -Lprefix/lib -lgpuev -ldl -o copies
 prints 'each has its own copy' env LD_LIBRARY_PATH="prefix/lib:$work/clone/tests/fake/.libs" \

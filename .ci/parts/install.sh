@@ -19,6 +19,13 @@ for kind in static shared; do
         -Ddefault_library=$kind "build-meson-$kind" source
     quietly meson install -C "build-meson-$kind"
 done
+echo "Meson's default build is optimised, and the same in any folder"
+prints ' -O3 ' cat build-meson-shared/compile_commands.json
+cp -R source build-source-copy
+quietly meson setup --prefix="$work/again" --libdir=lib -Ddefault_library=shared build-source-copy/{build,}
+quietly meson install -C build-source-copy/build
+cmp {before/meson-shared,again}/lib/libgpuev.so
+cmp {before/meson-shared,again}/bin/gpuev-info
 quietly env -C source ./configure --without-cuda --prefix="$work/before/autotools"
 quietly make -C source install
 rm -rf source build-*
@@ -49,7 +56,8 @@ for prefix in static shared; do
     cudart_by_pkg_config '' "$work/$prefix/lib"
     cudart_by_pkg_config "$work/meson-$prefix" "$work/meson-$prefix/lib"
 done
-for prefix in static shared multiarch meson-static; do
+for prefix in static shared multiarch meson-static meson-shared; do
+    prints "Version: $version" find $prefix -name gpuev.pc -exec cat {} +
     prints "gpuev-info $version" $prefix/bin/gpuev-info --version
 done
 

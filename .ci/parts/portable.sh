@@ -1,13 +1,23 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# musl, aarch64, and glibc 2.17.
+# musl, aarch64, 32 bits, C23, and glibc 2.17.
 . "$(dirname "$0")/../common.sh"
-need musl-tools gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+need musl-tools gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
+    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 lib32gcc-s1 clang-19
 
 with_own_check musl CC=musl-gcc
 # qemu reports two segmentation faults, which tests/hostile/crashes.c provokes.
 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu TEST_WRAPPER=qemu-aarch64 TEST_OPERATIONS=2000 \
     with_own_check aarch64 --host=aarch64-linux-gnu
+with_own_check i686 CC='i686-linux-gnu-gcc -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64' CFLAGS=-O0
+
+# All that is for Linux and needs no toolkit or other language. src/gpuev.c has the rest of src/.
+git -C "$root" ls-files '*.c' ':!src/*/*' ':!bindings' ':!*/windows.c' ':!tests/cuda_h.c' ':!tests/hip/own.c' >sources
+as_c23=(env -C "$root" clang-19 -std=c23 -fsyntax-only -Wall -Werror -Iinclude -Itests/hip/sim -D_GNU_SOURCE
+    -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"')
+quietly xargs -a sources -P "$(nproc)" -n 20 "${as_c23[@]}"
+quietly "${as_c23[@]}" -DTEST_HIP tests/hip/own.c
+echo '(C23) the library, the tools, the examples and the tests compile'
 
 # The recipe of docs/packaging.md.
 from_conda conda sysroot_linux-64=2.17

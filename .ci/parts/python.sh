@@ -23,11 +23,15 @@ fits_glibc_2_17 $extension
 [ "$(nm -D --defined-only $extension | grep -c ' T [^_]')" = 1 ] || die 'the extension exports more than its entry point'
 if readelf -d $extension | grep PATH; then die 'the extension names a folder of the builder'; fi
 prints 'License: MIT' cat from-wheel/*-info/METADATA
+prints '# gpuev for Python' cat from-wheel/*-info/METADATA
+if grep -E '\]\([^#]' from-wheel/*-info/METADATA; then die "the wheel's README links to a file that it lacks"; fi
 cmp "$root/COPYING" from-wheel/*-info/licenses/COPYING
 
 echo 'from the release tarball, and from git'
 tar -xzf build/gpuev-*.tar.gz
+echo '__attribute__((used)) static const char patch[] = "a patch to src";' >>"gpuev-$version/src/gpuev.c"
 install "$oldest" from-tarball ./gpuev-*/bindings/python
+grep -q 'a patch to src' from-tarball/gpuev/_core.abi3.so || die 'a patch to the tarball misses the module'
 # A copy, so that the build leaves nothing in the checkout.
 git -C "$root" ls-files -co --exclude-standard -z | tar -C "$root" --null -T - -cf source.tar
 mkdir source && tar -C source -xf source.tar

@@ -22,6 +22,21 @@ echo "the tarball's drop-in"
 quietly cc "$root/examples/overlap.c" bare/amalgamation/gpuev.c -Ibare/amalgamation -pthread -ldl -o dropped-in
 prints "$checksum" ./dropped-in
 
+echo 'the tarball holds each file once, and is the same whenever and however it is made'
+if tar -tvzf first/gpuev-*.tar.gz | grep '^[hl]'; then die 'the tarball has links'; fi
+mkdir patched
+(umask 077 && tar -xzf first/gpuev-*.tar.gz -C patched --strip-components=1 --no-same-permissions)
+twice=$(cd patched && find . -type f -size +0 ! -name README ! -path './amalgamation/*' -exec md5sum {} + | sort | uniq -Dw32)
+[ -z "$twice" ] || die "the tarball has copies: $twice"
+quietly env -C patched ./configure --without-cuda
+(umask 077 && TZ=Asia/Tokyo quietly make -C patched dist)
+cmp first/gpuev-*.tar.gz patched/gpuev-*.tar.gz
+
+echo 'a patch reaches the drop-in'
+echo '/* patched */' >>patched/src/base/heap.h
+quietly make -C patched all-local
+prints '/* patched */' cat patched/amalgamation/gpuev.c
+
 echo 'two build folders, with the toolkit if there is one and without'
 configure second-folder --with-cuda=auto
 quietly make -C first

@@ -55,6 +55,3 @@ cp "$root/.ci/client/cudart/meson.build" cudart-source
 quietly meson setup --fatal-meson-warnings cudart cudart-source
 quietly meson compile -C cudart
 prints 'the waits are wrapped' cudart/user
-
-prints "VERSION $version " cat "$root/CMakeLists.txt"
-prints "version: '$version'" cat "$root/meson.build"

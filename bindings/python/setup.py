@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Compiles the library into the extension, which uses the stable ABI of Python 3.9."""
 
+import os.path
 import re
 import sysconfig
 from pathlib import Path
@@ -10,7 +11,29 @@ from setuptools import Extension, setup
 # Free-threaded Python has no stable ABI, so it gets a wheel of its own.
 STABLE = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
+# A checkout has these links, and an sdist their files. A release tarball holds each file only once.
+LINKS = {
+    "core/include": "include",
+    "core/src": "src",
+    "COPYING": "COPYING",
+    "README.md": "docs/python.md",
+}
+for name, target in LINKS.items():
+    link = Path(name)
+    if not link.exists():
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(Path(*[".."] * (len(link.parts) + 1), target))
+
+# The manual's other pages are not in the package, so a link to one becomes its name.
+README = re.sub(
+    r"\[([^][]+)\]\(([\w./-]+)(#[\w-]+)?\)",
+    lambda link: f"{link[1]} (`{os.path.normpath('docs/' + link[2])}` in gpuev's source)",
+    Path("README.md").read_text(encoding="utf-8"),
+)
+
 setup(
+    long_description=README,
+    long_description_content_type="text/markdown",
     version=re.findall(r'GPUEV_VERSION "(.*)"', Path("core/include/gpuev.h").read_text())[0],
     license="MIT",  # here, since old and new setuptools disagree on its form in pyproject.toml
     ext_modules=[

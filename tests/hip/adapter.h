@@ -6,14 +6,16 @@
 #ifndef ADAPTER_H
 #define ADAPTER_H
 
+#include "../support/call.h"
 #include "../support/gpu.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/* Any function of the runtime that gives an error code, called with these arguments. */
-#define HIP(name, ...) ((unsigned (*)())hip_function(#name))(__VA_ARGS__)
+/* Any function of the runtime that gives an error code, called with these arguments or none. */
+#define HIP(name, ...) UNDECLARED(hip_function(#name), __VA_ARGS__)
+#define HIP_BARE(name) ((unsigned (*)(void))hip_function(#name))()
 gpuev_fn hip_function(const char *name);
 
 /* Opens the runtime and fills `cu`. False if there is none. */

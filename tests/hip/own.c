@@ -164,7 +164,7 @@ TEST_CASES(ON_BOTH, applications_last_error_is_neither_hidden_nor_made_up, 5)
     void *memory;
 
     stream_hold(&stream);
-    EQUAL(variant == 0   ? HIP(hipGetLastError)
+    EQUAL(variant == 0   ? HIP_BARE(hipGetLastError)
           : variant == 1 ? HIP(hipGetDeviceCount, NULL)
           : variant == 2 ? HIP(hipSetDevice, 1000)
           : variant == 3 ? HIP(hipEventDestroy, NULL)
@@ -172,7 +172,7 @@ TEST_CASES(ON_BOTH, applications_last_error_is_neither_hidden_nor_made_up, 5)
           codes[variant]);
     use_everything(&stream, 0);
 
-    unsigned left = HIP(hipGetLastError);
+    unsigned left = HIP_BARE(hipGetLastError);
     EQUAL(left, variant == 4 && left == 1 ? 1 : codes[variant]);
     stream_finish(&stream);
 }
@@ -296,7 +296,7 @@ TEST(someone_elses_interprocess_event_is_refused)
     GIVES(gpuev_event_borrow(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
     GIVES(gpuev_event_adopt(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
     SAYS("interprocess");
-    EQUAL(HIP(hipGetLastError), 0);
+    EQUAL(HIP_BARE(hipGetLastError), 0);
     CU(cuEventDestroy_v2((gpuev__cu_event)native));
 }
 
@@ -367,7 +367,7 @@ TEST(events_outlast_a_device_reset)
 
     OK(gpuev_event_new_recorded(&event, (hipStream_t)NULL, 0));
     OK(gpuev_event_sync(event));
-    EQUAL(HIP(hipDeviceReset), 0);
+    EQUAL(HIP_BARE(hipDeviceReset), 0);
     OK(gpuev_event_record(event, GPUEV_STREAM_LEGACY));
     OK(gpuev_event_sync(event));
     gpuev_event_free(event);

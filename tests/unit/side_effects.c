@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Which calls flush device printf and give back freed memory, as the driver's sync does. */
+#include "../support/call.h"
 #include "../support/harness.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define DRIVER(name, ...)                                                                          \
-    gpu_require(((unsigned (*)())gpuev_driver_symbol(#name))(__VA_ARGS__), #name)
+#define DRIVER(name, ...) gpu_require(UNDECLARED(gpuev_driver_symbol(#name), __VA_ARGS__), #name)
 
 static const char greet_ptx[] =
     ".version 6.3\n.target sm_50\n.address_size 64\n"
