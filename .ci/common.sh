@@ -132,8 +132,10 @@ fits_glibc_2_17() {
 
 # compiles_silently COMPILER...: makes gpuev.o as the manual says, and also with every warning on.
 compiles_silently() {
-    "$@" -std=c11 -O2 -Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -I"$root/include" \
-        -c "$root/src/gpuev.c"
+    local strict=(-W{all,extra,pedantic,conversion,shadow,cast-qual,cast-align,write-strings,undef,vla}
+        -W{strict-prototypes,missing-prototypes,missing-declarations,old-style-definition,format=2}
+        -W{redundant-decls,nested-externs,pointer-arith,double-promotion,implicit-fallthrough})
+    "$@" -std=c11 -O2 "${strict[@]}" -Werror -I"$root/include" -c "$root/src/gpuev.c"
     [ -z "$("$@" -I"$root/include" -c "$root/src/gpuev.c" 2>&1)" ] || die "$* is not silent"
 }
 

@@ -94,7 +94,7 @@ unsigned gpuev_driver_features(unsigned flags)
 static gpuev_status find_device_info(const char *call, int device, unsigned flags,
                                      struct gpuev__device_info *out)
 {
-    const struct gpuev__backend *backend;
+    const struct gpuev__backend *backend = NULL;
 
     *out = (struct gpuev__device_info){"unnamed", 0};
     if (device < 0)

@@ -21,7 +21,7 @@ static gpuev__cu_code cu_create_call(struct gpuev__native *native, const gpuev_i
     unsigned flags = (native->flags & GPUEV_TIMING ? 0u : GPUEV__CU_EVENT_UNTIMED) |
                      (native->flags & GPUEV_BLOCKING_SYNC ? GPUEV__CU_EVENT_BLOCKING : 0u) |
                      (native->flags & GPUEV_INTERPROCESS ? GPUEV__CU_EVENT_INTERPROCESS : 0u);
-    int device;
+    int device = 0;
 
     if (GPUEV__CU_TRY(gpuev__cu.cuCtxGetDevice, &device) == 0)
         native->device = device;

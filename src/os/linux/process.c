@@ -26,7 +26,7 @@ static bool page_is_wiped(void)
 
     if (atomic_load(&answer) == UNASKED) {
         int error = errno;
-        void *page = (void *)gpuev__wiped_page();
+        void *page = (void *)(uintptr_t)gpuev__wiped_page();
         /* An emulator that accepts nonsense may also accept real advice and ignore it. */
         bool wiped = madvise(page, GPUEV__LARGEST_PAGE, -1) != 0 &&
                      madvise(page, GPUEV__LARGEST_PAGE, WIPE_ON_FORK) == 0;
