@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread that names the GPU step which overruns. A record can stall behind a thread that is stuck
- * in the driver, so the working thread makes the records, and the watchdog only waits for them.
+ * A thread that names the GPU step which overruns. The working thread marks the end of each step, and the
+ * watchdog waits for those marks. To learn only that a stream is hung, gpuev_stream_sync() will do.
  * With no GPU, each step is over by the time it is recorded, so none is late.
  */
 #include "busy.h"
