@@ -12,5 +12,5 @@ def test_naming_a_device_keeps_the_applications_last_error():
     error = hip.hipSetDevice(99)
     event = gpuev.Event().record(stream)
     event.hold(stream)
-    assert event.wait(20) and gpuev.wait(stream, 20)
+    assert event.wait(20) and gpuev.wait(stream, 20) and gpuev.wait(stream)
     assert error != 0 and hip.hipGetLastError() == error
