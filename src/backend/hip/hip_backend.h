@@ -44,6 +44,61 @@ GPUEV__PRIVATE void gpuev__hip_restore_error(gpuev__hip_code last_error);
 /* As gpuev__hip_enter(), but it only tells, and sets no error. */
 GPUEV__PRIVATE bool gpuev__hip_is_callable(void);
 
+/* Gives the value of `expression`, an outcome, or else the guard's refusal. */
+#define GPUEV__HIP_RETURN_GUARDED(expression)                                                      \
+    struct gpuev__hip_guard guard;                                                                 \
+    gpuev__outcome outcome = gpuev__hip_enter(&guard);                                             \
+    if (outcome.status == GPUEV_OK) {                                                              \
+        outcome = (expression);                                                                    \
+        gpuev__hip_leave(&guard);                                                                  \
+    }                                                                                              \
+    return outcome
+
+#define GPUEV__HIP_CALL(function, ...)                                                             \
+    gpuev__hip_outcome(gpuev__hip_api.function(__VA_ARGS__), #function)
+
+/* The legacy stream's own handle fails before 6.2, and null means the same. */
+static inline gpuev__hip_stream gpuev__hip_stream_of(gpuev__stream stream)
+{
+    return stream == GPUEV_STREAM_LEGACY ? NULL : (gpuev__hip_stream)stream;
+}
+
+static inline gpuev__hip_event gpuev__hip_event_of(const struct gpuev__native *native)
+{
+    return (gpuev__hip_event)native->handle;
+}
+
+/* For a call that may say "not yet". */
+static inline gpuev__outcome gpuev__hip_answer(gpuev__hip_code code, const char *call)
+{
+    return code == GPUEV__HIP_PENDING ? gpuev__just(GPUEV_PENDING) : gpuev__hip_outcome(code, call);
+}
+
+/* context.c */
+
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_device_context(int device, unsigned flags,
+                                                        struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_stream_context(gpuev__stream stream, unsigned flags,
+                                                        struct gpuev__context *out);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_check_default_stream(unsigned flags);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_enter_stream(struct gpuev__hip_guard *guard,
+                                                      gpuev__stream stream, unsigned flags,
+                                                      bool *capturing);
+
+/* work.c */
+
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_find_work(gpuev__stream stream, unsigned flags,
+                                                   struct gpuev__context out[2]);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *work,
+                                                      bool sync_if_idle);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work,
+                                              struct gpuev__native *native, bool *exact);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context);
+
+/* foreign.c */
+
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_check_handle(gpuev__handle handle);
+
 /* vendor.c */
 
 GPUEV__PRIVATE const struct gpuev__vendor gpuev__amd;

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: MIT */
+/* The operations of the syncs, on a stream or on a whole device. */
+#include "hip_backend.h"
+
+gpuev__outcome gpuev__hip_find_work(gpuev__stream stream, unsigned flags,
+                                    struct gpuev__context out[2])
+{
+    gpuev__stream like = stream == GPUEV__EVERY_STREAM ? NULL : stream;
+    gpuev__outcome outcome = gpuev__is_default_stream(like) ? gpuev__hip_check_default_stream(flags)
+                                                            : gpuev__just(GPUEV_OK);
+
+    return outcome.status == GPUEV_OK ? gpuev__hip_stream_context(like, flags, out) : outcome;
+}
+
+static gpuev__outcome hip_enter_work(struct gpuev__hip_guard *guard, const struct gpuev__work *work)
+{
+    gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
+    gpuev__outcome outcome = gpuev__hip_switch_device(
+        guard, gpuev__is_default_stream(work->stream) ? (int)work->context.id : -1);
+
+    if (outcome.status == GPUEV_OK)
+        outcome =
+            GPUEV__HIP_CALL(hipStreamIsCapturing, gpuev__hip_stream_of(work->stream), &status);
+    return status == GPUEV__HIP_NOT_CAPTURING ? outcome : gpuev__refuse_capturing_stream();
+}
+
+static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
+                                            const struct gpuev__work *work, bool sync_if_idle)
+{
+    gpuev__outcome outcome = hip_enter_work(guard, work);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+
+    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(gpuev__hip_stream_of(work->stream));
+    /* Only this gives back what hipFreeAsync has freed. The work has finished, whatever it says. */
+    if (code == 0 && sync_if_idle)
+        gpuev__hip_api.hipStreamSynchronize(gpuev__hip_stream_of(work->stream));
+    /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
+    return gpuev__hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
+                             "hipStreamQuery");
+}
+
+gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *work, bool sync_if_idle)
+{
+    GPUEV__HIP_RETURN_GUARDED(hip_stream_query_call(&guard, work, sync_if_idle));
+}
+
+static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct gpuev__work *work,
+                                    struct gpuev__native *native, bool *exact)
+{
+    gpuev__hip_stream stream = gpuev__hip_stream_of(work->stream);
+    gpuev__outcome outcome = hip_enter_work(guard, work);
+    unsigned flags = 0;
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    *exact = !stream || (gpuev__hip_api.hipStreamGetFlags(stream, &flags) == 0 &&
+                         (flags & GPUEV__HIP_STREAM_NON_BLOCKING));
+    gpuev__store_relaxed(&native->stream, work->stream);
+    return GPUEV__HIP_CALL(hipEventRecord, gpuev__hip_event_of(native), stream);
+}
+
+gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work, struct gpuev__native *native,
+                               bool *exact)
+{
+    if (work->stream == GPUEV__EVERY_STREAM)
+        return gpuev__just(GPUEV_ERR_UNSUPPORTED);
+
+    GPUEV__HIP_RETURN_GUARDED(hip_mark_call(&guard, work, native, exact));
+}
+
+static gpuev__outcome hip_sync_device_call(struct gpuev__hip_guard *guard, int device)
+{
+    gpuev__outcome outcome = gpuev__hip_switch_device(guard, device);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    return gpuev__hip_outcome(gpuev__hip_api.hipDeviceSynchronize(), "hipDeviceSynchronize");
+}
+
+gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context)
+{
+    GPUEV__HIP_RETURN_GUARDED(hip_sync_device_call(&guard, (int)context->id));
+}
