@@ -285,14 +285,18 @@ endif
 # Without a runtime to test on, only the bundle builds this.
 EXTRA_PROGRAMS = tests/suite-hip
 tests_suite_hip_SOURCES = $(event_tests) tests/support/simulation.c tests/system/linux.c \
-	tests/hip/kernel.h tests/hip/adapter.h tests/hip/adapter.c tests/hip/own.c
+	tests/hip/kernel.h tests/hip/adapter.h tests/hip/adapter.c tests/hip/typed.h tests/hip/own.c \
+	tests/hip/syncs.c
 tests_suite_hip_CPPFLAGS = $(test_cppflags) -DTEST_HIP
 tests_suite_hip_LDADD = $(tests_suite_LDADD)
 tests_suite_hip_LDFLAGS = $(in_place)
 CLEANFILES += tests/suite-hip
 if HAVE_HIP
 check_PROGRAMS += tests/suite-hip
-check_LTLIBRARIES += tests/hip/sim.la
+check_LTLIBRARIES += tests/hip/sim.la tests/hip/guest.la
+tests_hip_guest_la_SOURCES = tests/hip/guest.c src/gpuev.c
+tests_hip_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
+tests_hip_guest_la_LDFLAGS = $(module) -avoid-version
 tests_hip_sim_la_SOURCES = tests/hip/sim/sim.h tests/hip/sim/drm/drm.h tests/hip/sim/driver.c \
 	tests/hip/sim/events.c tests/hip/sim/queues.c
 tests_hip_sim_la_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/tests/hip/sim
@@ -314,7 +318,7 @@ endif
 TEST_EXTENSIONS = .sh
 AM_TESTS_ENVIRONMENT = export CC='$(CC)' CXX='$(CXX)' CUDA_DIR='$(CUDA_DIR)' SUITES='$(suites)' \
 	EXEEXT='$(EXEEXT)' HIP_RUNTIMES='$(HIP_RUNTIMES)';
-EXTRA_DIST += tests/scripts tests/relay tests/hip/hip_h.cpp tests/hip/sim/topology.sh
+EXTRA_DIST += tests/scripts tests/relay tests/hip/hip_h.cpp tests/hip/syncs.cpp tests/hip/sim/topology.sh
 
 test_programs = $(check_PROGRAMS) $(check_LTLIBRARIES) $(check_DATA)
 test-programs: all $(test_programs)

@@ -17,8 +17,11 @@
  * No GPU. The NVIDIA driver is opened at first use. Where there is no usable GPU, constructors give
  * the null event, a NULL pointer that is always ready, and the same calls go on working.
  *
- * Vendors. A call is about CUDA unless its flags have GPUEV_HIP, which means AMD's HIP runtime and
- * its streams and handles; gpuev_hip.h spares the casts. HIP support has been tested on AMD's
+ * Vendors. GPUEV_CUDA in a call's flags means NVIDIA's driver, and GPUEV_HIP means AMD's runtime
+ * and its streams and handles; gpuev_hip.h spares the casts. A call that has neither is about the
+ * vendor of its event, if it has a GPU event, and otherwise about CUDA. Such a call never takes a
+ * stream or a device for idle for want of CUDA while HIP is in use: it is refused instead. A
+ * runtime that is loaded but was never started is not in use. HIP support has been tested on AMD's
  * runtime with a simulated device, never on AMD hardware.
  *
  * Threads. Any call may run in any thread, beside any other call on the same object. There are two
@@ -612,7 +615,7 @@ GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstrea
  * the device of a default stream. With no flags, the two calls are the same.
  *
  * A null or host event has no vendor. Without a vendor's flag, it refuses a default stream if CUDA
- * is in use, or if HIP is and the program has ever named HIP. With one, only that vendor counts.
+ * or HIP is in use. With one, only that vendor counts.
  *
  * Returns what gpuev_event_record() would, or GPUEV_ERR_INVALID for an event of the other vendor.
  *

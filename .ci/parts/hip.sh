@@ -10,14 +10,21 @@ quietly make -C hip test-programs
 make -C hip check TESTS=tests/scripts/hip.sh >"$work/log" 2>&1 || true
 "$root/tests/scripts/summary.sh" hip/tests/scripts/hip.log | sed 's/^/(hip) /'
 
+"$root/tests/hip/sim/topology.sh" topology
+simulated=(LD_PRELOAD="$work/hip/tests/hip/.libs/sim.so" KFD_TOPOLOGY="$work/topology" HSA_ENABLE_SDMA=0
+    LD_LIBRARY_PATH="$work/rocm-6.3/lib:$work/hip/.libs")
+
+echo 'the syncs in C++'
+quietly g++ -std=c++17 -Wall -Werror -I"$root/include" "$root/tests/hip/syncs.cpp" hip/.libs/libgpuev.so \
+    rocm-6.3/lib/libamdhip64.so.6 -Wl,--allow-shlib-undefined -o syncs
+prints '0 finished early, and 6 in the end' env "${simulated[@]}" timeout 300 ./syncs
+
 echo 'the Python package'
 need libpython3-dev python3-pytest
 cp -r "$root/bindings/python/gpuev" .
 cc -shared -fPIC -DGPUEV_EMBED -I"$root/include" -I/usr/include/python3.11 "$root"/bindings/python/native/*.c \
     "$root/src/gpuev.c" -o gpuev/_core.abi3.so
-"$root/tests/hip/sim/topology.sh" topology
-prints '1 passed' env GPUEV_TEST=rocm LD_PRELOAD="$work/hip/tests/hip/.libs/sim.so" KFD_TOPOLOGY="$work/topology" \
-    HSA_ENABLE_SDMA=0 LD_LIBRARY_PATH="$work/rocm-6.3/lib" timeout 300 /usr/bin/python3 -B -m pytest -q \
+prints '1 passed' env GPUEV_TEST=rocm "${simulated[@]}" timeout 300 /usr/bin/python3 -B -m pytest -q \
     -p no:cacheprovider "$root/bindings/python/tests"
 
 # Unpacked and not installed, so that the other parts find no runtime.

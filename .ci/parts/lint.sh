@@ -30,8 +30,8 @@ done
 # tests/cuda_h.c and tests/hip/hip_h.cpp are assertions on headers that may not be here.
 tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -I"$root/tests/hip/sim")
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics "$@" "${tidy_flags[@]}" "${hosts[@]}"; }
-files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' ':!tests/hip/own.c' | quietly tidy -std=c11
-files tests/hip/own.c | quietly tidy -std=c11 -DTEST_HIP
+files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' ':!tests/hip' | quietly tidy -std=c11
+files 'tests/hip/*.c' | quietly tidy -std=c11 -DTEST_HIP
 files src/os/portable.c src/os/posix.c | quietly tidy -std=c11 -DGPUEV_PORTABLE
 files 'src/os/windows/*.c' '*/windows.c' tests/fake/system.c tests/support/runner.c |
     quietly tidy -std=c11 --target=x86_64-w64-mingw32 -idirafter /usr/include

@@ -139,7 +139,8 @@ struct gpuev__backend {
     gpuev__outcome (*query_stream)(const struct gpuev__work *work, bool sync_if_idle);
     /*
      * Records outside any capture. Clears *exact if the record may wait for more than the work. If
-     * every stream cannot be marked, it gives GPUEV_ERR_UNSUPPORTED and sets no error.
+     * every stream cannot be marked, it gives GPUEV_ERR_UNSUPPORTED and sets no error. It gives
+     * GPUEV_PENDING if a record now would delay the stream itself.
      */
     gpuev__outcome (*mark)(const struct gpuev__work *work, struct gpuev__native *native,
                            bool *exact);
@@ -158,7 +159,7 @@ struct gpuev__backend {
                              bool *captured);
     gpuev__outcome (*query)(struct gpuev__native *native);
     gpuev__outcome (*sync)(struct gpuev__native *native); /* NULL if it must be polled instead */
-    /* NULL, or what follows such polling, for the side effects of the driver's sync. */
+    /* In that case, what follows the polling, for the side effects of the driver's sync. */
     void (*settle)(struct gpuev__native *native);
     gpuev__outcome (*stream_wait)(struct gpuev__native *native, gpuev__stream stream,
                                   unsigned flags, bool captured);

@@ -18,12 +18,12 @@ static inline const struct gpuev__backend *gpuev__backend_for(unsigned flags)
     return gpuev__backends[0];
 }
 
-/* Checks a public call's flags, and notes that the program may use the vendor which they name. */
+/* Checks a public call's flags. */
 GPUEV__PRIVATE gpuev_status gpuev__accept_flags(const char *call, unsigned flags, unsigned allowed);
 
 /*
- * Whether GPU work may exist on a stream of the vendor that the flags name. If they name none, that
- * is the first vendor or any that the program has ever named. Never initialises a driver.
+ * Whether GPU work may exist on a stream of the vendor that the flags name. If they name none,
+ * every vendor counts. It initialises no driver, and loads none but the one that the flags mean.
  */
 GPUEV__PRIVATE bool gpuev__may_hold_work(unsigned flags, gpuev__stream stream);
 

@@ -19,7 +19,6 @@ static const char *objection_to(unsigned flags)
 
 gpuev_status gpuev__accept_flags(const char *call, unsigned flags, unsigned allowed)
 {
-    struct gpuev__driver *driver = gpuev__backend_for(flags)->driver;
     unsigned unknown = flags & ~allowed & ~GPUEV__BAD_DEVICE;
 
     if (unknown)
@@ -29,7 +28,5 @@ gpuev_status gpuev__accept_flags(const char *call, unsigned flags, unsigned allo
                            call, unknown);
     if (objection_to(flags))
         return GPUEV__FAIL(GPUEV_ERR_INVALID, "%s: %s", call, objection_to(flags));
-    if (!gpuev__load_relaxed(&driver->named))
-        gpuev__store_relaxed(&driver->named, true);
     return GPUEV_OK;
 }

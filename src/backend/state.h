@@ -31,7 +31,6 @@ static inline int gpuev__code_in(gpuev__state_word word)
 /* Static and all zeroes at first, so that an unloaded plugin leaves nothing behind. */
 struct gpuev__driver {
     _Atomic gpuev__state_word state; /* changes under the lock; publishes what is bound */
-    atomic_bool named;               /* by some call's flags; orders nothing */
     atomic_int device_count;         /* published by the state */
 
     /* What a forked child needs to know of its parent. All sequentially consistent. */

@@ -34,6 +34,8 @@ static bool make_mark(struct gpuev__errand *errand)
 
     if (outcome.status == GPUEV_ERR_UNSUPPORTED && errand->work.stream == GPUEV__EVERY_STREAM)
         return go_to(errand, GPUEV__BLOCK);
+    if (outcome.status == GPUEV_PENDING)
+        return go_to(errand, GPUEV__PUT_OFF);
     if (outcome.status != GPUEV_OK)
         return end_with(errand, outcome);
     return go_to(errand, GPUEV__MARKED);
@@ -66,6 +68,7 @@ bool gpuev__take_step(struct gpuev__errand *errand)
         gpuev__drop_mark(errand);
         return end_with(errand, gpuev__just(GPUEV_OK));
     case GPUEV__MARKED:
+    case GPUEV__PUT_OFF:
     case GPUEV__ENDED:
         break;
     }

@@ -14,8 +14,9 @@ enum gpuev__step {
     GPUEV__BLOCK,     /* the device cannot be marked: wait in the driver */
     GPUEV__DROP,      /* let the event go */
     /* No step follows these. */
-    GPUEV__MARKED, /* `event` stands for the work */
-    GPUEV__ENDED   /* `outcome` is final */
+    GPUEV__MARKED,  /* `event` stands for the work */
+    GPUEV__PUT_OFF, /* a record would delay the stream; the owner may go back to GPUEV__MARK */
+    GPUEV__ENDED    /* `outcome` is final */
 };
 
 struct gpuev__errand {

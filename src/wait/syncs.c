@@ -150,6 +150,8 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
     /* This returns at once, and has the side effects that no query has. */
     if (status == GPUEV_OK && timeout_ns < 0 && backend->sync)
         status = backend->sync(&event.native).status;
+    else if (status == GPUEV_OK && timeout_ns < 0)
+        backend->settle(&event.native);
     return status;
 }
 

@@ -30,7 +30,7 @@ static gpuev__outcome look_at_errand(struct gpuev__underway *sync, struct gpuev_
     enum gpuev__step step = gpuev__next_step(errand);
 
     if (step < GPUEV__MARKED) {
-        gpuev_status status = gpuev__send(errand);
+        gpuev_status status = sync->helped ? gpuev__send(errand) : GPUEV_OK;
 
         return gpuev__just(status == GPUEV_OK ? GPUEV_PENDING : status);
     }
@@ -47,8 +47,9 @@ static bool record_may_be_late(const struct gpuev__underway *sync)
 {
     enum gpuev__step step = gpuev__next_step(sync->errands[0]);
 
-    return step == GPUEV__MARKED ? !sync->errands[0]->exact
-                                 : step == GPUEV__TAKE || step == GPUEV__MARK;
+    return step == GPUEV__MARKED
+               ? !sync->errands[0]->exact
+               : step == GPUEV__TAKE || step == GPUEV__MARK || step == GPUEV__PUT_OFF;
 }
 
 /* Each question is a chance to stall, or to meet a new capture, so they are few. */
@@ -64,6 +65,19 @@ static bool is_time_to_ask(struct gpuev__underway *sync)
     return true;
 }
 
+/* Of the threads that look at once, one does this. */
+static void resume_if_put_off(struct gpuev__underway *sync)
+{
+    int step = GPUEV__PUT_OFF;
+
+    if (!atomic_compare_exchange_strong(&sync->errands[0]->step, &step, GPUEV__MARK))
+        return;
+    if (sync->helped)
+        gpuev__send(sync->errands[0]); /* if this fails, so does the next look */
+    else
+        gpuev__take_step(sync->errands[0]);
+}
+
 static gpuev__outcome look_at_stream(struct gpuev__underway *sync)
 {
     struct gpuev__errand *again = sync->errands[1];
@@ -74,6 +88,7 @@ static gpuev__outcome look_at_stream(struct gpuev__underway *sync)
     gpuev__outcome outcome = look_at_errand(sync, sync->errands[0]);
     if (outcome.status != GPUEV_PENDING || !record_may_be_late(sync) || !is_time_to_ask(sync))
         return outcome;
+    resume_if_put_off(sync);
     if (sync->helped)
         return look_at_errand(sync, again);
     if (again->backend->query_stream(&again->work, sync->settles).status == GPUEV_OK)
@@ -158,8 +173,12 @@ static bool sync_finished_mark(struct gpuev__errand *errand)
 {
     const struct gpuev__backend *backend = errand->backend;
 
-    return backend->sync && atomic_load(&errand->finished) &&
-           backend->sync(&errand->event->native).status == GPUEV_OK;
+    if (!atomic_load(&errand->finished))
+        return false;
+    if (backend->sync)
+        return backend->sync(&errand->event->native).status == GPUEV_OK;
+    backend->settle(&errand->event->native);
+    return true;
 }
 
 static void underway_settle(struct gpuev__native *native)

@@ -184,5 +184,7 @@ const char *hip_obstacle(const char *test)
         return "the simulated device copies nothing";
     if (strstr(test, "both_vendors") && access(FAKE_DRIVER, R_OK) != 0)
         return "CUDA's fake is only in the build folder";
+    if (strstr(test, "plugin_that_synced") && access(HIP_PLUGIN, R_OK) != 0)
+        return "the plugin is only in the build folder";
     return NULL;
 }

@@ -13,6 +13,8 @@
 extern "C" {
 #endif
 
+#define HIP_PLUGIN BUILD_DIR "/tests/hip/.libs/guest.so"
+
 /* Any function of the runtime that gives an error code, called with these arguments or none. */
 #define HIP(name, ...) UNDECLARED(hip_function(#name), __VA_ARGS__)
 #define HIP_BARE(name) ((unsigned (*)(void))hip_function(#name))()

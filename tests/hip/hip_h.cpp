@@ -34,6 +34,8 @@ SAME(GPUEV__HIP_BAD_HANDLE, hipErrorInvalidHandle);
 SAME(GPUEV__HIP_PENDING, hipErrorNotReady);
 SAME(GPUEV__HIP_NOT_IN_CAPTURE, hipErrorStreamCaptureUnsupported);
 SAME(GPUEV__HIP_EVENT_UNTIMED, hipEventDisableTiming);
+SAME(GPUEV__HIP_EVENT_INTERPROCESS, hipEventInterprocess);
+SAME(GPUEV__HIP_STREAM_NON_BLOCKING, hipStreamNonBlocking);
 SAME(GPUEV__HIP_NOT_CAPTURING, hipStreamCaptureStatusNone);
 SAME(GPUEV__HIP_MODE_RELAXED, hipStreamCaptureModeRelaxed);
 SAME(GPUEV__HSA_STOP, HSA_STATUS_INFO_BREAK);
@@ -73,6 +75,15 @@ int main()
         asks_hip([&] { return gpuev::pool().record(stream); }) &&
         asks_hip([&] { gpuev::queue().add_stream(stream, nullptr); }) &&
         asks_hip([&] { gpuev::stream_wait(stream, hipStream_t{}); }) &&
+        asks_hip([&] { gpuev::stream_sync(stream); }) &&
+        asks_hip([&] { return gpuev::event::begin_sync(stream); }) && asks_hip([&] {
+            return gpuev::native_ref(reinterpret_cast<hipEvent_t>(&not_null))
+                .wait_for(gpuev::forever);
+        }) &&
+        asks_hip([&] {
+            gpuev::device_sync(gpuev::device::current,
+                               gpuev::flags::hip | gpuev::flags::require_gpu);
+        }) &&
         asks_hip([&] { return gpuev::event::adopt(reinterpret_cast<hipEvent_t>(&not_null)); }) &&
         asks_hip([&] { return gpuev::event::borrow(reinterpret_cast<hipEvent_t>(&not_null)); }));
 }

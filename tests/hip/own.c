@@ -1,28 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /* What is particular to HIP, through gpuev_hip.h and with nothing adapted. */
-#define HIP_UNADAPTED 1
-#include "gpuev_hip.h"
+#include "typed.h"
 
-#include "../support/harness.h"
+#include "kernel.h"
 
-typedef struct ihipStream_t *hipStream_t;
-typedef struct ihipEvent_t *hipEvent_t;
-
-static hipStream_t typed(const struct stream *stream)
-{
-    return (hipStream_t)stream->handle;
-}
+#include <sys/mman.h>
 
 static bool runtime_has_started(void)
 {
     uint16_t major;
 
     return HIP(hsa_system_get_info, 0, &major) == 0;
-}
-
-static int hip_version(void)
-{
-    return gpuev_driver_version_for(GPUEV_HIP);
 }
 
 /* ---- The state ---- */
@@ -76,6 +64,98 @@ TEST(mode_off_still_refuses_a_live_default_stream)
     OK(gpuev_event_new_recorded(&event, (hipStream_t)NULL, 0));
     start();
     GIVES(gpuev_event_new_recorded(&event, (hipStream_t)NULL, 0), GPUEV_ERR_NO_GPU);
+}
+
+/* ---- A call that names no vendor ---- */
+
+/* Each call that can fall back, with the flags, on each default stream. */
+static void expect_without_cuda(unsigned flags, gpuev_status status)
+{
+    void *const streams[] = {NULL, GPUEV_STREAM_LEGACY, GPUEV_STREAM_PER_THREAD};
+    gpuev_status recorded = status == GPUEV_OK ? GPUEV_OK : GPUEV_ERR_NULL_EVENT;
+    gpuev_event *event, *host;
+    gpuev_pool *pool;
+    gpuev_queue *queue;
+
+    OK(gpuev_pool_new(&pool, flags));
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_event_new(&host, GPUEV_DEVICE_HOST, GPUEV_TIMING | GPUEV_HOST_CLOCK));
+    for (int i = 0; i < COUNT(streams); i++) {
+        GIVES(gpuev_event_record_for(flags, NULL, streams[i]), recorded);
+        GIVES(gpuev_event_record_for(flags, host, streams[i]), recorded);
+        for (int64_t timeout_ns = -1; timeout_ns <= 1; timeout_ns++)
+            GIVES(gpuev_stream_sync(streams[i], flags, timeout_ns), status);
+        GIVES(gpuev_stream_wait_stream_for(flags, GPUEV_STREAM_HOST, streams[i]), status);
+        GIVES(gpuev_queue_add_stream(queue, streams[i], flags, NULL), status);
+        GIVES(gpuev_pool_record(pool, streams[i], &event), status);
+        GIVES(gpuev_sync_begin(&event, streams[i], flags, 0), status);
+        GIVES(gpuev_event_new_recorded(&event, streams[i], flags), status);
+        GIVES(gpuev_event_query(event), status);
+    }
+    GIVES(gpuev_sync_begin(&event, NULL, flags | GPUEV_WHOLE_DEVICE, 0), status);
+    GIVES(gpuev_device_sync(0, flags, GPUEV_FOREVER), status);
+    GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, flags, MS), status);
+    if (status != GPUEV_OK)
+        SAYS("HIP is in use");
+    OK(gpuev_stream_sync(GPUEV_STREAM_HOST, flags, 0));
+    OK(gpuev_device_sync(GPUEV_DEVICE_HOST, flags, 0));
+}
+
+/* It is the same whether or not the program has named HIP before. */
+TEST_CASES(ON_BOTH, no_flag_is_never_ready_for_want_of_cuda_while_hip_is_in_use, 2)
+{
+    setenv("GPUEV_DRIVER", "/nowhere/libcuda.so.1", 1);
+    if (variant)
+        EQUAL(gpuev_probe(GPUEV_HIP | GPUEV_PASSIVE), GPUEV_STATE_UNINITIALIZED);
+    expect_without_cuda(0, GPUEV_OK);
+    HOLDS(!runtime_has_started());
+
+    CU(cuInit(0));
+    EQUAL(HIP(hipSetDevice, 1000), 101);
+    expect_without_cuda(0, GPUEV_ERR_NO_GPU);
+    expect_without_cuda(GPUEV_CUDA, GPUEV_OK);
+    EQUAL(HIP_BARE(hipGetLastError), 101);
+    IN_CHILD
+    {
+        EQUAL(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_NO_GPU);
+    }
+}
+
+TEST(no_flag_is_refused_beside_a_cuda_that_nobody_started_for_both_vendors)
+{
+    CU(cuInit(0));
+    open_fake(FAKE_DRIVER);
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_NO_GPU);
+    SAYS("GPUEV_HIP");
+    OK(gpuev_stream_sync(NULL, GPUEV_CUDA, 0));
+    gpu_start(0);
+    OK(gpuev_stream_sync(NULL, 0, 0));
+}
+
+TEST(no_flag_falls_back_beside_a_runtime_that_found_no_device)
+{
+    setenv("GPUEV_DRIVER", "/nowhere/libcuda.so.1", 1);
+    setenv("HIP_VISIBLE_DEVICES", "-1", 1);
+    HOLDS(cu.cuInit(0) != 0);
+    expect_without_cuda(0, GPUEV_OK);
+}
+
+static void sync_with_no_flag_and_leave(void)
+{
+    gpuev_status status = gpuev_stream_sync(NULL, 0, 0);
+
+    _exit(status == GPUEV_OK || status == GPUEV_ERR_NO_GPU ? 0 : 1);
+}
+
+TEST(no_flag_does_not_crash_after_the_runtimes_exit_handlers)
+{
+    setenv("GPUEV_DRIVER", "/nowhere/libcuda.so.1", 1);
+    IN_CHILD
+    {
+        atexit(sync_with_no_flag_and_leave);
+        CU(cuInit(0));
+        exit(1);
+    }
 }
 
 /* ---- Types and kinds ---- */
@@ -182,6 +262,71 @@ static bool query_would_invalidate(void)
     return hip_version() >= 60200000 && hip_version() < 70300000;
 }
 
+/* The one kind of event that only the runtime's own query can be asked about. */
+static gpuev_event *untimed_and_held(struct stream *stream)
+{
+    gpuev_event *event;
+    hipEvent_t native;
+
+    CU(cuEventCreate((gpuev__cu_event *)&native, GPUEV__CU_EVENT_UNTIMED));
+    OK(gpuev_event_adopt(&event, native, 0));
+    stream_hold(stream);
+    OK(gpuev_event_record(event, typed(stream)));
+    return event;
+}
+
+TEST(events_answer_while_their_stream_captures)
+{
+    struct stream stream = start(), other = stream_new();
+    gpuev_event *first = held(&stream, GPUEV_TIMING), *second = recorded(&stream, GPUEV_TIMING);
+    gpuev_event *untimed = recorded(&stream, 0), *unseen = recorded(&stream, 0);
+    gpuev_event *last = recorded(&stream, 0);
+    struct CUgraph_st *graph;
+    int64_t ns = -1;
+
+    CU(cuStreamBeginCapture_v2(stream.handle, 0));
+    stream_run(&stream, 0);
+    GIVES(gpuev_event_query(untimed), GPUEV_PENDING);
+    GIVES(gpuev_event_elapsed(first, second, &ns), GPUEV_PENDING);
+    stream_release(&stream);
+    OK(gpuev_event_wait(untimed, GPUEV_FOREVER));
+    OK(gpuev_event_sync(last));
+    OK(gpuev_event_elapsed(first, second, &ns));
+    HOLDS(ns >= 0);
+    OK(gpuev_stream_wait(typed(&other), unseen));
+    CU(cuStreamEndCapture(stream.handle, &graph));
+}
+
+/* The host gets the stream's memory, and fills it with what reads as an active capture. */
+TEST(events_leave_the_memory_of_a_destroyed_stream_alone)
+{
+    struct stream other = start(), stream = stream_new();
+    gpuev_event *events[] = {recorded(&stream, GPUEV_TIMING), recorded(&stream, GPUEV_TIMING),
+                             recorded(&stream, 0), recorded(&stream, 0), recorded(&stream, 0)};
+    size_t size = block_size(stream.handle);
+    int *array = NULL;
+    int64_t ns;
+
+    OK(gpuev_wait_all(events, 2, PATIENCE));
+    HOLDS(gpuev_hip_native(events[3]) != NULL);
+    EQUAL(HIP(hipStreamDestroy, stream.handle), 0);
+    for (int tries = 0; !array || (void *)array != stream.handle; tries++) {
+        HOLDS(tries < 10000);
+        array = malloc(size);
+    }
+    for (size_t i = 0; i < size / sizeof *array; i++)
+        array[i] = 1;
+
+    OK(gpuev_event_elapsed(events[0], events[1], &ns));
+    OK(gpuev_stream_wait(typed(&other), events[4]));
+    for (int i = 0; i < COUNT(events); i++) {
+        OK(gpuev_event_sync(events[i]));
+        gpuev_event_free(events[i]);
+    }
+    for (size_t i = 0; i < size / sizeof *array; i++)
+        EQUAL(array[i], 1);
+}
+
 /* The variant has gpuev meet the runtime through a library that says it is ROCm 7.2. */
 TEST_CASES(ON_BOTH, capture_on_an_events_stream_survives_a_query, 2)
 {
@@ -194,7 +339,7 @@ TEST_CASES(ON_BOTH, capture_on_an_events_stream_survives_a_query, 2)
     }
 
     struct stream stream = start(), other = stream_new();
-    gpuev_event *event = held(&stream, 0);
+    gpuev_event *event = untimed_and_held(&stream);
     struct CUgraph_st *graph;
 
     OK(gpuev_stream_sync((hipStream_t)NULL, 0, 0));
@@ -234,7 +379,7 @@ TEST(waits_and_entries_stay_pending_through_a_capture)
     captured = start();
     OK(gpuev_queue_new(&queue));
 
-    gpuev_event *event = held(&captured, 0);
+    gpuev_event *event = untimed_and_held(&captured);
     OK(gpuev_queue_add(queue, event, NULL));
     CU(cuStreamBeginCapture_v2(captured.handle, 0));
     OK(gpuev_queue_add(queue, event, NULL));
@@ -250,7 +395,7 @@ TEST(waits_and_entries_stay_pending_through_a_capture)
 TEST(endless_wait_inside_ones_own_capture_gets_an_error)
 {
     struct stream stream = start();
-    gpuev_event *event = held(&stream, 0);
+    gpuev_event *event = untimed_and_held(&stream);
     struct CUgraph_st *graph;
 
     stream_release(&stream);
@@ -285,19 +430,73 @@ TEST(two_threads_time_one_pair_in_opposite_orders)
     in_threads(4, time_both_ways);
 }
 
-TEST(someone_elses_interprocess_event_is_refused)
+/* ROCm 6.0 has it only under its name in C++. */
+#define EXTENDED_LAUNCH                                                                            \
+    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_"   \
+    "tS6_j"
+typedef unsigned extended_launch(void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                                 size_t, void *, void **, void **, hipEvent_t, hipEvent_t,
+                                 unsigned);
+
+/* The runtime times such a pair by the kernel of the second alone, so the order matters. */
+TEST(events_of_an_extended_launch_give_the_runtimes_time)
 {
-    hipEvent_t native;
+    struct stream stream = start();
+    gpuev_event *events[] = {new_event(GPUEV_TIMING), new_event(GPUEV_TIMING)};
+    extended_launch *launch = (extended_launch *)hip_function(EXTENDED_LAUNCH);
+    struct work_arguments work = {NULL, stream.last, 1, 2 * MS, WORK_SIGNATURE};
+    void *arguments[] = {&work.gate, &work.last, &work.number, &work.duration_ns, &work.signature};
+
+    for (int first = 0; first < 2; first++) {
+        hipEvent_t begin = gpuev_hip_native(events[first]), end = gpuev_hip_native(events[!first]);
+        int64_t ns = 0;
+        float ms = 0;
+
+        EQUAL(launch(stream.kernel, 1, 1, 1, 1, 1, 1, 0, stream.handle, arguments, NULL, begin, end,
+                     0),
+              0);
+        stream_finish(&stream);
+        EQUAL(HIP(hipEventElapsedTime, &ms, begin, end), 0);
+        OK(gpuev_event_elapsed(events[first], events[!first], &ns));
+        HOLDS(ns >= MS && llabs(ns - (int64_t)((double)ms * 1e6)) < US);
+    }
+}
+
+static void expect_refusal_of(hipEvent_t interprocess)
+{
     gpuev_event *event;
 
-    start();
-    CU(cuEventCreate((gpuev__cu_event *)&native,
-                     GPUEV__CU_EVENT_UNTIMED | GPUEV__CU_EVENT_INTERPROCESS));
-    GIVES(gpuev_event_borrow(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
-    GIVES(gpuev_event_adopt(&event, native, 0), GPUEV_ERR_UNSUPPORTED);
+    GIVES(gpuev_event_borrow(&event, interprocess, 0), GPUEV_ERR_UNSUPPORTED);
+    GIVES(gpuev_event_adopt(&event, interprocess, 0), GPUEV_ERR_UNSUPPORTED);
+    GIVES(gpuev_native_sync(interprocess, 0, 0), GPUEV_ERR_UNSUPPORTED);
     SAYS("interprocess");
     EQUAL(HIP_BARE(hipGetLastError), 0);
-    CU(cuEventDestroy_v2((gpuev__cu_event)native));
+}
+
+TEST(someone_elses_interprocess_event_is_refused_and_stays_its_owners)
+{
+    unsigned (*open_handle)(hipEvent_t *, gpuev_ipc_handle) =
+        (unsigned (*)(hipEvent_t *, gpuev_ipc_handle))hip_function("hipIpcOpenEventHandle");
+    gpuev_ipc_handle handle;
+    hipEvent_t native;
+    int ends[2];
+
+    EQUAL(pipe(ends), 0);
+    IN_CHILD
+    {
+        CU(cuInit(0));
+        CU(cuEventCreate((gpuev__cu_event *)&native,
+                         GPUEV__CU_EVENT_UNTIMED | GPUEV__CU_EVENT_INTERPROCESS));
+        expect_refusal_of(native);
+        EQUAL(HIP(hipIpcGetEventHandle, &handle, native), 0);
+        EQUAL(write(ends[1], &handle, sizeof handle), sizeof handle);
+    }
+    EQUAL(read(ends[0], &handle, sizeof handle), sizeof handle);
+    for (int round = 0; round < 2; round++) {
+        EQUAL(open_handle(&native, handle), 0);
+        expect_refusal_of(native);
+    }
+    shm_unlink((const char *)&handle); /* the runtime leaves that file behind */
 }
 
 /* ---- Where the runtime crashes ---- */

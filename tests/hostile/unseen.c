@@ -285,7 +285,8 @@ TEST_CASES(ON_NO_DRIVER, host_with_no_gpu_rarely_takes_the_linkers_lock, 2)
         OK(gpuev_event_new_recorded(&event, NULL, 0));
         OK(gpuev_event_record(event, NULL));
     }
-    HOLDS(before > 0 && walks - before <= (now_ns() - began_ns) / (5 * MS) + 3);
+    /* Once in 5 ms for each of the two vendors. */
+    HOLDS(before > 0 && walks - before <= 2 * ((now_ns() - began_ns) / (5 * MS) + 3));
 }
 
 static void *record_null(void *unused)

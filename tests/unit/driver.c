@@ -261,6 +261,8 @@ FAKE_TEST(program_that_never_names_hip_never_loads_it)
     OK(gpuev_event_new_recorded(&event, NULL, 0));
     OK(gpuev_event_record(event, NULL));
     OK(gpuev_stream_wait_stream(NULL, NULL));
+    OK(gpuev_stream_sync(NULL, 0, 0));
+    OK(gpuev_device_sync(0, 0, 0));
     HOLDS(!strstr(gpuev_last_error(), "HIP") && !is_mapped("/stub/"));
     EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
     SAYS("lacks the required symbol hipInit");
@@ -268,11 +270,13 @@ FAKE_TEST(program_that_never_names_hip_never_loads_it)
 }
 
 /* A runtime that cannot be asked whether it is in use is taken to be. */
-FAKE_TEST(null_event_considers_a_vendor_once_the_program_has_named_it)
+FAKE_TEST(null_event_considers_a_vendor_that_the_program_never_named)
 {
     enter_scratch();
     HOLDS(open_library(copy_library(STUB_DRIVER, "libamdhip64.so.6", NULL)) != NULL);
-    OK(gpuev_event_record(NULL, NULL));
+    GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_NO_GPU);
+    SAYS("HIP is in use");
     EQUAL(gpuev_probe(GPUEV_HIP), GPUEV_STATE_BAD_DRIVER);
     GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
     OK(gpuev_event_record_for(GPUEV_CUDA, NULL, NULL));

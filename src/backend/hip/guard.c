@@ -4,11 +4,30 @@
 
 #include <stdlib.h>
 
-static atomic_bool exiting; /* orders nothing: a call that races with the exit is not guarded */
+/* Enough for the first use of a device, at which the runtime compiles kernels of its own. */
+#define HIP_EXIT_PATIENCE_NS (2000 * GPUEV__MS)
 
+/* Both are sequentially consistent, so either a call sees the exit or the exit sees the call. */
+enum { HIP_RUNNING, HIP_EXITING, HIP_GONE };
+static atomic_int hip_phase;
+static atomic_uint hip_calls;
+
+/*
+ * The runtime is about to be taken apart, under any call that is still in it. A call that outlasts
+ * our patience is waiting for a hung GPU, and does that in HSA, which one more user keeps alive.
+ */
 static void note_exit(void)
 {
-    gpuev__store_relaxed(&exiting, !gpuev__is_unloading());
+    if (gpuev__is_unloading() || gpuev__driver_inherited(&gpuev__hip_driver))
+        return;
+
+    int64_t until_ns = gpuev__now_ns() + HIP_EXIT_PATIENCE_NS;
+    atomic_store(&hip_phase, HIP_EXITING);
+    for (unsigned tries = 0; atomic_load(&hip_calls) > 0 && gpuev__now_ns() < until_ns; tries++)
+        gpuev__back_off(tries);
+    if (atomic_load(&hip_calls) > 0)
+        gpuev__hip_api.hsa_init();
+    atomic_store(&hip_phase, HIP_GONE);
 }
 
 /*
@@ -22,16 +41,19 @@ bool gpuev__hip_watch_exit(void)
 
 bool gpuev__hip_is_callable(void)
 {
-    return !gpuev__driver_inherited(&gpuev__hip_driver) && !gpuev__load_relaxed(&exiting);
+    return !gpuev__driver_inherited(&gpuev__hip_driver) && atomic_load(&hip_phase) == HIP_RUNNING;
 }
 
 gpuev__outcome gpuev__hip_enter(struct gpuev__hip_guard *guard)
 {
     if (gpuev__driver_inherited(&gpuev__hip_driver))
         return gpuev__refuse_inherited();
-    if (!gpuev__hip_is_callable())
+    atomic_fetch_add(&hip_calls, 1);
+    if (!gpuev__hip_is_callable()) {
+        atomic_fetch_sub(&hip_calls, 1);
         return GPUEV__REFUSAL(GPUEV_ERR_LOST, "the HIP runtime is shutting down: finish GPU work "
                                               "before the process exits");
+    }
     *guard =
         (struct gpuev__hip_guard){gpuev__hip_api.hipPeekAtLastError(), GPUEV__HIP_MODE_RELAXED, -1};
     gpuev__hip_api.hipThreadExchangeStreamCaptureMode(&guard->mode);
@@ -75,9 +97,12 @@ void gpuev__hip_leave(const struct gpuev__hip_guard *guard)
 {
     gpuev__hip_capture_mode mode = guard->mode;
 
+    if (atomic_load(&hip_phase) == HIP_GONE)
+        return;
     if (guard->device >= 0)
         gpuev__hip_api.hipSetDevice(guard->device);
     if (mode != GPUEV__HIP_MODE_RELAXED)
         gpuev__hip_api.hipThreadExchangeStreamCaptureMode(&mode);
     gpuev__hip_restore_error(guard->last_error);
+    atomic_fetch_sub(&hip_calls, 1);
 }

@@ -23,7 +23,7 @@ GPUEV__PRIVATE gpuev_state gpuev__hip_diagnose(int code, struct gpuev__reason *w
 
 /* guard.c */
 
-/* Has every later operation refused, once the process begins to exit. False if that fails. */
+/* Has an exit wait for the operations under way, and refuse later ones. False if that fails. */
 GPUEV__PRIVATE bool gpuev__hip_watch_exit(void);
 
 struct gpuev__hip_guard {
@@ -94,6 +94,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work,
                                               struct gpuev__native *native, bool *exact);
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context);
+GPUEV__PRIVATE void gpuev__hip_settle(struct gpuev__native *native);
 
 /* foreign.c */
 

@@ -23,10 +23,12 @@ static gpuev__outcome hip_create_on_device(struct gpuev__hip_guard *guard,
     gpuev__hip_event event = NULL;
     gpuev__outcome outcome = gpuev__hip_switch_device(guard, (int)native->context.id);
 
-    /* The flag that drops the system-wide fence stays off: "ready" promises visible results. */
+    /*
+     * Every event is timed, for hip_ask_the_clock(); the runtime stamps untimed records too. The
+     * flag that drops the system-wide fence stays off: "ready" promises visible results.
+     */
     if (outcome.status == GPUEV_OK)
-        outcome = GPUEV__HIP_CALL(hipEventCreateWithFlags, &event,
-                                  native->flags & GPUEV_TIMING ? 0u : GPUEV__HIP_EVENT_UNTIMED);
+        outcome = GPUEV__HIP_CALL(hipEventCreateWithFlags, &event, 0);
     native->handle = (struct CUevent_st *)event;
     native->device = (int)native->context.id;
     return outcome;
@@ -72,6 +74,19 @@ static gpuev__outcome hip_record(struct gpuev__native *native, gpuev__stream str
 }
 
 /*
+ * The runtime's query looks into the stream of the record, and from ROCm 6.2 may write there, even
+ * if it has been destroyed. The time from an event to itself has the same answer, and leaves the
+ * stream alone. It is GPUEV__HIP_BAD_HANDLE for an event that is untimed or was never recorded.
+ */
+static gpuev__hip_code hip_ask_the_clock(const struct gpuev__native *native)
+{
+    float ms;
+
+    return gpuev__hip_api.hipEventElapsedTime(&ms, gpuev__hip_event_of(native),
+                                              gpuev__hip_event_of(native));
+}
+
+/*
  * The runtime takes an event for a captured one if its stream has begun a capture since the record.
  * These are the versions in which a call on the event would then invalidate that capture. For
  * queries ROCm 7.2.1 cured it, but a version's last digits count builds and not releases.
@@ -100,8 +115,12 @@ static gpuev__outcome hip_check_stream_of(const struct gpuev__native *native,
 
 static gpuev__outcome hip_query_call(struct gpuev__native *native)
 {
-    gpuev__outcome outcome = hip_check_stream_of(native, hip_queries_invalidate);
+    gpuev__hip_code code = hip_ask_the_clock(native);
 
+    if (code != GPUEV__HIP_BAD_HANDLE)
+        return gpuev__hip_answer(code, "hipEventElapsedTime");
+
+    gpuev__outcome outcome = hip_check_stream_of(native, hip_queries_invalidate);
     if (outcome.status != GPUEV_OK)
         return outcome;
     return gpuev__hip_answer(gpuev__hip_api.hipEventQuery(gpuev__hip_event_of(native)),
@@ -119,7 +138,9 @@ static gpuev__outcome hip_wait_call(struct gpuev__hip_guard *guard, struct gpuev
     bool capturing;
     gpuev__outcome outcome = gpuev__hip_enter_stream(guard, stream, flags, &capturing);
 
-    if (outcome.status == GPUEV_OK && !captured)
+    if (outcome.status != GPUEV_OK || (!captured && hip_ask_the_clock(native) == 0))
+        return outcome;
+    if (!captured)
         outcome = hip_check_stream_of(native, hip_waits_invalidate);
     if (outcome.status != GPUEV_OK)
         return outcome;
@@ -138,23 +159,33 @@ static gpuev__outcome hip_stream_wait(struct gpuev__native *native, gpuev__strea
     GPUEV__HIP_RETURN_GUARDED(hip_wait_call(&guard, native, stream, flags, captured));
 }
 
-/* Unless both have finished, the runtime may wait for them. */
+/*
+ * The runtime locks both events in the order given, so two threads with opposite orders would
+ * deadlock. They take turns instead. Both events have finished, so a turn waits for no work.
+ */
+static gpuev__hip_code hip_time_in_turn(struct gpuev__native *start, struct gpuev__native *end,
+                                        float *ms)
+{
+    static gpuev__spinlock turn;
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+
+    gpuev__spin_lock(&turn);
+    gpuev__hip_code code = gpuev__hip_api.hipEventElapsedTime(ms, gpuev__hip_event_of(start),
+                                                              gpuev__hip_event_of(end));
+    gpuev__spin_unlock(&turn);
+    gpuev__no_cancel_end(saved);
+    return code;
+}
+
 static gpuev__outcome hip_elapsed_call(struct gpuev__native *start, struct gpuev__native *end,
                                        float *ms)
 {
-    gpuev__outcome outcome = hip_query_call(start);
+    gpuev__hip_code code = hip_ask_the_clock(start);
 
-    if (outcome.status == GPUEV_OK)
-        outcome = hip_query_call(end);
-    if (outcome.status != GPUEV_OK)
-        return outcome;
-
-    /* It locks both in the order given, so two threads with opposite orders would deadlock. */
-    bool swapped = (uintptr_t)start->handle > (uintptr_t)end->handle;
-    gpuev__hip_code code = gpuev__hip_api.hipEventElapsedTime(
-        ms, gpuev__hip_event_of(swapped ? end : start), gpuev__hip_event_of(swapped ? start : end));
-    if (swapped)
-        *ms = -*ms;
+    if (code == 0)
+        code = hip_ask_the_clock(end);
+    if (code == 0)
+        code = hip_time_in_turn(start, end, ms);
     if (code == GPUEV__HIP_BAD_HANDLE)
         return GPUEV__FAILURE(GPUEV_ERR_NOT_RECORDED, GPUEV__HIP_BAD_HANDLE,
                               "hipEventElapsedTime failed with HIP error 400: record both events "
@@ -188,6 +219,7 @@ const struct gpuev__backend gpuev__hip = {
     .destroy = hip_destroy,
     .record = hip_record,
     .query = hip_query,
+    .settle = gpuev__hip_settle,
     .stream_wait = hip_stream_wait,
     .elapsed = hip_elapsed,
 };

@@ -25,6 +25,7 @@ enum {
     GPUEV__HIP_NOT_IN_CAPTURE = 900,
 
     GPUEV__HIP_EVENT_UNTIMED = 2,
+    GPUEV__HIP_EVENT_INTERPROCESS = 4,
     GPUEV__HIP_STREAM_NON_BLOCKING = 1,
     GPUEV__HIP_NOT_CAPTURING = 0,
     GPUEV__HIP_MODE_RELAXED = 2,
@@ -48,6 +49,7 @@ enum {
     X(hipEventCreateWithFlags, gpuev__hip_code, (gpuev__hip_event *, unsigned))                    \
     X(hipEventRecord, gpuev__hip_code, (gpuev__hip_event, gpuev__hip_stream))                      \
     X(hipEventQuery, gpuev__hip_code, (gpuev__hip_event))                                          \
+    X(hipEventSynchronize, gpuev__hip_code, (gpuev__hip_event))                                    \
     X(hipEventDestroy, gpuev__hip_code, (gpuev__hip_event))                                        \
     X(hipEventElapsedTime, gpuev__hip_code, (float *, gpuev__hip_event, gpuev__hip_event))         \
     X(hipIpcGetEventHandle, gpuev__hip_code, (gpuev__hip_ipc_handle *, gpuev__hip_event))          \
@@ -61,6 +63,7 @@ enum {
     X(hipPeekAtLastError, gpuev__hip_code, (void))                                                 \
     X(hipGetLastError, gpuev__hip_code, (void))                                                    \
     X(hipGetErrorName, const char *, (gpuev__hip_code))                                            \
+    X(hsa_init, gpuev__hsa_code, (void))                                                           \
     X(hsa_system_get_info, gpuev__hsa_code, (gpuev__hsa_system_question, void *))                  \
     X(hsa_iterate_agents, gpuev__hsa_code, (gpuev__hsa_code(*)(gpuev__hsa_agent, void *), void *)) \
     X(hsa_amd_memory_lock, gpuev__hsa_code, (void *, size_t, gpuev__hsa_agent *, int, void **))    \

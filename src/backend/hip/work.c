@@ -15,8 +15,7 @@ gpuev__outcome gpuev__hip_find_work(gpuev__stream stream, unsigned flags,
 static gpuev__outcome hip_enter_work(struct gpuev__hip_guard *guard, const struct gpuev__work *work)
 {
     gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
-    gpuev__outcome outcome = gpuev__hip_switch_device(
-        guard, gpuev__is_default_stream(work->stream) ? (int)work->context.id : -1);
+    gpuev__outcome outcome = gpuev__hip_switch_device(guard, (int)work->context.id);
 
     if (outcome.status == GPUEV_OK)
         outcome =
@@ -46,6 +45,19 @@ gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *work, bool sync
     GPUEV__HIP_RETURN_GUARDED(hip_stream_query_call(&guard, work, sync_if_idle));
 }
 
+/*
+ * Null would ask about the blocking streams as well. The legacy handle asks about the one stream,
+ * but fails before ROCm 6.2, and crashes that.
+ */
+static bool hip_null_stream_has_work(void)
+{
+    enum { ROCM_6_3 = 60300000 };
+
+    return gpuev__hip_driver.library.version >= ROCM_6_3 &&
+           gpuev__hip_api.hipStreamQuery((gpuev__hip_stream)GPUEV_STREAM_LEGACY) ==
+               GPUEV__HIP_PENDING;
+}
+
 static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct gpuev__work *work,
                                     struct gpuev__native *native, bool *exact)
 {
@@ -57,6 +69,9 @@ static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct
         return outcome;
     *exact = !stream || (gpuev__hip_api.hipStreamGetFlags(stream, &flags) == 0 &&
                          (flags & GPUEV__HIP_STREAM_NON_BLOCKING));
+    /* A record would make the stream itself wait for that work, which may be later than its own. */
+    if (!*exact && hip_null_stream_has_work())
+        return gpuev__just(GPUEV_PENDING);
     gpuev__store_relaxed(&native->stream, work->stream);
     return GPUEV__HIP_CALL(hipEventRecord, gpuev__hip_event_of(native), stream);
 }
@@ -82,4 +97,23 @@ static gpuev__outcome hip_sync_device_call(struct gpuev__hip_guard *guard, int d
 gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context)
 {
     GPUEV__HIP_RETURN_GUARDED(hip_sync_device_call(&guard, (int)context->id));
+}
+
+/*
+ * Any event's sync gives back what hipFreeAsync has freed on its device. One that was never
+ * recorded waits for nothing, blocks nobody, and has no stream to look into.
+ */
+void gpuev__hip_settle(struct gpuev__native *native)
+{
+    struct gpuev__hip_guard guard;
+    gpuev__hip_event blank;
+
+    if (!gpuev__hip_is_callable() || gpuev__hip_enter(&guard).status != GPUEV_OK)
+        return;
+    if (gpuev__hip_switch_device(&guard, native->device).status == GPUEV_OK &&
+        gpuev__hip_api.hipEventCreateWithFlags(&blank, 0) == 0) {
+        gpuev__hip_api.hipEventSynchronize(blank);
+        gpuev__hip_api.hipEventDestroy(blank);
+    }
+    gpuev__hip_leave(&guard);
 }

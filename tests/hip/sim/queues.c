@@ -96,12 +96,12 @@ static void run_kernel(struct queue *queue, const struct work_arguments *work)
     STORE(work->last, work->number);
 }
 
-static void complete(struct signal *signal)
+static void complete(struct signal *signal, uint64_t start_ns)
 {
     bool has_mailbox = signal->mailbox != 0; /* once its value changes, it may be freed */
     unsigned event_id = signal->event_id;
 
-    signal->start_ns = sim_clock_ns();
+    signal->start_ns = start_ns;
     signal->end_ns = sim_clock_ns();
     __atomic_fetch_sub(&signal->value, 1, __ATOMIC_SEQ_CST);
     if (has_mailbox)
@@ -120,12 +120,15 @@ static void *process_packets(void *data)
         }
 
         struct signal *completion = packet->completion;
+        uint64_t start_ns = sim_clock_ns();
         if (type == DISPATCH)
             run_kernel(queue, packet->dispatch.arguments);
+        if (queue->stop)
+            break; /* a destroyed queue finishes nothing */
         STORE(&packet->header, INVALID);
         STORE(queue->read_index, *queue->read_index + 1);
         if (completion)
-            complete(completion);
+            complete(completion, start_ns);
     }
     return NULL;
 }
