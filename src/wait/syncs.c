@@ -25,12 +25,13 @@ GPUEV__INLINE gpuev_status look_into(struct gpuev__sync_request *request, int64_
         return status;
 
     request->helped = timeout_ns >= 0 && request->stream != GPUEV_STREAM_PER_THREAD;
+    /* A begun sync of an idle stream leaves no event that could bring the side effects later. */
     if (of_device || (request->helped && !ask_here))
         status = GPUEV_PENDING;
     else
         status = request->backend
                      ->query_stream(&(struct gpuev__work){request->stream, request->contexts[0]},
-                                    request->settles)
+                                    timeout_ns < 0)
                      .status;
     if (status == GPUEV_PENDING && timeout_ns < 0)
         request->began_ns = gpuev__now_ns();
