@@ -6,9 +6,14 @@ from __future__ import annotations
 import atexit
 import contextlib
 import enum
+import inspect
 import logging
+import os
+import sys
 import threading
+import time
 from contextvars import ContextVar
+from traceback import format_exc
 from typing import Callable, ContextManager, NamedTuple, Optional
 
 from . import _core
@@ -28,6 +33,11 @@ from ._timeout import nanoseconds
 
 _log = logging.getLogger("gpuev")
 _STDERR = 2
+_SETTLE_PAUSE = 0.005
+_NO_LOOP = (
+    "on_hang runs in a thread with no event loop, so it cannot be async: "
+    "have it call asyncio.run_coroutine_threadsafe()"
+)
 
 
 class Hang(NamedTuple):
@@ -45,6 +55,16 @@ class Hang(NamedTuple):
             f"step {self.label!r} on {self.stream!r} {what}; "
             f"the last step to finish was {self.last_finished!r}"
         )
+
+
+def _tell(form: str, hang: Hang) -> None:
+    """Log an error. By default, logging.config disables every logger that already exists."""
+    if _log.isEnabledFor(logging.ERROR):
+        _log.error(form, hang, exc_info=sys.exc_info()[1])
+        return
+    with contextlib.suppress(Exception):
+        cause = format_exc() if sys.exc_info()[1] else ""
+        os.write(_STDERR, f"gpuev: {form % (hang,)}\n{cause}".encode(errors="replace"))
 
 
 def _name_of(label: object) -> str:
@@ -111,7 +131,8 @@ class Watchdog:
     With `abort`, the first report ends the process, and faulthandler prints every thread's stack.
     If `on_hang` has begun within that second, it first gets up to `timeout` seconds more.
 
-    Close the watchdog when done, or use it in a with block.
+    Use it in a with block, whose end waits until each ended step has finished or been reported,
+    unless an exception ends it. Otherwise close it when done.
     """
 
     def __init__(
@@ -124,13 +145,15 @@ class Watchdog:
             raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
         if on_hang is not None and not callable(on_hang):
             raise TypeError(f"on_hang must be a function, not {type(on_hang).__name__}")
+        if inspect.iscoroutinefunction(on_hang):
+            raise TypeError(_NO_LOOP)
         if abort:
             with contextlib.suppress(ImportError):  # an isolated interpreter may lack it
                 import faulthandler
 
                 if not faulthandler.is_enabled():
                     faulthandler.enable(_STDERR)
-        self._on_hang = (lambda hang: _log.error("%s", hang)) if on_hang is None else on_hang
+        self._on_hang = (lambda hang: _tell("%s", hang)) if on_hang is None else on_hang
         self._innermost: ContextVar[_core.Step] = ContextVar("gpuev.step")
         self._thread = new_thread(self._report, "gpuev-watchdog")
         self._watch = _core.new_watch(nanoseconds(timeout), abort)
@@ -157,9 +180,11 @@ class Watchdog:
             stream = Stream(handle) if stream is None else stream
             hang = Hang(label, stream, age, error, last and last[0])
             try:
-                self._on_hang(hang)
+                if inspect.iscoroutine(result := self._on_hang(hang)):
+                    result.close()
+                    raise TypeError(_NO_LOOP)
             except BaseException:  # even sys.exit() must not silence the later reports
-                _log.exception("on_hang failed for: %s", hang)
+                _tell("on_hang failed for: %s", hang)
 
     def _stop(self) -> None:
         _core.stop_watch(self._watch)
@@ -175,4 +200,10 @@ class Watchdog:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self.close()
+        try:
+            last = 0 if kind else _core.last_unsettled(self._watch)
+            while last:  # steps that other threads end meanwhile do not prolong this
+                time.sleep(_SETTLE_PAUSE)
+                last = _core.last_unsettled(self._watch, last)
+        finally:
+            self.close()

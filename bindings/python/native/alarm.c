@@ -12,7 +12,8 @@
 enum {
     LOOKS_PER_TIMEOUT = 20,
     MOST_REPORTS = 1024, /* that are kept for an on_hang which does not return */
-    STDERR_PATIENCE_MS = 1000
+    STDERR_PATIENCE_MS = 1000,
+    ABORT_PATIENCE_S = 5
 };
 
 /* Lets go of the lock meanwhile. A pipe that nobody reads must not stop the watch or the abort. */
@@ -42,12 +43,25 @@ static bool is_late(const struct report *report, int64_t grace_ns)
     return now_ns() - report->found_ns > grace_ns;
 }
 
+/* SIGABRT's handler can block for ever, as faulthandler's does on a pipe that nobody reads. */
+static void *abort_past_the_handler(void *unused)
+{
+    (void)unused;
+    sleep(ABORT_PATIENCE_S);
+    signal(SIGABRT, SIG_DFL);
+    abort();
+}
+
 static void abort_if_due(struct watch *watch)
 {
     struct report *first = watch->reports;
 
     if (watch->must_abort ||
         is_late(first, ON_HANG_GRACE_NS + (first->taken ? watch->timeout_ns : 0))) {
+        pthread_t backstop;
+
+        if (pthread_create(&backstop, NULL, abort_past_the_handler, NULL) != 0)
+            signal(SIGABRT, SIG_DFL);
         write_report(watch, first, "aborting");
         abort();
     }

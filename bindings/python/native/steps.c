@@ -11,6 +11,9 @@
 /* For each stream. Behind a hang, each further step replaces the last, whose work it covers. */
 enum { MOST_ENDED_STEPS = 1024 };
 
+/* The most that the time between two looks counts for. It is well above the longest pause. */
+#define LONGEST_GAP_NS (SECOND_NS / 4)
+
 struct failure last_failure(gpuev_status status)
 {
     return (struct failure){status, gpuev_last_driver_code(), strdup(gpuev_last_error())};
@@ -225,16 +228,52 @@ static void free_empty_lanes(struct watch *watch)
     }
 }
 
+/* A process that was stopped, as by Ctrl-Z or a scheduler, could not have ended its steps. */
+static void forgive_a_stop(struct watch *watch, int64_t looked_ns)
+{
+    int64_t lost_ns = looked_ns - watch->looked_ns - LONGEST_GAP_NS;
+
+    for (struct lane *lane = watch->lanes; lane && lost_ns > 0; lane = lane->next)
+        for (struct step *step = lane->first; step; step = step->next)
+            step->since_ns =
+                step->since_ns + lost_ns < looked_ns ? step->since_ns + lost_ns : looked_ns;
+    watch->looked_ns = looked_ns;
+}
+
 void look_at_steps(struct watch *watch)
 {
     int64_t looked_ns = now_ns(); /* before the queries, so that a delay here is never a hang */
     uint64_t newest = 0;
 
+    forgive_a_stop(watch, looked_ns);
     for (struct lane *lane = watch->lanes; lane; lane = lane->next)
         advance(watch, lane, &newest);
     for (struct lane *lane = watch->lanes; lane; lane = lane->next)
         judge(watch, lane, looked_ns);
     free_empty_lanes(watch);
+}
+
+static bool is_behind_a_known_hang(const struct lane *lane)
+{
+    for (const struct step *step = lane->first; step; step = step->next)
+        if (step->ended != STILL_OPEN && step->hang_reported)
+            return true;
+    return false;
+}
+
+/* The latest end, up to `limit`, of a step that has yet to finish or to be reported; or 0. */
+uint64_t last_unsettled_end(const struct watch *watch, uint64_t limit)
+{
+    uint64_t last = 0;
+
+    for (const struct lane *lane = watch->lanes; lane; lane = lane->next) {
+        if (is_behind_a_known_hang(lane))
+            continue;
+        for (const struct step *step = lane->first; step; step = step->next)
+            if (step->ended <= limit && step->ended > last)
+                last = step->ended;
+    }
+    return last;
 }
 
 void unwatch_all_steps(struct watch *watch)

@@ -62,6 +62,7 @@ struct watch {
     pthread_t thread;
     pid_t process;
     int64_t timeout_ns;
+    int64_t looked_ns; /* when the last look began */
     bool abort, stopped;
     bool must_abort; /* on_hang has had its turn */
     gpuev_pool *pool;
@@ -81,6 +82,7 @@ void end_step(struct watch *watch, struct step *step);
 void unwatch_step(struct watch *watch, struct step *step);
 void release_step(struct watch *watch, struct step *step);
 void look_at_steps(struct watch *watch);
+uint64_t last_unsettled_end(const struct watch *watch, uint64_t limit);
 void unwatch_all_steps(struct watch *watch);
 void drop_report(struct watch *watch, struct report **link);
 struct failure last_failure(gpuev_status status);

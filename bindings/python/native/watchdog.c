@@ -77,6 +77,7 @@ static PyObject *new_watch(PyObject *module, PyObject *arguments)
         return PyErr_NoMemory();
     *watch = (struct watch){.process = getpid(), .timeout_ns = timeout_ns, .abort = aborts};
     watch->reports_end = &watch->reports;
+    watch->looked_ns = now_ns();
     pthread_mutex_init(&watch->lock, NULL);
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -283,6 +284,22 @@ static PyObject *next_report(PyObject *module, PyObject *capsule)
                          report->last_finished ? report->last_finished->about : Py_None);
 }
 
+static PyObject *last_unsettled(PyObject *module, PyObject *arguments)
+{
+    unsigned long long limit = STILL_OPEN - 1, last = 0;
+    struct watch *watch;
+
+    (void)module;
+    if (!PyArg_ParseTuple(arguments, "O&|K", parse_watch, &watch, &limit))
+        return NULL;
+    if (lock_if_ours(watch)) {
+        look_at_steps(watch);
+        last = last_unsettled_end(watch, limit);
+        unlock_and_tidy(watch);
+    }
+    return PyLong_FromUnsignedLongLong(last);
+}
+
 static PyObject *stop_watch(PyObject *module, PyObject *capsule)
 {
     struct watch *watch;
@@ -300,7 +317,10 @@ static PyObject *stop_watch(PyObject *module, PyObject *capsule)
     return Py_BuildValue("");
 }
 
-PyMethodDef watchdog_functions[] = {
-    {"new_watch", new_watch, METH_VARARGS, NULL}, {"arm", arm, METH_VARARGS, NULL},
-    {"end_step", end_block, METH_VARARGS, NULL},  {"next_report", next_report, METH_O, NULL},
-    {"stop_watch", stop_watch, METH_O, NULL},     {NULL, NULL, 0, NULL}};
+PyMethodDef watchdog_functions[] = {{"new_watch", new_watch, METH_VARARGS, NULL},
+                                    {"arm", arm, METH_VARARGS, NULL},
+                                    {"end_step", end_block, METH_VARARGS, NULL},
+                                    {"next_report", next_report, METH_O, NULL},
+                                    {"last_unsettled", last_unsettled, METH_VARARGS, NULL},
+                                    {"stop_watch", stop_watch, METH_O, NULL},
+                                    {NULL, NULL, 0, NULL}};

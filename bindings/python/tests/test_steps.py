@@ -1,6 +1,7 @@
 """The watchdog with no GPU: nesting, threads, tasks, the GIL, and abort."""
 
 import asyncio
+import os
 import signal
 import subprocess
 import sys
@@ -158,6 +159,50 @@ def test_abort_ends_the_process_with_every_stack(call, on_hang):
     assert on_hang == "None" or said.startswith("told of inner")
     assert "Fatal Python error" in said
     assert "in stuck_here" in said or not getattr(sys, "_is_gil_enabled", lambda: True)()
+
+
+def test_abort_needs_no_reader_of_standard_error():
+    program = STUCK.format(call="sys.stderr.write('x' * 2**22)", on_hang="None", abort=True)
+    with subprocess.Popen([sys.executable, "-c", program], stderr=subprocess.PIPE) as child:
+        try:
+            assert child.wait(60) == -signal.SIGABRT
+        finally:
+            child.kill()
+
+
+@pytest.mark.parametrize("on_hang", ["None", "lambda _: 1 / 0"])
+def test_report_gets_out_after_logging_is_configured(on_hang):
+    call = "import logging.config; logging.config.dictConfig(dict(version=1)); time.sleep(3)"
+    with stuck_program(call=call, on_hang=on_hang, abort=False) as program:
+        said = program.communicate(timeout=60)[0]
+    assert "step 'inner' on Stream" in said
+    assert ("ZeroDivisionError" in said) == (on_hang != "None")
+
+
+def test_async_on_hang_is_an_error_and_loses_no_report(caplog):
+    async def alert(hang):
+        pass
+
+    with pytest.raises(TypeError, match="cannot be async"):
+        gpuev.Watchdog(1, alert)
+    with gpuev.Watchdog(0.01, lambda hang: alert(hang)) as watchdog, watchdog.step("hung"):
+        eventually(lambda: "step 'hung'" in caplog.text and "cannot be async" in caplog.text)
+
+
+def test_time_for_which_the_process_was_stopped_is_no_hang():
+    program = """
+import gpuev, os, queue, signal, time
+hangs = queue.Queue()
+with gpuev.Watchdog(2, hangs.put) as watchdog, watchdog.step("stopped, and then hung"):
+    began = time.monotonic()
+    os.kill(os.getpid(), signal.SIGSTOP)
+    hangs.get(timeout=60)
+    print(time.monotonic() - began)"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as child:
+        os.waitpid(child.pid, os.WUNTRACED)
+        time.sleep(3)
+        child.send_signal(signal.SIGCONT)
+        assert float(child.communicate(timeout=90)[0]) > 4.5
 
 
 def test_healthy_program_is_not_aborted_and_need_not_close():

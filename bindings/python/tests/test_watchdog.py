@@ -1,6 +1,7 @@
 """Steps with GPU work, on the fake driver and on a GPU. test_steps.py has those with none."""
 
 import ctypes as c
+import threading
 import time
 
 import gpuev
@@ -66,6 +67,30 @@ def test_busy_stream_does_not_hide_a_hung_one(gpu):
         launch(watchdog, "hung", hung)
         eventually(work)
     assert [(hang.label, hang.last_finished) for hang in hangs] == [("hung", "fine")]
+
+
+def test_end_of_the_watchdog_does_not_hide_a_hang_in_the_last_step(gpu):
+    hung, slow, hangs = gpu.stream(), gpu.stream(), []
+    with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        launch(watchdog, "last", hung)
+        launch(watchdog, "behind it", hung)
+    assert [hang.label for hang in hangs] == ["last"]
+
+    with gpuev.Watchdog(600, hangs.append) as watchdog:
+        launch(watchdog, "slow", slow)
+        threading.Timer(0.1, slow.release).start()
+    assert slow.is_done() and len(hangs) == 1
+
+
+def test_close_and_an_exception_wait_for_no_work(gpu):
+    stream, hangs = gpu.stream(), []
+    with gpuev.Watchdog(30, hangs.append) as watchdog:
+        launch(watchdog, "closed", stream)
+        watchdog.close()
+    with pytest.raises(KeyError), gpuev.Watchdog(30, hangs.append) as watchdog:
+        launch(watchdog, "interrupted", stream)
+        raise KeyError
+    assert not hangs
 
 
 def test_it_logs_by_default_and_outlives_a_failing_callback(gpu, caplog):
