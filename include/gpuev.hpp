@@ -282,16 +282,9 @@ public:
     stream_ref(std::nullptr_t) = delete;
 
     CUstream_st *get() const noexcept { return handle_; }
-    unsigned vendor() const noexcept { return vendor_ & GPUEV_HIP; }
 
-    // The flags for a C call on this stream. flags::hip says that a HIP stream was cast, which HIP
-    // can check unless it is a default one.
-    unsigned with(flags given = flags::none) const noexcept
-    {
-        const bool was_cast =
-            (given & flags::hip) != flags::none && reinterpret_cast<std::uintptr_t>(handle_) > 2;
-        return unsigned(given) | (was_cast ? 0 : vendor_);
-    }
+    // The flags for a C call on this stream.
+    unsigned with(flags given = flags::none) const noexcept { return unsigned(given) | vendor_; }
 
 private:
     stream_ref(CUstream_st *handle, bool per_thread, bool) noexcept
@@ -382,8 +375,7 @@ public:
     bool operator<=(const event_base &other) const noexcept { return !(other < *this); }
     bool operator>=(const event_base &other) const noexcept { return !(*this < other); }
 
-    void record(stream_ref stream) const { record(stream, gpuev::flags::none); }
-    void record(stream_ref stream, gpuev::flags where) const
+    void record(stream_ref stream, gpuev::flags where = gpuev::flags::none) const
     {
         check(gpuev_event_record_for(stream.with(where), event_, stream.get()));
     }
@@ -552,14 +544,9 @@ inline std::chrono::nanoseconds elapsed(event_ref start, event_ref end)
     return std::chrono::nanoseconds(ns);
 }
 
-inline void stream_wait(stream_ref stream, event_ref event, flags where)
+inline void stream_wait(stream_ref stream, event_ref event, flags where = flags::none)
 {
     detail::check(gpuev_stream_wait_for(stream.with(where), stream.get(), event.get()));
-}
-
-inline void stream_wait(stream_ref stream, event_ref event)
-{
-    stream_wait(stream, event, flags::none);
 }
 
 // These two are templates so that they lose a tie, as for a class that also gives an event_ref.
@@ -568,20 +555,15 @@ template <class = void> std::chrono::nanoseconds elapsed(native_ref start, nativ
     return elapsed(event::borrow(start, flags::timing), event::borrow(end, flags::timing));
 }
 
-template <class = void> void stream_wait(stream_ref stream, native_ref native)
+template <class = void> void stream_wait(stream_ref stream, native_ref native, flags where = flags::none)
 {
-    stream_wait(stream, event::borrow(native));
+    stream_wait(stream, event::borrow(native), where);
 }
 
-inline void stream_wait(stream_ref stream, stream_ref other, flags where)
+inline void stream_wait(stream_ref stream, stream_ref other, flags where = flags::none)
 {
     detail::check(gpuev_stream_wait_stream_for(stream.with(where) | other.with(where), stream.get(),
                                                other.get()));
-}
-
-inline void stream_wait(stream_ref stream, stream_ref other)
-{
-    stream_wait(stream, other, flags::none);
 }
 
 // In place of cudaStreamSynchronize. False if the time ran out.
@@ -666,8 +648,7 @@ public:
 
     gpuev_pool *get() const noexcept { return pool_.get(); }
 
-    [[nodiscard]] event record(stream_ref stream) { return record(stream, flags::none); }
-    [[nodiscard]] event record(stream_ref stream, flags where)
+    [[nodiscard]] event record(stream_ref stream, flags where = flags::none)
     {
         gpuev_event *made = nullptr;
         detail::check(gpuev_pool_record_for(stream.with(where), get(), stream.get(), &made));

@@ -57,19 +57,10 @@ static inline struct gpuev__typed gpuev__from_cuda(struct CUstream_st *stream)
                                  stream == GPUEV_STREAM_HOST ? 0 : GPUEV_CUDA};
 }
 
-/*
- * GPUEV_HIP beside a CUDA stream's type means that the caller cast a HIP stream. The flag wins for
- * an explicit stream, which HIP refuses unless it is its own. Nothing could check a default stream.
- */
-static inline unsigned gpuev__flags_for(struct gpuev__typed stream, unsigned flags)
-{
-    return (flags & GPUEV_HIP) && (uintptr_t)stream.handle > 2 ? flags : flags | stream.vendor;
-}
-
 static inline gpuev_status gpuev__new_recorded(gpuev_event **out, struct gpuev__typed stream,
                                                unsigned flags)
 {
-    return (gpuev_event_new_recorded)(out, stream.handle, gpuev__flags_for(stream, flags));
+    return (gpuev_event_new_recorded)(out, stream.handle, flags | stream.vendor);
 }
 
 static inline gpuev_status gpuev__record(gpuev_event *event, struct gpuev__typed stream)
@@ -90,13 +81,13 @@ static inline gpuev_status gpuev__wait_stream(struct gpuev__typed stream, struct
 static inline gpuev_status gpuev__stream_sync(struct gpuev__typed stream, unsigned flags,
                                               int64_t timeout_ns)
 {
-    return (gpuev_stream_sync)(stream.handle, gpuev__flags_for(stream, flags), timeout_ns);
+    return (gpuev_stream_sync)(stream.handle, flags | stream.vendor, timeout_ns);
 }
 
 static inline gpuev_status gpuev__sync_begin(gpuev_event **out, struct gpuev__typed stream,
                                              unsigned flags, int64_t timeout_ns)
 {
-    return (gpuev_sync_begin)(out, stream.handle, gpuev__flags_for(stream, flags), timeout_ns);
+    return (gpuev_sync_begin)(out, stream.handle, flags | stream.vendor, timeout_ns);
 }
 
 static inline gpuev_status gpuev__pool_record(gpuev_pool *pool, struct gpuev__typed stream,
@@ -108,7 +99,7 @@ static inline gpuev_status gpuev__pool_record(gpuev_pool *pool, struct gpuev__ty
 static inline gpuev_status gpuev__add_stream(gpuev_queue *queue, struct gpuev__typed stream,
                                              unsigned flags, void *user)
 {
-    return (gpuev_queue_add_stream)(queue, stream.handle, gpuev__flags_for(stream, flags), user);
+    return (gpuev_queue_add_stream)(queue, stream.handle, flags | stream.vendor, user);
 }
 
 /* The second does not evaluate its argument. Any other type of pointer still draws a warning. */

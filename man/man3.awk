@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Writes a manual page into `folder` for each call of gpuev.h, from the comment above it. That has a
 # summary, a description, paragraphs from "Returns" on, and perhaps one that begins with "Since".
+# Calls that follow one comment share its text, each under its own name.
 
 # Marks up a line of prose, and notes the other calls that it mentions.
 function prose(text,    out, word) {
@@ -27,17 +28,13 @@ function fold(text,    words, count, i, line, out) {
     return out line "\n"
 }
 
-function write_page(    name, file) {
-    match(prototype, /gpuev_[a-z_]+\(/)
-    name = substr(prototype, RSTART, RLENGTH - 1)
+function write_page(name,    file) {
     file = folder "/" name ".3"
-    sub(/^GPUEV_[A-Z]+ /, "", prototype)
-    gsub(/  +/, " ", prototype)
     sub(/\.$/, "", summary)
     printf ".TH %s 3 %s gpuev\n.nh\n.ad l\n", toupper(name), date >file
-    printf ".SH NAME\n%s \\- %s\n", name, tolower(substr(summary, 1, 1)) substr(summary, 2) >file
-    printf ".SH SYNOPSIS\n.B #include <gpuev.h>\n.PP\n.B %s\n", prototype >file
-    if (prototype ~ /^void gpuev/)
+    printf ".SH NAME\n%s \\- %s\n", names, tolower(substr(summary, 1, 1)) substr(summary, 2) >file
+    printf ".SH SYNOPSIS\n.B #include <gpuev.h>\n%s", synopsis >file
+    if (synopsis ~ /\.B void gpuev/)
         part["RETURN VALUE"] = "It returns nothing, and cannot fail.\n"
     if (part["RETURN VALUE"] == "") {
         print "man3.awk: no paragraph on " name " begins with \"Returns\"" >"/dev/stderr"
@@ -49,7 +46,7 @@ function write_page(    name, file) {
     close(file)
 }
 
-/^\/\*\*$/ { in_comment = 1; summary = related = prototype = ""; section = "DESCRIPTION"; split("", part); next }
+/^\/\*\*$/ { in_comment = 1; summary = related = prototype = names = synopsis = ""; section = "DESCRIPTION"; split("", part); next }
 in_comment && /^ \*\/$/ { in_comment = 0; in_prototype = 1; next }
 in_comment && summary == "" { summary = substr($0, 4); next }
 in_comment && /^ \*$/ { opens_paragraph = 1; next }
@@ -63,10 +60,18 @@ in_comment && opens_paragraph {
     opens_paragraph = 0
 }
 in_comment { part[section] = part[section] fold(prose(substr($0, 4))) }
-in_prototype {
-    prototype = prototype $0
-    if (/;$/) {
-        write_page()
-        in_prototype = 0
-    }
+in_prototype && /^$/ {
+    count = split(names, name_list, ", ")
+    for (n = 1; n <= count; n++)
+        write_page(name_list[n])
+    in_prototype = 0
+}
+in_prototype { prototype = prototype $0 }
+in_prototype && /;$/ {
+    match(prototype, /gpuev_[a-z_]+\(/)
+    names = names (names == "" ? "" : ", ") substr(prototype, RSTART, RLENGTH - 1)
+    sub(/^GPUEV_[A-Z]+ /, "", prototype)
+    gsub(/  +/, " ", prototype)
+    synopsis = synopsis ".PP\n.B " prototype "\n"
+    prototype = ""
 }

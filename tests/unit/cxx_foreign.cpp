@@ -105,9 +105,9 @@ FAKE_TEST(vendor_survives_every_conversion)
     for (stream_ref copy :
          {stream_ref(hip), stream_ref(derived(static_cast<ihipStream_t *>(nullptr))),
           stream_ref(converting<ihipStream_t *>{})})
-        EQUAL(copy.vendor(), GPUEV_HIP);
+        EQUAL(copy.with(), GPUEV_HIP);
     EQUAL(native_ref(native).vendor(), GPUEV_HIP);
-    EQUAL(stream_ref(getting<CUstream_st *>{}).vendor(), 0);
+    EQUAL(stream_ref(getting<CUstream_st *>{}).with(), GPUEV_CUDA);
 }
 
 FAKE_TEST(typed_stream_names_its_vendor_and_gpuevs_constants_name_none)

@@ -7,9 +7,9 @@ struct any_stream {
     CUstream_st *cuda_stream() const;
 };
 
-extern any_stream stream, other, exec, other_exec;
+extern any_stream stream, other;
 extern gpuev_event *ordinary;
-extern CUevent_st *event;
+extern CUevent_st *event, *m_event;
 extern gpuev::queue queue;
 
 void check(gpuev_status status);
