@@ -898,7 +898,7 @@ GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigne
  * CUDA 12.5, and with HIP, the wait is the driver's own, which keeps the timeout but may spin.
  *
  * Like CUDA's call, it fails while any thread captures in that context, and invalidates the
- * capture.
+ * capture. Nor may a thread begin one during the call.
  *
  * Returns what gpuev_stream_sync() would, or GPUEV_ERR_INVALID if there is no such device.
  *

@@ -24,12 +24,12 @@
 #include "os/linux/thread.c"
 #include "os/linux/folders.c"
 #include "os/linux/isolate.c"
-#include "os/plain.c"
 #include "os/portable.c"
 #include "os/windows/process.c"
 #include "os/windows/clock.c"
 #include "os/windows/library.c"
 #include "os/windows/thread.c"
+#include "os/plain.c"
 
 #include "backend/settings.c"
 #include "backend/search.c"

@@ -39,22 +39,36 @@ static bool list_copy(const struct gpuev__vendor *vendor, struct gpuev__copies *
     return is_new && fits;
 }
 
-/* Racing threads each do all of this, so that none answers before the list is whole. */
+static void list_copies(const struct gpuev__vendor *vendor, struct gpuev__copies *copies)
+{
+    unsigned position = 0;
+
+    for (void *handle; (handle = gpuev__library_next_loaded(vendor->stem, &position));)
+        if (!list_copy(vendor, copies, handle))
+            gpuev__library_close(handle);
+
+    void *layer = gpuev__open_layer(vendor);
+    if (layer && !list_copy(vendor, copies, layer))
+        gpuev__library_close(layer);
+}
+
+/*
+ * Racing threads each do all of this, so that none answers before the list is whole. Listing waits
+ * for any load that is under way. So once a driver is bound, only a namesake's load calls for it.
+ */
 GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendor,
-                                               struct gpuev__copies *copies, int64_t now_ns)
+                                               struct gpuev__copies *copies, bool bound,
+                                               int64_t now_ns)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     uint64_t changes = gpuev__library_changes();
-    unsigned position = 0;
 
     if (changes != atomic_load(&copies->changes_seen)) {
-        for (void *handle; (handle = gpuev__library_next_loaded(vendor->stem, &position));)
-            if (!list_copy(vendor, copies, handle))
-                gpuev__library_close(handle);
+        uint64_t namesakes = gpuev__namesake_changes(vendor->stem);
 
-        void *layer = gpuev__open_layer(vendor);
-        if (layer && !list_copy(vendor, copies, layer))
-            gpuev__library_close(layer);
+        if (!bound || namesakes != atomic_load(&copies->namesakes_seen))
+            list_copies(vendor, copies);
+        atomic_store(&copies->namesakes_seen, namesakes);
         atomic_store(&copies->changes_seen, changes);
     }
     atomic_store(&copies->fresh_until_ns, now_ns + COPIES_FRESH_NS);
@@ -86,7 +100,7 @@ bool gpuev__copy_in_use(const struct gpuev__vendor *vendor, struct gpuev__copies
     int64_t now_ns = gpuev__rough_now_ns();
 
     if (now_ns >= atomic_load(&copies->fresh_until_ns))
-        look_for_copies(vendor, copies, now_ns);
+        look_for_copies(vendor, copies, bound != NULL, now_ns);
     for (unsigned i = atomic_load(&copies->count); i > 0; i--) {
         struct gpuev__copy *copy = &copies->list[i - 1];
 

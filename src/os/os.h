@@ -225,6 +225,9 @@ GPUEV__PRIVATE bool gpuev__is_another_file(const char *path, const char *than);
 /* A number, never 0, that changes when a library is loaded. */
 GPUEV__PRIVATE uint64_t gpuev__library_changes(void);
 
+/* The same for libraries of one stem. Neither waits for a load that is under way. */
+GPUEV__PRIVATE uint64_t gpuev__namesake_changes(const char *stem);
+
 GPUEV__PRIVATE gpuev_fn gpuev__library_symbol(void *library, const char *name);
 
 /* Lasts as long as the library is open. */

@@ -21,6 +21,12 @@ bool gpuev__next_older(const char *folder, const char *prefix, char name[GPUEV__
     return false;
 }
 
+uint64_t gpuev__namesake_changes(const char *stem)
+{
+    (void)stem;
+    return gpuev__library_changes();
+}
+
 bool gpuev__is_another_file(const char *path, const char *than)
 {
     (void)path, (void)than;

@@ -21,7 +21,6 @@ struct gpuev__helper {
     struct gpuev__thread *thread;
     struct gpuev__link link;
     enum { AWAKE, PARKED, BUSY } state;
-    bool left_behind; /* so it has a pin to give up, and does not linger */
 
     /* The step that it is busy with. */
     struct gpuev__work work;
@@ -118,8 +117,7 @@ static void free_errand(struct gpuev__errand *errand)
     free(errand);
 }
 
-/* ---- In a helper. All but the last of these are called with the lock, and drop it meanwhile. ----
- */
+/* ---- In a helper. All but the last are called with the lock, and drop it meanwhile. ---- */
 
 static void run_step(struct gpuev__helper *self, struct gpuev__errand *errand)
 {
@@ -184,9 +182,12 @@ static void serve_errands(struct gpuev__thread *thread)
     do {
         while (!gpuev__list_empty(&crew.errands))
             run_step(&self, GPUEV__ITEM_OF(crew.errands.next, struct gpuev__errand, waiting));
-    } while (!self.left_behind && !crew.retiring && park_helper(&self));
+    } while (!crew.retiring && park_helper(&self));
     gpuev__list_remove(&self.link);
 
+    /* A pin that a plugin's destructor has taken holds nothing, since the unload had begun. */
+    if (gpuev__is_unloading())
+        thread->pin = NULL;
     /* Until a thread has left our code, either its pin or someone's join keeps that in memory. */
     thread->detached = thread->pin || crew.retired;
     if (thread->detached)
@@ -299,10 +300,8 @@ static bool withdraw_errand(struct gpuev__errand *errand)
     void *pin = gpuev__pin_own_code();
     lock_crew();
     struct gpuev__helper *runner = errand->runner;
-    if (runner) {
+    if (runner)
         errand->standing = GPUEV__LEFT_BEHIND;
-        runner->left_behind = true;
-    }
     if (runner && !runner->thread->pin) {
         runner->thread->pin = pin;
         pin = NULL;

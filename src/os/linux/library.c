@@ -67,14 +67,19 @@ static bool has_stem(const char *name, const char *stem)
 }
 
 /* By soname as well as by file name, since a copy can be called anything. */
+static bool goes_by(const struct gpuev__object *object, const char *stem)
+{
+    const char *slash = strrchr(object->path, '/');
+
+    return has_stem(slash ? slash + 1 : object->path, stem) ||
+           has_stem(gpuev__object_text(object, DT_SONAME), stem);
+}
+
 static bool is_namesake(const struct gpuev__object *object, void *data)
 {
     struct namesake *wanted = data;
-    const char *slash = strrchr(object->path, '/');
 
-    if ((!has_stem(slash ? slash + 1 : object->path, wanted->stem) &&
-         !has_stem(gpuev__object_text(object, DT_SONAME), wanted->stem)) ||
-        wanted->to_skip-- > 0)
+    if (!goes_by(object, wanted->stem) || wanted->to_skip-- > 0)
         return false;
     snprintf(wanted->path, sizeof wanted->path, "%s", object->path);
     return true;
@@ -107,6 +112,28 @@ uint64_t gpuev__library_changes(void)
 
     gpuev__visit_objects(note_loads, &loads);
     return loads + 1;
+}
+
+struct digest {
+    const char *stem;
+    uint64_t value;
+};
+
+static bool add_to_digest(const struct gpuev__object *object, void *data)
+{
+    struct digest *digest = data;
+
+    if (goes_by(object, digest->stem))
+        digest->value = digest->value * 31 + (uintptr_t)object->dynamic;
+    return false;
+}
+
+uint64_t gpuev__namesake_changes(const char *stem)
+{
+    struct digest digest = {stem, 0};
+
+    gpuev__visit_objects(add_to_digest, &digest);
+    return digest.value | 1;
 }
 
 void *gpuev__library_defining(const char *symbol)

@@ -93,7 +93,7 @@ void gpuev__thread_join(const struct gpuev__thread *thread)
 /* ---- Telling an unload from an exit ---- */
 
 /* An exit runs the exit handlers and then the destructors. An unload runs them the other way. */
-enum { UNWATCHED, WATCHED, EXITING, UNLOADING };
+enum { UNWATCHED, WATCHED, EXITING, UNLOADING, TOO_LATE_TO_TELL };
 static atomic_int departure;
 
 static bool advance_departure(int from, int to)
@@ -111,12 +111,17 @@ GPUEV__DESTRUCTOR static void on_destructors(void)
     /* No thread that holds a pin is left at an unload, but for the one that has caused it. */
     if (advance_departure(WATCHED, UNLOADING) && atomic_exchange(&has_pin_key, false))
         pthread_key_delete(pin_key);
+    advance_departure(UNWATCHED, TOO_LATE_TO_TELL);
 }
 
+/* A first use among the destructors counts as an unload, since at an exit the driver has gone. */
 void gpuev__watch_for_unload(void)
 {
-    if (gpuev__load_relaxed(&departure) == UNWATCHED && advance_departure(UNWATCHED, WATCHED) &&
-        atexit(on_exit_handlers) != 0)
+    int seen = gpuev__load_relaxed(&departure);
+
+    if (seen == TOO_LATE_TO_TELL)
+        atomic_store(&departure, UNLOADING);
+    if (seen == UNWATCHED && advance_departure(UNWATCHED, WATCHED) && atexit(on_exit_handlers) != 0)
         atomic_store(&departure, UNWATCHED);
 }
 
