@@ -2,10 +2,15 @@
 /*
  * gpuev: GPU events with no link-time CUDA dependency.
  *
- * An event stands for the work that was queued on a stream when the event was recorded. Most
- * programs need only eight calls:
+ * Three calls take the place of CUDA's waits. Each sleeps instead of spinning, and has a timeout:
  *
- *     gpuev_stream_sync()         waits for a stream, in place of cudaStreamSynchronize
+ *     gpuev_stream_sync()         for cudaStreamSynchronize
+ *     gpuev_device_sync()         for cudaDeviceSynchronize
+ *     gpuev_native_sync()         for cudaEventSynchronize
+ *
+ * An event stands for the work that was queued on a stream when the event was recorded. Beyond the
+ * syncs, most programs need only these:
+ *
  *     gpuev_event_new_recorded()  makes an event for the work that is on a stream now
  *     gpuev_event_query()         asks whether that work has finished
  *     gpuev_event_wait()          waits for it, with a timeout
@@ -30,7 +35,8 @@
  *
  * Stalls. While one thread is stuck in the driver, as in a pageable copy behind a long kernel, the
  * driver can hold up other threads' calls. Every call that makes, records or destroys an event can
- * stall in this way, as a launch can. Queries and waits for a record that exists cannot.
+ * stall in this way, as a launch can. Queries and waits for a record that exists cannot, and nor
+ * can a sync with a positive timeout.
  *
  * Errors. Unknown flags, flags that do not fit a call and NULL output pointers give
  * GPUEV_ERR_INVALID, with or without a GPU. Any call that reaches the driver can also return the
@@ -112,19 +118,6 @@ typedef enum gpuev_status {
     GPUEV_ERR_SUPERSEDED = -14    /* recorded again before the awaited record was seen finished */
 } gpuev_status;
 
-typedef enum gpuev_state {
-    GPUEV_STATE_READY = 0,         /* initialised, with at least one device */
-    GPUEV_STATE_UNINITIALIZED = 1, /* passive probe: loaded, and nobody has initialised it */
-    GPUEV_STATE_DISABLED = 2,      /* GPUEV_MODE=off */
-    GPUEV_STATE_NO_DRIVER = 3,     /* no library was found */
-    GPUEV_STATE_STUB = 4,          /* only the toolkit's stub was found */
-    GPUEV_STATE_NO_DEVICE = 5,     /* the driver sees no device */
-    GPUEV_STATE_BAD_DRIVER = 6,    /* found, but it does not load or lacks a required symbol */
-    GPUEV_STATE_INIT_FAILED = 7,   /* cuInit gave any other error, hung or crashed */
-    GPUEV_STATE_FORKED = 8,        /* child of a process that had a working driver */
-    GPUEV_STATE_MISCONFIGURED = 9  /* a GPUEV_ variable, or the probe's flags, make no sense */
-} gpuev_state;
-
 /* Flags. Bits 0 to 3 stay unused, so that CUDA's own flags, passed by mistake, are refused. */
 #define GPUEV_TIMING (1u << 4)        /* keep timestamps; makes a record several times slower */
 #define GPUEV_BLOCKING_SYNC (1u << 5) /* gpuev_event_sync() sleeps instead of spinning */
@@ -143,10 +136,8 @@ typedef enum gpuev_state {
 #define GPUEV_CUDA (1u << 14) /* the call is about CUDA: refuse what is HIP's */
 
 /* Since 0.4.0. */
-#define GPUEV_WHOLE_DEVICE (1u << 15) /* gpuev_sync_begin() only: every stream of the device */
-#define GPUEV_PREFER_CURRENT                                                                       \
-    (1u << 25) /* with GPUEV_ON_DEVICE(): the thread's context if on it                            \
-                */
+#define GPUEV_WHOLE_DEVICE (1u << 15)   /* gpuev_sync_begin() only: every stream of the device */
+#define GPUEV_PREFER_CURRENT (1u << 25) /* see GPUEV_ON_DEVICE() */
 
 /*
  * A flag which says that a default stream is that of device n's primary context, whatever context
@@ -177,677 +168,7 @@ static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
 
 #define GPUEV_FOREVER (-1)
 
-/* What a driver or a device can do. Since 0.2.0. */
-#define GPUEV_FEATURE_EVENTS (1u << 0)          /* all that is not listed below */
-#define GPUEV_FEATURE_RESET_GUARD (1u << 1)     /* a device reset gives GPUEV_ERR_LOST */
-#define GPUEV_FEATURE_STREAM_CONTEXT (1u << 2)  /* a stream's own context is found */
-#define GPUEV_FEATURE_CAPTURE_GUARD (1u << 3)   /* no call invalidates a graph capture */
-#define GPUEV_FEATURE_EXTERNAL_EVENTS (1u << 4) /* GPUEV_EXTERNAL */
-#define GPUEV_FEATURE_TIMING (1u << 5)          /* GPUEV_TIMING */
-#define GPUEV_FEATURE_INTERPROCESS (1u << 6)    /* GPUEV_INTERPROCESS */
-
-/* ---- Driver and errors ---- */
-
-/**
- * Find out whether a GPU is usable.
- *
- * The first call loads the driver and initialises it, which can take some hundred milliseconds. It
- * creates no context. A failure is remembered until a probe with GPUEV_RETRY.
- *
- * With GPUEV_PASSIVE it loads the driver but does not initialise it, so the state is ready only if
- * someone else has. With GPUEV_HIP it asks about AMD's runtime, which has a state of its own and
- * cannot be started a second time.
- *
- * Returns the state. Any state but GPUEV_STATE_READY sets gpuev_last_error() and
- * gpuev_last_driver_code(). A flag other than these and GPUEV_CUDA gives GPUEV_STATE_MISCONFIGURED,
- * for that call alone.
- */
-GPUEV_API gpuev_state gpuev_probe(unsigned flags);
-
-/**
- * Probe in a child process.
- *
- * A driver that hangs or crashes cannot take the caller along. The caller's own driver stays
- * uninitialised, so the caller can still fork GPU workers. The flags are as for gpuev_probe(), and
- * the timeout as for gpuev_event_wait().
- *
- * A failure is remembered, so constructors fall back to the null event. Success is not, and the
- * first use of a GPU initialises the driver in this process. No child is made if this process knows
- * its state already. Nor is one made once this process has called cuInit, even with GPUEV_RETRY,
- * since a child could not call it again.
- *
- * It calls fork, so the host's fork handlers run, and the host may get a SIGCHLD. It works whatever
- * the host does with that signal, and leaves no zombie. Windows has no fork, and there this is
- * gpuev_probe(), with no timeout.
- *
- * The driver has the whole timeout to itself. The forks do not count, and neither does time for
- * which the process is stopped. A child that inherits a held lock of the C library is replaced,
- * for as long again as the timeout and at most three seconds. If no child gets as far as the
- * driver, the failure is not remembered.
- *
- * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
- *
- * Since 0.2.0.
- */
-GPUEV_API gpuev_state gpuev_probe_isolated(unsigned flags, int64_t timeout_ns);
-
-/**
- * Tell whether a GPU is usable.
- *
- * This is gpuev_probe() for a caller that wants a yes or a no.
- *
- * Returns true if the state is GPUEV_STATE_READY. After false, gpuev_last_error() says why.
- */
-GPUEV_API bool gpuev_available(unsigned flags);
-
-/**
- * Count the usable devices.
- *
- * It probes as gpuev_probe() does with these flags.
- *
- * Returns the count, which is 0 unless the state is GPUEV_STATE_READY.
- */
-GPUEV_API int gpuev_device_count(unsigned flags);
-
-/**
- * Name a driver state.
- *
- * The names are those that gpuev-info prints, such as "ready" and "no-driver".
- *
- * Returns a static string, which is "unknown" for a value that is no state.
- */
-GPUEV_API const char *gpuev_state_name(gpuev_state state);
-
-/**
- * Explain the driver's state.
- *
- * It writes "STATE: CAUSE. Remedy: REMEDY." into buf, using at most size bytes. A ready driver has
- * no remedy. It loads the driver, but never initialises it. So until someone has, the state of a
- * driver that loads is "uninitialized"; call gpuev_available() first to learn whether it works.
- *
- * Returns the length of the whole text, as snprintf does.
- */
-GPUEV_API size_t gpuev_describe(char *buf, size_t size);
-
-/**
- * Explain either vendor's state.
- *
- * This is gpuev_describe() for the vendor that the flags name: GPUEV_HIP, or else GPUEV_CUDA or 0.
- *
- * Returns the length of the whole text. With any other flag, the text says that the flags are
- * wrong.
- *
- * Since 0.2.0.
- */
-GPUEV_API size_t gpuev_describe_for(unsigned flags, char *buf, size_t size);
-
-/**
- * Give the cause of the driver's state.
- *
- * It probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe().
- *
- * Returns the length of the whole text, as snprintf does.
- *
- * Since 0.2.0.
- */
-GPUEV_API size_t gpuev_driver_cause(unsigned flags, char *buf, size_t size);
-
-/**
- * Give the remedy for the driver's state.
- *
- * It probes as gpuev_probe() does with these flags, and writes the REMEDY of gpuev_describe().
- *
- * Returns the length of the whole text, as snprintf does. That is 0 for a ready driver.
- *
- * Since 0.2.0.
- */
-GPUEV_API size_t gpuev_driver_remedy(unsigned flags, char *buf, size_t size);
-
-/**
- * Tell what the driver can do.
- *
- * It probes as gpuev_probe() does with these flags. A driver has features even if it has no device.
- *
- * Returns the GPUEV_FEATURE_ bits of the loaded driver, or 0 if this process can use none.
- *
- * Since 0.2.0.
- */
-GPUEV_API unsigned gpuev_driver_features(unsigned flags);
-
-/**
- * Name a feature.
- *
- * The feature is one GPUEV_FEATURE_ bit.
- *
- * Returns a static string such as "timing", or NULL for any other value.
- *
- * Since 0.2.0.
- */
-GPUEV_API const char *gpuev_feature_name(unsigned feature);
-
-/**
- * Name a device.
- *
- * The device is an ordinal. It writes at most size bytes of the name, and 256 always suffice. It
- * probes first, and creates no context. The flags may be GPUEV_PASSIVE and a vendor.
- *
- * Returns GPUEV_OK, or GPUEV_ERR_INVALID if there is no such device. With no usable GPU it returns
- * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
- *
- * Since 0.2.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size);
-
-/**
- * Tell what a device can do.
- *
- * It stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks.
- *
- * Returns what gpuev_device_name() would for this device and these flags.
- *
- * Since 0.2.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features);
-
-/**
- * Drop all that gpuev keeps of a device.
- *
- * Making an event for a CUDA device takes one reference to its primary context, which keeps that
- * context and all its memory alive. A call with GPUEV_PASSIVE takes none, unless the driver lacks
- * GPUEV_FEATURE_RESET_GUARD. This drops gpuev's reference and no one else's. If it was the last,
- * the effect is that of a reset: free the device's events first, or they give GPUEV_ERR_LOST.
- *
- * It also destroys the idle events that gpuev_stream_sync() keeps for that ordinal, of either
- * vendor. It never loads the driver.
- *
- * Returns GPUEV_OK, also with no reference, no GPU or GPUEV_DEVICE_HOST. It returns
- * GPUEV_ERR_INVALID if there is no such device.
- *
- * Since 0.2.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_device_release(int device);
-
-/**
- * Name the driver file that was loaded.
- *
- * It loads the driver, but never initialises it.
- *
- * Returns a string that lasts as long as the process, or NULL if no driver is loaded.
- */
-GPUEV_API const char *gpuev_driver_path(void);
-
-/**
- * Name the file that was loaded for either vendor.
- *
- * This is gpuev_driver_path() for the vendor that the flags name.
- *
- * Returns the path, or NULL if nothing is loaded or the flags hold more than a vendor.
- *
- * Since 0.2.0.
- */
-GPUEV_API const char *gpuev_driver_path_for(unsigned flags);
-
-/**
- * Give the CUDA version that the driver supports.
- *
- * It loads the driver, but never initialises it.
- *
- * Returns a number such as 13000 for 13.0, or 0 with no driver.
- */
-GPUEV_API int gpuev_driver_version(void);
-
-/**
- * Give either vendor's version.
- *
- * This is gpuev_driver_version() for the vendor that the flags name.
- *
- * Returns the version, or 0. HIP's is a number such as 60342134 for 6.3. It is 0 until HIP's state
- * is ready, since asking would initialise the runtime.
- *
- * Since 0.2.0.
- */
-GPUEV_API int gpuev_driver_version_for(unsigned flags);
-
-typedef void (*gpuev_fn)(void);
-
-/**
- * Look up any driver function.
- *
- * The name is the exact exported one, such as "cuMemAlloc_v2". Cast the result to the function's
- * type. With cuda.h included, GPUEV_DRIVER_FN(cuMemAlloc) picks both the name and the type. It
- * loads the driver, but never initialises it.
- *
- * Returns the function. With no driver or no such symbol, it returns NULL and sets
- * gpuev_last_error().
- */
-GPUEV_API gpuev_fn gpuev_driver_symbol(const char *name);
-
-/**
- * Look up a function of either vendor.
- *
- * This is gpuev_driver_symbol() for the vendor that the flags name.
- *
- * Returns the function, or NULL as gpuev_driver_symbol() does.
- *
- * Since 0.2.0.
- */
-GPUEV_API gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name);
-
-#define GPUEV__TEXT(name) #name
-#define GPUEV_DRIVER_FN(name)                                                                      \
-    GPUEV__CAST(GPUEV__TYPE_OF(&(name)), gpuev_driver_symbol(GPUEV__TEXT(name)))
-
-/**
- * Give the version of the library.
- *
- * This is the library that is running, whereas GPUEV_VERSION is the header that was compiled
- * against.
- *
- * Returns a static string of three numbers with dots between them.
- */
-GPUEV_API const char *gpuev_version(void);
-
-/**
- * Name a status.
- *
- * The name is that of the constant, such as "GPUEV_PENDING".
- *
- * Returns a static string, which is "unknown" for a value that is no status.
- */
-GPUEV_API const char *gpuev_status_name(gpuev_status status);
-
-/**
- * Explain this thread's last failure, fallback or timeout.
- *
- * The text has the cause and the remedy. It belongs to the thread, and lasts until the thread's
- * next failure. Success does not clear it.
- *
- * Returns the text, or "" if there has been no failure.
- */
-GPUEV_API const char *gpuev_last_error(void);
-
-/**
- * Give the driver's own code for this thread's last failure.
- *
- * Many failures are found by gpuev and not by the driver. Their code is 0, which the driver uses
- * for success, so test the status and never this code alone.
- *
- * Returns the CUresult or hipError_t behind gpuev_last_error(), or 0.
- */
-GPUEV_API int gpuev_last_driver_code(void);
-
-/* ---- Events ---- */
-
-/**
- * Make an event for a device.
- *
- * The device is an ordinal, which means that device's primary context, or GPUEV_DEVICE_CURRENT or
- * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY and GPUEV_ON_DEVICE(). Unless the flags
- * have GPUEV_PASSIVE, it initialises the driver and creates the context if that is needed. The
- * event is ready until it is recorded. Release it with gpuev_event_free().
- *
- * With no usable GPU it stores the null event. With GPUEV_HOST_CLOCK and GPUEV_TIMING, this and
- * every other constructor stores a host event instead, so that gpuev_event_elapsed() works on every
- * host. A record of a host event notes the monotonic clock. A host event is ready unless its record
- * has failed, has no native handle, and must be freed. The flag changes nothing about a GPU's
- * event.
- *
- * Returns GPUEV_OK, also for the null event. With no usable GPU it returns GPUEV_ERR_NO_GPU if a
- * GPU is required or gpuev is misconfigured, and GPUEV_ERR_FORKED if the GPU belongs to the parent
- * process. With GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT. HIP has no interprocess
- * or external events, and asking for one gives GPUEV_ERR_UNSUPPORTED.
- *
- * A constructor that fails never stores NULL, which would read as ready. It stores a failed event,
- * on which every call repeats the status, and which needs no free.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_new(gpuev_event **out, int device, unsigned flags);
-
-/**
- * Make an event that stands for the work queued on a stream so far.
- *
- * This is gpuev_event_new() in the stream's context, and then gpuev_event_record(). It also takes
- * GPUEV_ON_DEVICE(). For GPUEV_STREAM_HOST it stores the null event. With no usable GPU it does so
- * for a default stream too, unless someone in the process has initialised a driver.
- *
- * In a thread with no current context, a default stream is that of device 0, as long as no other
- * context is known to be in use.
- *
- * Returns what those two calls would. It returns GPUEV_ERR_NO_GPU if no GPU is usable and yet the
- * stream may hold GPU work, as any explicit stream may. It returns GPUEV_ERR_CONTEXT if a default
- * stream could be that of more than one context.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CUstream_st *stream,
-                                                    unsigned flags);
-
-/**
- * Take ownership of a CUevent or cudaEvent_t.
- *
- * The flags tell how the handle was made. gpuev_event_free() destroys the handle, but after a
- * failure the caller still owns it. For a NULL handle it stores the null event.
- *
- * Others may record the handle, so every query asks the driver. A wait follows the handle's newest
- * record, and so can end before the record that it began with.
- *
- * The driver does not tell the handle's context. So gpuev notes each that it could be: the
- * thread's, the primary ones, and those in which it has made events. Once any of them has been
- * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone.
- *
- * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
- * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing
- * stream's wait for a record from outside it.
- *
- * Returns GPUEV_OK, or GPUEV_ERR_NO_GPU for a handle when no GPU is usable. An interprocess handle
- * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP calls it finished too early.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native,
-                                             unsigned flags);
-
-/**
- * Wrap a CUevent or cudaEvent_t that someone else owns.
- *
- * This is gpuev_event_adopt(), except that gpuev_event_free() leaves the handle alone. The handle
- * must outlive the event, and any queue entry for it. If its owner records it again during a wait,
- * the wait follows the new record, and can end before the one that it began with.
- *
- * Returns what gpuev_event_adopt() would.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native,
-                                              unsigned flags);
-
-/**
- * Give an event's native handle.
- *
- * The event still owns the handle. Since others can now record it, every query asks the driver from
- * now on, and a pool does not take the event back.
- *
- * Returns the handle, or NULL for a null, host or failed event.
- */
-GPUEV_API struct CUevent_st *gpuev_event_native(gpuev_event *event);
-
-/**
- * Free an event, but keep its native handle.
- *
- * If the event owned the handle, the caller now does.
- *
- * Returns the handle, or NULL for a null or failed event. It also returns NULL for a host event,
- * and for an event that a queue still holds. Those two stay as they were, and must still be freed.
- */
-GPUEV_API struct CUevent_st *gpuev_event_detach(gpuev_event *event);
-
-/**
- * Free an event.
- *
- * It never waits for the event's work, and never disturbs it. It can stall, unless the event is a
- * pool's. It is safe on a null or failed event, after a reset, in a forked child and at exit. Like
- * the other frees, it leaves gpuev_last_error() and errno as they were, and is no cancellation
- * point.
- *
- * A graph crashes without its external events. So once a GPUEV_EXTERNAL event has been used in a
- * capture, or anyone else has had its handle, the handle is kept until its context ends. To destroy
- * it sooner, take it with gpuev_event_detach() and destroy it after the graph's last launch.
- */
-GPUEV_API void gpuev_event_free(gpuev_event *event);
-
-/**
- * Make an event stand for the work queued on a stream so far.
- *
- * This replaces the event's earlier record, and it can stall. A default stream is that of the
- * current context, or of the event's context if the thread has none. The stream is taken to be of
- * the event's vendor; gpuev_event_record_for() can check that.
- *
- * A null or host event takes only a stream that cannot hold GPU work: GPUEV_STREAM_HOST, or a
- * default stream while nobody has initialised a driver.
- *
- * Returns GPUEV_OK, or an error that queries and waits then repeat until a record succeeds. The
- * null event has nowhere to keep an error, so check this status.
- *
- * A stream of another context gives GPUEV_ERR_CONTEXT. So does a default stream if the event's
- * device was only a guess and another context is in use, or if a second copy of the driver is in
- * use. A GPU event on GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID. A null or host event on a stream
- * that may hold GPU work gives GPUEV_ERR_NULL_EVENT.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstream_st *stream);
-
-/**
- * Record on a stream whose vendor or device is known.
- *
- * This is gpuev_event_record(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
- * the device of a default stream. With no flags, the two calls are the same.
- *
- * A null or host event has no vendor. Without a vendor's flag, it refuses a default stream if CUDA
- * or HIP is in use. With one, only that vendor counts.
- *
- * Returns what gpuev_event_record() would, or GPUEV_ERR_INVALID for an event of the other vendor.
- *
- * Since 0.2.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event,
-                                                  struct CUstream_st *stream);
-
-/**
- * Ask whether the recorded work has finished.
- *
- * It neither blocks nor stalls. It never invalidates a graph capture in any thread, unless others
- * have recorded the event's handle in that capture. The null event
- * is ready, and so is one that was never recorded. Once a record is seen finished, the answer is
- * remembered until the next record, unless others can record the event's handle.
- *
- * The NVIDIA driver crashes on a query while the process's CUDA state is checkpointed. Make no
- * query, wait or drain between a checkpoint and its restore.
- *
- * Returns GPUEV_OK or GPUEV_PENDING. It returns GPUEV_ERR_DRIVER after a kernel fault,
- * GPUEV_ERR_LOST after a reset, GPUEV_ERR_FORKED in a forked child, and GPUEV_ERR_CAPTURED if the
- * last record went into a graph capture.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_query(gpuev_event *event);
-
-/**
- * Block in the driver until the recorded work has finished.
- *
- * The driver spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. A HIP event is polled
- * instead. There is no timeout; gpuev_event_wait() has one. If another thread is recording the
- * event, it waits for that record.
- *
- * An event that is already known to have finished returns at once, with no driver call. So do not
- * count on the side effects of the driver's sync, which gpuev_stream_sync() has.
- *
- * Returns GPUEV_OK, or an error of gpuev_event_query().
- */
-GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
-
-/**
- * Measure the time between two records.
- *
- * It stores nanoseconds, which are negative if end came first. The time is the GPU's, or the host's
- * for two host events (see GPUEV_HOST_CLOCK). It does not block.
- *
- * Returns GPUEV_OK, and only then stores the time. It returns GPUEV_PENDING while either event is
- * unfinished or is being recorded. Its errors are those of gpuev_event_query(), and
- * GPUEV_ERR_NULL_EVENT, GPUEV_ERR_NOT_TIMED and GPUEV_ERR_NOT_RECORDED.
- *
- * Events that share no clock give GPUEV_ERR_CONTEXT: a host event and a GPU's, or events of two
- * contexts. A green context does share the clock of its primary one.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *ns);
-
-/**
- * Identify an event's latest record.
- *
- * Each record in the process has a different id, in no particular order.
- *
- * Returns the id. That is 0 before the first record, and for a null or failed event.
- */
-GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
-
-/**
- * Tell what kind an event is.
- *
- * An event keeps GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
- * GPUEV_FRUGAL and GPUEV_HIP. It does not keep GPUEV_CUDA.
- *
- * Returns those of them that the event has, or 0 for a null or failed event. A host event gives
- * GPUEV_TIMING and GPUEV_HOST_CLOCK, and no other event has the second.
- */
-GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
-
-/**
- * Make a stream's later work wait for an event.
- *
- * The caller does not wait for the event's work, except on GPUEV_STREAM_HOST, where this is
- * gpuev_event_wait() with no timeout. If another thread is recording the event,
- * it waits until that record is made. The event may be freed or recorded again right afterwards. A
- * null or host event does nothing.
- *
- * The stream is taken to be of the event's vendor. A stream of the other vendor may crash, or order
- * nothing. gpuev_stream_wait_for() refuses one, and gpuev_hip.h and gpuev.hpp call that for you.
- *
- * A capturing stream can wait for an event that was recorded in the capture, is external, or is
- * known to have finished.
- *
- * Returns GPUEV_OK, or an error of gpuev_event_query(). For a GPU event, a default stream that
- * could be that of more than one context gives GPUEV_ERR_CONTEXT. A capturing stream and any other
- * event give GPUEV_ERR_CAPTURED, and the capture stays intact unless others have the event's
- * handle.
- */
-GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_event *event);
-
-/**
- * Make a stream whose vendor or device is known wait for an event.
- *
- * This is gpuev_stream_wait(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
- * the device of a default stream. With no flags, the two calls are the same.
- *
- * Returns what gpuev_stream_wait() would, or GPUEV_ERR_INVALID for an event of the other vendor.
- *
- * Since 0.3.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_stream_wait_for(unsigned flags, struct CUstream_st *stream,
-                                                 gpuev_event *event);
-
-/**
- * Make a stream's later work wait for the work queued on another so far.
- *
- * This is gpuev_stream_wait() on a temporary event, so it can stall. Waiting for GPUEV_STREAM_HOST
- * does nothing. It never initialises the driver or creates a context.
- *
- * Returns what gpuev_stream_wait() would. With no usable GPU it returns GPUEV_OK, unless either
- * stream may hold GPU work, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
- */
-GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
-                                                    struct CUstream_st *other);
-
-/**
- * Make a stream of either vendor wait for another of the same.
- *
- * This is gpuev_stream_wait_stream(), where the flags may name the vendor of both streams, and
- * GPUEV_ON_DEVICE() the device of a default stream. It also takes GPUEV_REQUIRE_GPU and
- * GPUEV_PASSIVE.
- *
- * Returns what gpuev_stream_wait_stream() would.
- *
- * Since 0.2.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream_for(unsigned flags, struct CUstream_st *stream,
-                                                        struct CUstream_st *other);
-
-/* ---- Between processes ---- */
-
-/* The driver's own bytes: interchangeable with CUipcEventHandle and cudaIpcEventHandle_t. */
-typedef struct gpuev_ipc_handle {
-    unsigned char bytes[64];
-} gpuev_ipc_handle;
-
-/**
- * Make a handle with which another process can open an event.
- *
- * The event needs GPUEV_INTERPROCESS, and must outlive its imports.
- *
- * Returns GPUEV_OK, GPUEV_ERR_INVALID for an event without that flag, or GPUEV_ERR_NULL_EVENT.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out);
-
-/**
- * Open an event that another process exported.
- *
- * Either process may record it, and both see that record. The device and the flags are as for
- * gpuev_event_new(), but GPUEV_DEVICE_HOST and GPUEV_TIMING are invalid.
- *
- * Returns what gpuev_event_new() would with GPUEV_REQUIRE_GPU. In the exporting process it returns
- * GPUEV_ERR_CONTEXT.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handle,
-                                              int device, unsigned flags);
-
-/* ---- Waiting ---- */
-
-/**
- * Wait for an event, with a timeout, promptly and without burning a core.
- *
- * A timeout of 0 polls, and a negative one, such as GPUEV_FOREVER, never passes. It runs on the
- * monotonic clock, and signals neither end nor restart it. The wait covers the record that is
- * current when it begins. It never stalls, and the null event returns at once.
- *
- * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
- * regular one. Whatever it has learnt, it looks at a pending job at least each eighth of the job's
- * age or each 0.5 ms, whichever is longer. With GPUEV_FRUGAL on the event it never spins, and looks
- * at least each quarter of the age or each 1 ms. The system may add a delay of its own to a sleep.
- *
- * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes. The work then goes on, and
- * gpuev_last_error() tells what is stuck: its stream, for how long it has been pending, and how
- * long that stream's jobs usually take, as far as those are known.
- *
- * An error of gpuev_event_query() ends the wait. If the event is recorded again before the awaited
- * record is seen finished, the wait returns GPUEV_ERR_SUPERSEDED. A graph capture that only keeps
- * the driver from answering is waited out, and gives GPUEV_ERR_CAPTURED after 10 seconds.
- */
-GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns);
-
-/**
- * Wait until every event of a list is ready.
- *
- * This is gpuev_event_wait() with one timeout for all. The list may be empty, and may hold null
- * events.
- *
- * The bound on the time between looks holds for the oldest pending event of each stream, on up to
- * 64 streams. An event whose stream is unknown, such as a borrowed one, counts as a stream. With
- * more, the time between looks grows to 15 microseconds for each stream beyond 32.
- *
- * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes, and gpuev_last_error() then names the
- * oldest pending item. An error in any event ends the wait, even behind a pending one.
- */
-GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t count,
-                                          int64_t timeout_ns);
-
-/**
- * Wait until one event of a list is ready or has failed.
- *
- * It waits as gpuev_wait_all() does. A null event is ready, and an empty list is invalid.
- *
- * Returns the status of the first such event in the list, and stores its index. Otherwise it stores
- * count, and returns GPUEV_PENDING for the timeout or an error for the call itself.
- */
-GPUEV_CHECKED gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count,
-                                          int64_t timeout_ns, size_t *index);
-
-/**
- * Wait in a way that the caller can end.
- *
- * With an index this is gpuev_wait_any(), and with NULL it is gpuev_wait_all(). While it waits, it
- * calls stop(user) about each 20 ms, in the calling thread and with no lock held. For Ctrl-C, have
- * stop read a flag that the signal handler sets.
- *
- * It is one wait throughout, and covers the records that it began with. The function stop may be
- * NULL, may call gpuev, and may end its thread. It must not leave by longjmp or an exception.
- *
- * Returns what those two calls would, or GPUEV_PENDING once stop has returned true.
- *
- * Since 0.3.0.
- */
-GPUEV_CHECKED gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, size_t count,
-                                                    int64_t timeout_ns, size_t *index,
-                                                    bool (*stop)(void *user), void *user);
-
-/* ---- Syncs ---- */
+/* ---- The syncs ---- */
 
 /**
  * Wait for the work that is on a stream now.
@@ -938,9 +259,9 @@ GPUEV_CHECKED gpuev_status gpuev_native_sync(struct CUevent_st *native, unsigned
  *
  * The sync lasts until the event is freed and no queue holds it, and the rules of
  * gpuev_stream_sync() for the stream's life and for captures hold until then. gpuev_event_sync()
- * also flushes device printf. The event cannot be recorded, timed or waited for by a
- * stream, and has no native handle. That of a per-thread stream answers its own thread alone, and
- * covers what that thread adds.
+ * also flushes device printf. The event cannot be recorded, timed or waited for by a stream, and
+ * has no native handle. That of a per-thread stream answers its own thread alone, and covers what
+ * that thread adds.
  *
  * Returns GPUEV_OK, or else stores a failed event and returns an error of those two calls.
  *
@@ -949,7 +270,306 @@ GPUEV_CHECKED gpuev_status gpuev_native_sync(struct CUevent_st *native, unsigned
 GPUEV_CHECKED gpuev_status gpuev_sync_begin(gpuev_event **out, struct CUstream_st *stream,
                                             unsigned flags, int64_t timeout_ns);
 
-/* ---- Pool ---- */
+/* ---- Errors ---- */
+
+/**
+ * Explain this thread's last failure, fallback or timeout.
+ *
+ * The text has the cause and the remedy. It belongs to the thread, and lasts until the thread's
+ * next failure. Success does not clear it.
+ *
+ * Returns the text, or "" if there has been no failure.
+ */
+GPUEV_API const char *gpuev_last_error(void);
+
+/**
+ * Give the driver's own code for this thread's last failure.
+ *
+ * Many failures are found by gpuev and not by the driver. Their code is 0, which the driver uses
+ * for success, so test the status and never this code alone.
+ *
+ * Returns the CUresult or hipError_t behind gpuev_last_error(), or 0.
+ */
+GPUEV_API int gpuev_last_driver_code(void);
+
+/**
+ * Name a status.
+ *
+ * The name is that of the constant, such as "GPUEV_PENDING".
+ *
+ * Returns a static string, which is "unknown" for a value that is no status.
+ */
+GPUEV_API const char *gpuev_status_name(gpuev_status status);
+
+/* ---- Events ---- */
+
+/**
+ * Make an event that stands for the work queued on a stream so far.
+ *
+ * This is gpuev_event_new() in the stream's context, and then gpuev_event_record(). It also takes
+ * GPUEV_ON_DEVICE(). For GPUEV_STREAM_HOST it stores the null event. With no usable GPU it does so
+ * for a default stream too, unless someone in the process has initialised a driver.
+ *
+ * In a thread with no current context, a default stream is that of device 0, as long as no other
+ * context is known to be in use.
+ *
+ * Returns what those two calls would. It returns GPUEV_ERR_NO_GPU if no GPU is usable and yet the
+ * stream may hold GPU work, as any explicit stream may. It returns GPUEV_ERR_CONTEXT if a default
+ * stream could be that of more than one context.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CUstream_st *stream,
+                                                    unsigned flags);
+
+/**
+ * Make an event for a device.
+ *
+ * The device is an ordinal, which means that device's primary context, or GPUEV_DEVICE_CURRENT or
+ * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY and GPUEV_ON_DEVICE(). Unless the flags
+ * have GPUEV_PASSIVE, it initialises the driver and creates the context if that is needed. The
+ * event is ready until it is recorded. Release it with gpuev_event_free().
+ *
+ * With no usable GPU it stores the null event. With GPUEV_HOST_CLOCK and GPUEV_TIMING, this and
+ * every other constructor stores a host event instead, so that gpuev_event_elapsed() works on every
+ * host. A record of a host event notes the monotonic clock. A host event is ready unless its record
+ * has failed, has no native handle, and must be freed. The flag changes nothing about a GPU's
+ * event.
+ *
+ * Returns GPUEV_OK, also for the null event. With no usable GPU it returns GPUEV_ERR_NO_GPU if a
+ * GPU is required or gpuev is misconfigured, and GPUEV_ERR_FORKED if the GPU belongs to the parent
+ * process. With GPUEV_PASSIVE, a missing context gives GPUEV_ERR_CONTEXT. HIP has no interprocess
+ * or external events, and asking for one gives GPUEV_ERR_UNSUPPORTED.
+ *
+ * A constructor that fails never stores NULL, which would read as ready. It stores a failed event,
+ * on which every call repeats the status, and which needs no free.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_new(gpuev_event **out, int device, unsigned flags);
+
+/**
+ * Make an event stand for the work queued on a stream so far.
+ *
+ * This replaces the event's earlier record, and it can stall. A default stream is that of the
+ * current context, or of the event's context if the thread has none. The stream is taken to be of
+ * the event's vendor.
+ *
+ * A null or host event takes only a stream that cannot hold GPU work: GPUEV_STREAM_HOST, or a
+ * default stream while nobody has initialised a driver.
+ *
+ * gpuev_event_record_for() also takes flags: the stream's vendor, which gives GPUEV_ERR_INVALID
+ * unless it is the event's, and GPUEV_ON_DEVICE(). A null or host event refuses a default stream
+ * while CUDA or HIP is in use, and with a vendor's flag only that vendor counts. Its NULL is always
+ * the legacy stream.
+ *
+ * Returns GPUEV_OK, or an error that queries and waits then repeat until a record succeeds. The
+ * null event has nowhere to keep an error, so check this status.
+ *
+ * A stream of another context gives GPUEV_ERR_CONTEXT. So does a default stream if the event's
+ * device was only a guess and another context is in use, or if a second copy of the driver is in
+ * use. A GPU event on GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID. A null or host event on a stream
+ * that may hold GPU work gives GPUEV_ERR_NULL_EVENT.
+ *
+ * Since 0.1.0, and gpuev_event_record_for() since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_record(gpuev_event *event, struct CUstream_st *stream);
+GPUEV_CHECKED gpuev_status gpuev_event_record_for(unsigned flags, gpuev_event *event,
+                                                  struct CUstream_st *stream);
+
+/**
+ * Ask whether the recorded work has finished.
+ *
+ * It neither blocks nor stalls. It never invalidates a graph capture in any thread, unless others
+ * have recorded the event's handle in that capture. The null event is ready, and so is one that was
+ * never recorded. Once a record is seen finished, the answer is remembered until the next record,
+ * unless others can record the event's handle.
+ *
+ * The NVIDIA driver crashes on a query while the process's CUDA state is checkpointed. Make no
+ * query, wait or drain between a checkpoint and its restore.
+ *
+ * Returns GPUEV_OK or GPUEV_PENDING. It returns GPUEV_ERR_DRIVER after a kernel fault,
+ * GPUEV_ERR_LOST after a reset, GPUEV_ERR_FORKED in a forked child, and GPUEV_ERR_CAPTURED if the
+ * last record went into a graph capture.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_query(gpuev_event *event);
+
+/**
+ * Measure the time between two records.
+ *
+ * It stores nanoseconds, which are negative if end came first. The time is the GPU's, or the host's
+ * for two host events (see GPUEV_HOST_CLOCK). It does not block.
+ *
+ * Returns GPUEV_OK, and only then stores the time. It returns GPUEV_PENDING while either event is
+ * unfinished or is being recorded. Its errors are those of gpuev_event_query(), and
+ * GPUEV_ERR_NULL_EVENT, GPUEV_ERR_NOT_TIMED and GPUEV_ERR_NOT_RECORDED.
+ *
+ * Events that share no clock give GPUEV_ERR_CONTEXT: a host event and a GPU's, or events of two
+ * contexts. A green context does share the clock of its primary one.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *end, int64_t *ns);
+
+/**
+ * Free an event.
+ *
+ * It never waits for the event's work, and never disturbs it. It can stall, unless the event is a
+ * pool's. It is safe on a null or failed event, after a reset, in a forked child and at exit. Like
+ * the other frees, it leaves gpuev_last_error() and errno as they were, and is no cancellation
+ * point.
+ *
+ * A graph crashes without its external events. So once a GPUEV_EXTERNAL event has been used in a
+ * capture, or anyone else has had its handle, the handle is kept until its context ends. To destroy
+ * it sooner, take it with gpuev_event_detach() and destroy it after the graph's last launch.
+ */
+GPUEV_API void gpuev_event_free(gpuev_event *event);
+
+/**
+ * Identify an event's latest record.
+ *
+ * Each record in the process has a different id, in no particular order.
+ *
+ * Returns the id. That is 0 before the first record, and for a null or failed event.
+ */
+GPUEV_API uint64_t gpuev_event_record_id(const gpuev_event *event);
+
+/**
+ * Tell what kind an event is.
+ *
+ * An event keeps GPUEV_TIMING, GPUEV_BLOCKING_SYNC, GPUEV_INTERPROCESS, GPUEV_EXTERNAL,
+ * GPUEV_FRUGAL and GPUEV_HIP. It does not keep GPUEV_CUDA.
+ *
+ * Returns those of them that the event has, or 0 for a null or failed event. A host event gives
+ * GPUEV_TIMING and GPUEV_HOST_CLOCK, and no other event has the second.
+ */
+GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
+
+/* ---- Waits ---- */
+
+/**
+ * Wait for an event, with a timeout, promptly and without burning a core.
+ *
+ * A timeout of 0 polls, and a negative one, such as GPUEV_FOREVER, never passes. It runs on the
+ * monotonic clock, and signals neither end nor restart it. The wait covers the record that is
+ * current when it begins. It never stalls, and the null event returns at once.
+ *
+ * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
+ * regular one. Whatever it has learnt, it looks at a pending job at least each eighth of the job's
+ * age or each 0.5 ms, whichever is longer. With GPUEV_FRUGAL on the event it never spins, and looks
+ * at least each quarter of the age or each 1 ms. The system may add a delay of its own to a sleep.
+ *
+ * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes. The work then goes on, and
+ * gpuev_last_error() tells what is stuck: its stream, for how long it has been pending, and how
+ * long that stream's jobs usually take, as far as those are known.
+ *
+ * An error of gpuev_event_query() ends the wait. If the event is recorded again before the awaited
+ * record is seen finished, the wait returns GPUEV_ERR_SUPERSEDED. A graph capture that only keeps
+ * the driver from answering is waited out, and gives GPUEV_ERR_CAPTURED after 10 seconds.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns);
+
+/**
+ * Wait until every event of a list is ready.
+ *
+ * This is gpuev_event_wait() with one timeout for all. The list may be empty, and may hold null
+ * events.
+ *
+ * The bound on the time between looks holds for the oldest pending event of each stream, on up to
+ * 64 streams. An event whose stream is unknown, such as a borrowed one, counts as a stream. With
+ * more, the time between looks grows to 15 microseconds for each stream beyond 32.
+ *
+ * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes, and gpuev_last_error() then names the
+ * oldest pending item. An error in any event ends the wait, even behind a pending one.
+ */
+GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t count,
+                                          int64_t timeout_ns);
+
+/**
+ * Wait until one event of a list is ready or has failed.
+ *
+ * It waits as gpuev_wait_all() does. A null event is ready, and an empty list is invalid.
+ *
+ * Returns the status of the first such event in the list, and stores its index. Otherwise it stores
+ * count, and returns GPUEV_PENDING for the timeout or an error for the call itself.
+ */
+GPUEV_CHECKED gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t count,
+                                          int64_t timeout_ns, size_t *index);
+
+/**
+ * Wait in a way that the caller can end.
+ *
+ * With an index this is gpuev_wait_any(), and with NULL it is gpuev_wait_all(). While it waits, it
+ * calls stop(user) about each 20 ms, in the calling thread and with no lock held. For Ctrl-C, have
+ * stop read a flag that the signal handler sets.
+ *
+ * It is one wait throughout, and covers the records that it began with. The function stop may be
+ * NULL, may call gpuev, and may end its thread. It must not leave by longjmp or an exception.
+ *
+ * Returns what those two calls would, or GPUEV_PENDING once stop has returned true.
+ *
+ * Since 0.3.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_wait_interruptible(gpuev_event *const *events, size_t count,
+                                                    int64_t timeout_ns, size_t *index,
+                                                    bool (*stop)(void *user), void *user);
+
+/**
+ * Block in the driver until the recorded work has finished.
+ *
+ * The driver spins on a core, or sleeps if the event has GPUEV_BLOCKING_SYNC. A HIP event is polled
+ * instead. There is no timeout; gpuev_event_wait() has one. If another thread is recording the
+ * event, it waits for that record.
+ *
+ * An event that is already known to have finished returns at once, with no driver call. So do not
+ * count on the side effects of the driver's sync, which gpuev_stream_sync() has.
+ *
+ * Returns GPUEV_OK, or an error of gpuev_event_query().
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_sync(gpuev_event *event);
+
+/**
+ * Make a stream's later work wait for an event.
+ *
+ * The caller does not wait for the event's work, except on GPUEV_STREAM_HOST, where this is
+ * gpuev_event_wait() with no timeout. If another thread is recording the event, it waits until that
+ * record is made. The event may be freed or recorded again right afterwards. A null or host event
+ * does nothing.
+ *
+ * The stream is taken to be of the event's vendor. A stream of the other vendor may crash, or order
+ * nothing. gpuev_hip.h and gpuev.hpp refuse one.
+ *
+ * A capturing stream can wait for an event that was recorded in the capture, is external, or is
+ * known to have finished.
+ *
+ * gpuev_stream_wait_for() also takes flags: the stream's vendor, which gives GPUEV_ERR_INVALID
+ * unless it is the event's, and GPUEV_ON_DEVICE(). Its NULL is always the legacy stream.
+ *
+ * Returns GPUEV_OK, or an error of gpuev_event_query(). For a GPU event, a default stream that
+ * could be that of more than one context gives GPUEV_ERR_CONTEXT. A capturing stream and any other
+ * event give GPUEV_ERR_CAPTURED, and the capture stays intact unless others have the event's
+ * handle.
+ *
+ * Since 0.1.0, and gpuev_stream_wait_for() since 0.3.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_stream_wait(struct CUstream_st *stream, gpuev_event *event);
+GPUEV_CHECKED gpuev_status gpuev_stream_wait_for(unsigned flags, struct CUstream_st *stream,
+                                                 gpuev_event *event);
+
+/**
+ * Make a stream's later work wait for the work queued on another so far.
+ *
+ * This is gpuev_stream_wait() on a temporary event, so it can stall. Waiting for GPUEV_STREAM_HOST
+ * does nothing. It never initialises the driver or creates a context.
+ *
+ * gpuev_stream_wait_stream_for() also takes flags: the vendor of both streams, GPUEV_ON_DEVICE(),
+ * GPUEV_REQUIRE_GPU and GPUEV_PASSIVE. Its NULL is always the legacy stream.
+ *
+ * Returns what gpuev_stream_wait() would. With no usable GPU it returns GPUEV_OK, unless either
+ * stream may hold GPU work, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
+ *
+ * Since 0.1.0, and gpuev_stream_wait_stream_for() since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream(struct CUstream_st *stream,
+                                                    struct CUstream_st *other);
+GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream_for(unsigned flags, struct CUstream_st *stream,
+                                                        struct CUstream_st *other);
+
+/* ---- Pools ---- */
 
 /**
  * Make a pool of recycled events.
@@ -969,23 +589,17 @@ GPUEV_CHECKED gpuev_status gpuev_pool_new(gpuev_pool **out, unsigned flags);
  * pool, with no driver call. A warm pool allocates nothing. It keeps as many events as its peak
  * needed, and drops those of dead contexts.
  *
+ * gpuev_pool_record_for() also takes flags: the stream's vendor, and GPUEV_ON_DEVICE() in place of
+ * the pool's. A pool that was made with no vendor's flag serves both, and one that names the other
+ * gives GPUEV_ERR_INVALID. Its NULL is always the legacy stream.
+ *
  * Returns what gpuev_event_new_recorded() would, or GPUEV_ERR_FORKED for a pool that was inherited
  * through fork.
+ *
+ * Since 0.1.0, and gpuev_pool_record_for() since 0.2.0.
  */
 GPUEV_CHECKED gpuev_status gpuev_pool_record(gpuev_pool *pool, struct CUstream_st *stream,
                                              gpuev_event **out);
-
-/**
- * Take an event from a pool, for a stream whose vendor or device is known.
- *
- * This is gpuev_pool_record(), where the flags may name the stream's vendor, and GPUEV_ON_DEVICE()
- * the device of a default stream in place of the pool's. A pool that was made with no vendor's flag
- * serves both vendors.
- *
- * Returns what gpuev_pool_record() would, or GPUEV_ERR_INVALID if the pool names the other vendor.
- *
- * Since 0.2.0.
- */
 GPUEV_CHECKED gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *pool,
                                                  struct CUstream_st *stream, gpuev_event **out);
 
@@ -996,7 +610,7 @@ GPUEV_CHECKED gpuev_status gpuev_pool_record_for(unsigned flags, gpuev_pool *poo
  */
 GPUEV_API void gpuev_pool_free(gpuev_pool *pool);
 
-/* ---- Queue ---- */
+/* ---- Queues ---- */
 
 typedef struct gpuev_completion {
     void *user;          /* as given to gpuev_queue_add() */
@@ -1117,6 +731,89 @@ GPUEV_CHECKED gpuev_status gpuev_queue_drain(gpuev_queue *queue, gpuev_completio
  */
 GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
 
+/* ---- Native handles, and other processes ---- */
+
+/**
+ * Take ownership of a CUevent or cudaEvent_t.
+ *
+ * The flags tell how the handle was made. gpuev_event_free() destroys the handle, but after a
+ * failure the caller still owns it. For a NULL handle it stores the null event.
+ *
+ * Others may record the handle, so every query asks the driver. A wait follows the handle's newest
+ * record, and so can end before the record that it began with.
+ *
+ * The driver does not tell the handle's context. So gpuev notes each that it could be: the
+ * thread's, the primary ones, and those in which it has made events. Once any of them has been
+ * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone.
+ *
+ * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
+ * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing
+ * stream's wait for a record from outside it.
+ *
+ * Returns GPUEV_OK, or GPUEV_ERR_NO_GPU for a handle when no GPU is usable. An interprocess handle
+ * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP calls it finished too early.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native,
+                                             unsigned flags);
+
+/**
+ * Wrap a CUevent or cudaEvent_t that someone else owns.
+ *
+ * This is gpuev_event_adopt(), except that gpuev_event_free() leaves the handle alone. The handle
+ * must outlive the event, and any queue entry for it. If its owner records it again during a wait,
+ * the wait follows the new record, and can end before the one that it began with.
+ *
+ * Returns what gpuev_event_adopt() would.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_st *native,
+                                              unsigned flags);
+
+/**
+ * Give an event's native handle.
+ *
+ * The event still owns the handle. Since others can now record it, every query asks the driver from
+ * now on, and a pool does not take the event back.
+ *
+ * Returns the handle, or NULL for a null, host or failed event.
+ */
+GPUEV_API struct CUevent_st *gpuev_event_native(gpuev_event *event);
+
+/**
+ * Free an event, but keep its native handle.
+ *
+ * If the event owned the handle, the caller now does.
+ *
+ * Returns the handle, or NULL for a null or failed event. It also returns NULL for a host event,
+ * and for an event that a queue still holds. Those two stay as they were, and must still be freed.
+ */
+GPUEV_API struct CUevent_st *gpuev_event_detach(gpuev_event *event);
+
+/* The driver's own bytes: interchangeable with CUipcEventHandle and cudaIpcEventHandle_t. */
+typedef struct gpuev_ipc_handle {
+    unsigned char bytes[64];
+} gpuev_ipc_handle;
+
+/**
+ * Make a handle with which another process can open an event.
+ *
+ * The event needs GPUEV_INTERPROCESS, and must outlive its imports.
+ *
+ * Returns GPUEV_OK, GPUEV_ERR_INVALID for an event without that flag, or GPUEV_ERR_NULL_EVENT.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_export(gpuev_event *event, gpuev_ipc_handle *out);
+
+/**
+ * Open an event that another process exported.
+ *
+ * Either process may record it, and both see that record. The device and the flags are as for
+ * gpuev_event_new(), but GPUEV_DEVICE_HOST and GPUEV_TIMING are invalid.
+ *
+ * Returns what gpuev_event_new() would with GPUEV_REQUIRE_GPU. In the exporting process it returns
+ * GPUEV_ERR_CONTEXT.
+ */
+GPUEV_CHECKED gpuev_status gpuev_event_import(gpuev_event **out, const gpuev_ipc_handle *handle,
+                                              int device, unsigned flags);
+
 /* ---- Tracing ---- */
 
 typedef enum gpuev_trace_kind {
@@ -1152,6 +849,269 @@ typedef struct gpuev_trace {
  * The hook and user change as one pair. The old hook may still be running when this returns.
  */
 GPUEV_API void gpuev_trace_set(void (*hook)(const gpuev_trace *notice, void *user), void *user);
+
+/* ---- Devices ---- */
+
+/**
+ * Tell whether a GPU is usable.
+ *
+ * This is gpuev_probe() for a caller that wants a yes or a no.
+ *
+ * Returns true if the state is GPUEV_STATE_READY. After false, gpuev_last_error() says why.
+ */
+GPUEV_API bool gpuev_available(unsigned flags);
+
+/**
+ * Count the usable devices.
+ *
+ * It probes as gpuev_probe() does with these flags.
+ *
+ * Returns the count, which is 0 unless the state is GPUEV_STATE_READY.
+ */
+GPUEV_API int gpuev_device_count(unsigned flags);
+
+/**
+ * Name a device.
+ *
+ * The device is an ordinal. It writes at most size bytes of the name, and 256 always suffice. It
+ * probes first, and creates no context. The flags may be GPUEV_PASSIVE and a vendor.
+ *
+ * Returns GPUEV_OK, or GPUEV_ERR_INVALID if there is no such device. With no usable GPU it returns
+ * GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *buf, size_t size);
+
+/* What a driver or a device can do. Since 0.2.0. */
+#define GPUEV_FEATURE_EVENTS (1u << 0)          /* all that is not listed below */
+#define GPUEV_FEATURE_RESET_GUARD (1u << 1)     /* a device reset gives GPUEV_ERR_LOST */
+#define GPUEV_FEATURE_STREAM_CONTEXT (1u << 2)  /* a stream's own context is found */
+#define GPUEV_FEATURE_CAPTURE_GUARD (1u << 3)   /* no call invalidates a graph capture */
+#define GPUEV_FEATURE_EXTERNAL_EVENTS (1u << 4) /* GPUEV_EXTERNAL */
+#define GPUEV_FEATURE_TIMING (1u << 5)          /* GPUEV_TIMING */
+#define GPUEV_FEATURE_INTERPROCESS (1u << 6)    /* GPUEV_INTERPROCESS */
+
+/**
+ * Tell what a device can do.
+ *
+ * It stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks.
+ *
+ * Returns what gpuev_device_name() would for this device and these flags.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, unsigned *features);
+
+/**
+ * Drop all that gpuev keeps of a device.
+ *
+ * Making an event for a CUDA device takes one reference to its primary context, which keeps that
+ * context and all its memory alive. A call with GPUEV_PASSIVE takes none, unless the driver lacks
+ * GPUEV_FEATURE_RESET_GUARD. This drops gpuev's reference and no one else's. If it was the last,
+ * the effect is that of a reset: free the device's events first, or they give GPUEV_ERR_LOST.
+ *
+ * It also destroys the idle events that the syncs keep for that ordinal, of either vendor. It never
+ * loads the driver. On Linux, unloading the library does all this for every device.
+ *
+ * Returns GPUEV_OK, also with no reference, no GPU or GPUEV_DEVICE_HOST. It returns
+ * GPUEV_ERR_INVALID if there is no such device.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_device_release(int device);
+
+/* ---- The driver ---- */
+
+typedef enum gpuev_state {
+    GPUEV_STATE_READY = 0,         /* initialised, with at least one device */
+    GPUEV_STATE_UNINITIALIZED = 1, /* passive probe: loaded, and nobody has initialised it */
+    GPUEV_STATE_DISABLED = 2,      /* GPUEV_MODE=off */
+    GPUEV_STATE_NO_DRIVER = 3,     /* no library was found */
+    GPUEV_STATE_STUB = 4,          /* only the toolkit's stub was found */
+    GPUEV_STATE_NO_DEVICE = 5,     /* the driver sees no device */
+    GPUEV_STATE_BAD_DRIVER = 6,    /* found, but it does not load or lacks a required symbol */
+    GPUEV_STATE_INIT_FAILED = 7,   /* cuInit gave any other error, hung or crashed */
+    GPUEV_STATE_FORKED = 8,        /* child of a process that had a working driver */
+    GPUEV_STATE_MISCONFIGURED = 9  /* a GPUEV_ variable, or the probe's flags, make no sense */
+} gpuev_state;
+
+/**
+ * Find out whether a GPU is usable.
+ *
+ * The first call loads the driver and initialises it, which can take some hundred milliseconds. It
+ * creates no context. A failure is remembered until a probe with GPUEV_RETRY.
+ *
+ * With GPUEV_PASSIVE it loads the driver but does not initialise it, so the state is ready only if
+ * someone else has. With GPUEV_HIP it asks about AMD's runtime, which has a state of its own and
+ * cannot be started a second time.
+ *
+ * Returns the state. Any state but GPUEV_STATE_READY sets gpuev_last_error() and
+ * gpuev_last_driver_code(). A flag other than these and GPUEV_CUDA gives GPUEV_STATE_MISCONFIGURED,
+ * for that call alone.
+ */
+GPUEV_API gpuev_state gpuev_probe(unsigned flags);
+
+/**
+ * Probe in a child process.
+ *
+ * A driver that hangs or crashes cannot take the caller along. The caller's own driver stays
+ * uninitialised, so the caller can still fork GPU workers. The flags are as for gpuev_probe(), and
+ * the timeout as for gpuev_event_wait().
+ *
+ * A failure is remembered, so constructors fall back to the null event. Success is not, and the
+ * first use of a GPU initialises the driver in this process. No child is made if this process knows
+ * its state already. Nor is one made once this process has called cuInit, even with GPUEV_RETRY,
+ * since a child could not call it again.
+ *
+ * It calls fork, so the host's fork handlers run, and the host may get a SIGCHLD. It works whatever
+ * the host does with that signal, and leaves no zombie. Windows has no fork, and there this is
+ * gpuev_probe(), with no timeout.
+ *
+ * The driver has the whole timeout to itself. The forks do not count, and neither does time for
+ * which the process is stopped. A child that inherits a held lock of the C library is replaced, for
+ * as long again as the timeout and at most three seconds. If no child gets as far as the driver,
+ * the failure is not remembered.
+ *
+ * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_API gpuev_state gpuev_probe_isolated(unsigned flags, int64_t timeout_ns);
+
+/**
+ * Name a driver state.
+ *
+ * The names are those that gpuev-info prints, such as "ready" and "no-driver".
+ *
+ * Returns a static string, which is "unknown" for a value that is no state.
+ */
+GPUEV_API const char *gpuev_state_name(gpuev_state state);
+
+/**
+ * Explain the driver's state.
+ *
+ * It writes "STATE: CAUSE. Remedy: REMEDY." into buf, using at most size bytes. A ready driver has
+ * no remedy. It loads the driver, but never initialises it. So until someone has, the state of a
+ * driver that loads is "uninitialized"; call gpuev_available() first to learn whether it works.
+ *
+ * gpuev_describe_for() is about the vendor that its flags name. With any other flag, the text says
+ * that the flags are wrong.
+ *
+ * Returns the length of the whole text, as snprintf does.
+ *
+ * Since 0.1.0, and gpuev_describe_for() since 0.2.0.
+ */
+GPUEV_API size_t gpuev_describe(char *buf, size_t size);
+GPUEV_API size_t gpuev_describe_for(unsigned flags, char *buf, size_t size);
+
+/**
+ * Give the cause of the driver's state.
+ *
+ * It probes as gpuev_probe() does with these flags, and writes the CAUSE of gpuev_describe().
+ *
+ * Returns the length of the whole text, as snprintf does.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_API size_t gpuev_driver_cause(unsigned flags, char *buf, size_t size);
+
+/**
+ * Give the remedy for the driver's state.
+ *
+ * It probes as gpuev_probe() does with these flags, and writes the REMEDY of gpuev_describe().
+ *
+ * Returns the length of the whole text, as snprintf does. That is 0 for a ready driver.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_API size_t gpuev_driver_remedy(unsigned flags, char *buf, size_t size);
+
+/**
+ * Tell what the driver can do.
+ *
+ * It probes as gpuev_probe() does with these flags. A driver has features even if it has no device.
+ *
+ * Returns the GPUEV_FEATURE_ bits of the loaded driver, or 0 if this process can use none.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_API unsigned gpuev_driver_features(unsigned flags);
+
+/**
+ * Name a feature.
+ *
+ * The feature is one GPUEV_FEATURE_ bit.
+ *
+ * Returns a static string such as "timing", or NULL for any other value.
+ *
+ * Since 0.2.0.
+ */
+GPUEV_API const char *gpuev_feature_name(unsigned feature);
+
+/**
+ * Name the driver file that was loaded.
+ *
+ * It loads the driver, but never initialises it.
+ *
+ * gpuev_driver_path_for() is about the vendor that its flags name, and gives NULL for any other
+ * flag.
+ *
+ * Returns a string that lasts as long as the process, or NULL if no driver is loaded.
+ *
+ * Since 0.1.0, and gpuev_driver_path_for() since 0.2.0.
+ */
+GPUEV_API const char *gpuev_driver_path(void);
+GPUEV_API const char *gpuev_driver_path_for(unsigned flags);
+
+/**
+ * Give the CUDA version that the driver supports.
+ *
+ * It loads the driver, but never initialises it.
+ *
+ * gpuev_driver_version_for() is about the vendor that its flags name. HIP's version is a number
+ * such as 60342134 for 6.3. It is 0 until HIP's state is ready, since asking would initialise the
+ * runtime.
+ *
+ * Returns a number such as 13000 for 13.0, or 0 with no driver.
+ *
+ * Since 0.1.0, and gpuev_driver_version_for() since 0.2.0.
+ */
+GPUEV_API int gpuev_driver_version(void);
+GPUEV_API int gpuev_driver_version_for(unsigned flags);
+
+typedef void (*gpuev_fn)(void);
+
+/**
+ * Look up any driver function.
+ *
+ * The name is the exact exported one, such as "cuMemAlloc_v2". Cast the result to the function's
+ * type. With cuda.h included, GPUEV_DRIVER_FN(cuMemAlloc) picks both the name and the type. It
+ * loads the driver, but never initialises it.
+ *
+ * gpuev_driver_symbol_for() looks in the library of the vendor that its flags name.
+ *
+ * Returns the function. With no driver or no such symbol, it returns NULL and sets
+ * gpuev_last_error().
+ *
+ * Since 0.1.0, and gpuev_driver_symbol_for() since 0.2.0.
+ */
+GPUEV_API gpuev_fn gpuev_driver_symbol(const char *name);
+GPUEV_API gpuev_fn gpuev_driver_symbol_for(unsigned flags, const char *name);
+
+#define GPUEV__TEXT(name) #name
+#define GPUEV_DRIVER_FN(name)                                                                      \
+    GPUEV__CAST(GPUEV__TYPE_OF(&(name)), gpuev_driver_symbol(GPUEV__TEXT(name)))
+
+/**
+ * Give the version of the library.
+ *
+ * This is the library that is running, whereas GPUEV_VERSION is the header that was compiled
+ * against.
+ *
+ * Returns a static string of three numbers with dots between them.
+ */
+GPUEV_API const char *gpuev_version(void);
 
 #ifdef __cplusplus
 }
