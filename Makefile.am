@@ -192,12 +192,15 @@ event_tests = $(harness) tests/support/heap.c \
 	tests/unit/context.c tests/unit/event.c tests/unit/record.c tests/unit/elapsed.c \
 	tests/unit/stream.c tests/unit/capture.c tests/unit/wait.c tests/unit/pool.c \
 	tests/unit/queue.c tests/unit/trace.c tests/unit/stream_sync.c \
-	tests/unit/interrupt.c tests/unit/device.c tests/systematic/soak.c
+	tests/unit/native_sync.c tests/unit/interrupt.c tests/unit/device.c tests/systematic/soak.c \
+	tests/systematic/differential.c
 
 # With these, all that need neither a fork nor a file.
 tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.c \
 	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/unit/host_clock.c \
-	tests/hostile/reset.c tests/hostile/contexts.c tests/hostile/stalls.c tests/systematic/races.c tests/systematic/model.c
+	tests/hostile/reset.c tests/hostile/contexts.c tests/hostile/stalls.c tests/systematic/races.c \
+	tests/systematic/model.c tests/support/stall.h tests/support/stall.c tests/unit/device_sync.c \
+	tests/unit/sync_begin.c tests/hostile/held.c tests/systematic/likeness.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
 
@@ -233,7 +236,7 @@ tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
 tests_libtested_la_CPPFLAGS += -D_GNU_SOURCE -include $(srcdir)/tests/support/simulated.h \
-	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise
+	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise -Dpthread_create=simulated_pthread_create
 tests_libtested_la_SOURCES += tests/support/simulated.h
 tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \
@@ -241,7 +244,8 @@ tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/sy
 	tests/support/codes.h tests/unit/advice.c tests/hostile/unseen.c tests/hostile/layers.c tests/hostile/isolated.c \
 	tests/hostile/harm.c \
 	tests/hostile/fork.c tests/hostile/exit.c tests/hostile/plugin.c \
-	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c
+	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c \
+	tests/hostile/helper_threads.c
 tests_suite_LDFLAGS = $(in_place)
 
 # The layer for macOS and the BSDs, which plain POSIX lets us run here.
@@ -353,7 +357,7 @@ gpu-bundle: test-programs tests/suite-hip
 		"$(abs_builddir)/gpu-bundle"
 	cp tests/suite-hip gpu-bundle
 	cp -L .libs/libgpuev.so.0 gpu-bundle/lib
-	cp examples/plugin/.libs/plugin.so gpu-bundle
+	cp examples/plugin/.libs/plugin.so tests/hostile/.libs/guest.so gpu-bundle
 	cp -L tests/fake/forwarder/.libs/libcuda.so.1 gpu-bundle/forwarder.so
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run

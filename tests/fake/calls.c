@@ -194,12 +194,20 @@ static void set_devices(int count)
     fake_devices = count;
 }
 
+static long live_events(void)
+{
+    pthread_mutex_lock(&lock);
+
+    long events = fake_live_events();
+    pthread_mutex_unlock(&lock);
+    return events;
+}
+
 static unsigned event_flags(gpuev__cu_event event)
 {
     return event->flags;
 }
 
 EXPORTED const struct fake_control fake_control = {
-    calls,       fail_all,     fail_nth,          failed_call,
-    set_hook,    set_devices,  fake_live_events,  fake_context_depth,
-    event_flags, fake_holders, fake_stalled_calls};
+    calls,       fail_all,           fail_nth,    failed_call,  set_hook,          set_devices,
+    live_events, fake_context_depth, event_flags, fake_holders, fake_stalled_calls};

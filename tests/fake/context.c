@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEVICES = 2, CONTEXTS = 64, DEPTH = 16 };
+enum { DEVICES = 2, DEPTH = 16 };
 
 static struct CUctx_st contexts[CONTEXTS]; /* the primary ones first */
 static int contexts_used = DEVICES;
@@ -52,6 +52,7 @@ static struct CUctx_st *activate(struct CUctx_st *context)
         *context = (struct CUctx_st){.active = true,
                                      .primary = context < contexts + DEVICES,
                                      .id = ++last_id,
+                                     .index = (int)(context - contexts),
                                      .family = context};
     return context;
 }

@@ -59,8 +59,11 @@ struct op {
     struct mark mark; /* what a record reaches, or a wait waits for */
 };
 
+enum { CONTEXTS = 64 };
+
 struct CUctx_st {
     bool active, primary;
+    int index;
     result fault;
     unsigned long long id;
     long events;

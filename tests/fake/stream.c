@@ -62,7 +62,7 @@ static result own_stream(struct CUstream_st **slot, struct CUctx_st *context,
 
 result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out)
 {
-    static _Thread_local struct CUstream_st *per_thread;
+    static _Thread_local struct CUstream_st *per_thread[CONTEXTS];
     struct CUstream_st **place = (struct CUstream_st **)handle;
     struct CUctx_st *context;
 
@@ -75,7 +75,7 @@ result fake_stream(gpuev__cu_stream handle, struct CUstream_st **out)
     TRY(fake_current(&context));
     if (handle != GPUEV_STREAM_PER_THREAD)
         return own_stream(&context->legacy, context, out);
-    return context->family == context ? own_stream(&per_thread, context, out) : 400;
+    return context->family == context ? own_stream(&per_thread[context->index], context, out) : 400;
 }
 
 result fake_whole(struct CUctx_st *context, struct CUstream_st **out)

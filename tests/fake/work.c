@@ -91,7 +91,7 @@ result fake_submit(struct CUstream_st *stream, struct op op)
             if (fake_covers(stream, other))
                 follow(stream, other, op.unseen);
         }
-    } else if (stream->blocking) {
+    } else if (stream->blocking && op.kind != WAIT) {
         follow(stream, stream->context->legacy, op.unseen);
     }
     append(stream, op);

@@ -148,6 +148,9 @@ bool hip_open(void)
                              .cuMemcpyAsync = copy};
     RENAME(cuInit, hipInit);
     RENAME(cuStreamCreate, hipStreamCreateWithFlags);
+    RENAME(cuStreamDestroy_v2, hipStreamDestroy);
+    RENAME(cuStreamWaitEvent, hipStreamWaitEvent);
+    RENAME(cuCtxSynchronize, hipDeviceSynchronize);
     RENAME(cuModuleGetFunction, hipModuleGetFunction);
     RENAME(cuMemAlloc_v2, hipMalloc);
     RENAME(cuEventCreate, hipEventCreateWithFlags);

@@ -38,6 +38,7 @@ const char *hip_obstacle(const char *test);
 #undef gpuev_stream_wait_stream
 #undef gpuev_queue_add_stream
 #undef gpuev_stream_sync
+#undef gpuev_sync_begin
 #define gpuev_probe(flags) gpuev_probe((flags) | GPUEV_HIP)
 #define gpuev_probe_isolated(flags, timeout) gpuev_probe_isolated((flags) | GPUEV_HIP, timeout)
 #define gpuev_available(flags) gpuev_available((flags) | GPUEV_HIP)
@@ -52,6 +53,12 @@ const char *hip_obstacle(const char *test);
     gpuev_stream_wait_stream_for(GPUEV_HIP, stream, other)
 #define gpuev_stream_sync(stream, flags, timeout)                                                  \
     gpuev_stream_sync(stream, (flags) | GPUEV_HIP, timeout)
+#define gpuev_device_sync(device, flags, timeout)                                                  \
+    gpuev_device_sync(device, (flags) | GPUEV_HIP, timeout)
+#define gpuev_native_sync(native, flags, timeout)                                                  \
+    gpuev_native_sync(native, (flags) | GPUEV_HIP, timeout)
+#define gpuev_sync_begin(out, stream, flags, timeout)                                              \
+    gpuev_sync_begin(out, stream, (flags) | GPUEV_HIP, timeout)
 #define gpuev_stream_wait_stream_for(flags, stream, other)                                         \
     gpuev_stream_wait_stream_for((flags) | GPUEV_HIP, stream, other)
 #define gpuev_pool_new(out, flags) gpuev_pool_new(out, (flags) | GPUEV_HIP)

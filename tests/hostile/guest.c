@@ -30,3 +30,12 @@ bool guest_run(void)
     gpuev_pool_free(pool);
     return worked;
 }
+
+gpuev_status guest_sync(struct CUstream_st *stream, bool whole_device, int64_t timeout_ns);
+
+/* It never calls gpuev_device_release(). */
+gpuev_status guest_sync(struct CUstream_st *stream, bool whole_device, int64_t timeout_ns)
+{
+    return whole_device ? gpuev_device_sync(0, 0, timeout_ns)
+                        : gpuev_stream_sync(stream, 0, timeout_ns);
+}

@@ -2,6 +2,7 @@
 #include "harness.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <ftw.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -48,6 +49,21 @@ const char *copy_library(const char *from, const char *to, const char *hidden_sy
     free(bytes);
     HOLDS(fclose(in) == 0 && fclose(out) == 0 && realpath(to, path));
     return path;
+}
+
+void hide_from_gpuev(const char *symbol)
+{
+    char forwarder[PATH_MAX];
+    Dl_info driver = {0};
+
+    HOLDS(dladdr((void *)cu.cuInit, &driver) &&
+          realpath(access(FORWARDER, R_OK) == 0 ? FORWARDER : "forwarder.so", forwarder));
+    setenv("FORWARD_TO", driver.dli_fname, 1);
+    enter_scratch();
+
+    const char *copy = copy_library(forwarder, "old.so", symbol);
+    setenv("GPUEV_DRIVER", copy, 1);
+    HOLDS(open_library(copy) != NULL); /* or gpuev would prefer the driver, which is loaded */
 }
 
 int count_entries(const char *folder)

@@ -93,6 +93,11 @@ void check_contains(const char *text, const char *part, const char *file, int li
 /* A timeout that a correct library never reaches. */
 #define PATIENCE (30 * SECONDS)
 
+/* Waits for something that another thread brings about. */
+#define EVENTUALLY(condition)                                                                      \
+    for (int64_t end_ns_ = now_ns() + PATIENCE; !(condition); sleep_ns(200 * US))                  \
+    check_that(now_ns() < end_ns_, #condition, __FILE__, __LINE__)
+
 /* Starts device 0, and gives a stream there. */
 struct stream start(void);
 
@@ -125,6 +130,14 @@ bool child_or_reap(pid_t pid, const char *file, int line);
 const char *enter_scratch(void);
 /* Copies a library, hiding a symbol if one is named, and gives the copy's absolute path. */
 const char *copy_library(const char *from, const char *to, const char *hidden_symbol);
+/* Gives gpuev the tests' own driver, less one call. */
+#if defined(TEST_HIP) || defined(_WIN32)
+#define CAN_HIDE 0 /* so a test leaves out its cases that would */
+#define hide_from_gpuev(symbol) abort()
+#else
+#define CAN_HIDE 1
+void hide_from_gpuev(const char *symbol);
+#endif
 int count_entries(const char *folder);
 
 /* ---- simulation.c, on Linux ---- */
@@ -140,7 +153,13 @@ extern struct simulation {
     int alarm_error; /* with which setting that timer fails, even in real time */
     enum advice advice;
     long getpid_calls;
+    int thread_error; /* with which pthread_create() fails */
 } simulation;
+
+/* The library's own threads. */
+int helpers_started(void);
+int helpers_alive(void);
+int helpers_open_to_signals(void); /* those that began with any signal unblocked */
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */
 void simulate_sleep(int64_t due_ns);

@@ -3,6 +3,8 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
@@ -71,4 +73,65 @@ int simulated_madvise(void *address, size_t size, int advice)
         return madvise(address, size, advice);
     errno = EINVAL;
     return simulation.advice == ADVICE_REFUSED ? -1 : 0;
+}
+
+static atomic_int started, alive, open_to_signals;
+
+struct helper {
+    void *(*function)(void *);
+    void *data;
+};
+
+static void count_end(void *unused)
+{
+    (void)unused;
+    alive--;
+}
+
+static void *run_helper(void *data)
+{
+    struct helper helper = *(struct helper *)data;
+    sigset_t blocked;
+    bool open = false;
+
+    free(data);
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < SIGRTMAX; number++) /* valgrind keeps the last one */
+        open |= (number <= SIGSYS || number >= SIGRTMIN) && number != SIGKILL &&
+                number != SIGSTOP && !sigismember(&blocked, number);
+    open_to_signals += open;
+    pthread_cleanup_push(count_end, NULL);
+    data = helper.function(helper.data);
+    pthread_cleanup_pop(true);
+    return data;
+}
+
+int simulated_pthread_create(pthread_t *, const pthread_attr_t *, void *(*)(void *), void *);
+int simulated_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                             void *(*function)(void *), void *data)
+{
+    struct helper *helper = simulation.thread_error ? NULL : malloc(sizeof *helper);
+
+    if (!helper)
+        return simulation.thread_error ? simulation.thread_error : EAGAIN;
+    *helper = (struct helper){function, data};
+    started++;
+    alive++;
+    EQUAL(pthread_create(thread, attributes, run_helper, helper), 0);
+    return 0;
+}
+
+int helpers_started(void)
+{
+    return started;
+}
+
+int helpers_alive(void)
+{
+    return alive;
+}
+
+int helpers_open_to_signals(void)
+{
+    return open_to_signals;
 }

@@ -6,7 +6,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define DRIVER(name, ...) gpu_require(UNDECLARED(gpuev_driver_symbol(#name), __VA_ARGS__), #name)
+#define DRIVER(name, ...)                                                                          \
+    gpu_require(UNDECLARED(library_symbol(open_library(REAL_DRIVER), #name), __VA_ARGS__), #name)
 
 static const char greet_ptx[] =
     ".version 6.3\n.target sm_50\n.address_size 64\n"
@@ -42,17 +43,27 @@ enum call {
     IDLE_STREAM_SYNC,
     EVENT_SYNC,
     WAIT_THEN_EVENT_SYNC,
+    PER_THREAD_STREAM_SYNC,
+    BUSY_DEVICE_SYNC,
+    IDLE_DEVICE_SYNC,
+    OLD_DEVICE_SYNC,
+    NATIVE_SYNC,
     TIMED_STREAM_SYNC,
     CALLS
 };
 
 TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
 {
+    if (variant == OLD_DEVICE_SYNC)
+        hide_from_gpuev("cuCtxRecordEvent");
+
     struct stream stream = start();
     struct CUmod_st *module;
     struct CUfunc_st *greet;
     unsigned long long memory;
 
+    if (variant == PER_THREAD_STREAM_SYNC)
+        stream.handle = GPUEV_STREAM_PER_THREAD;
     HOLDS(dup2(memfd_create("printed", 0), STDOUT_FILENO) >= 0);
     CU(cuModuleLoadData(&module, greet_ptx));
     CU(cuModuleGetFunction(&greet, module, "greet"));
@@ -62,16 +73,23 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
     DRIVER(cuMemFreeAsync, memory, stream.handle);
 
     gpuev_event *event = recorded(&stream, 0);
-    if (variant == IDLE_STREAM_SYNC || variant == WAIT_THEN_EVENT_SYNC)
+    if (variant == IDLE_STREAM_SYNC || variant == IDLE_DEVICE_SYNC ||
+        variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_wait(event, GPUEV_FOREVER));
     EQUAL(printed_bytes(), 0);
     HOLDS(reserved_bytes() >= 1 << 30);
     if (variant == EVENT_SYNC || variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_sync(event));
+    else if (variant >= BUSY_DEVICE_SYNC && variant <= OLD_DEVICE_SYNC)
+        OK(gpuev_device_sync(0, 0, GPUEV_FOREVER));
+    else if (variant == NATIVE_SYNC)
+        OK(gpuev_native_sync(gpuev_event_native(event), 0, GPUEV_FOREVER));
     else
         OK(gpuev_stream_sync(stream.handle, 0,
                              variant == TIMED_STREAM_SYNC ? PATIENCE : GPUEV_FOREVER));
-    EQUAL(printed_bytes(), variant <= EVENT_SYNC ? 3 : 0);
-    EQUAL(reserved_bytes() == 0, variant <= EVENT_SYNC);
+
+    bool expected = variant != WAIT_THEN_EVENT_SYNC && variant != TIMED_STREAM_SYNC;
+    EQUAL(printed_bytes(), expected ? 3 : 0);
+    EQUAL(reserved_bytes() == 0, expected);
     gpuev_event_free(event);
 }

@@ -1,0 +1,294 @@
+/* SPDX-License-Identifier: MIT */
+/* A sync's timeout while another thread holds the driver, and what its late calls may do. */
+#include "../support/stall.h"
+
+enum { UNTIMED = 2 };
+
+static gpuev__cu_event raw_record(const struct stream *stream)
+{
+    gpuev__cu_event native;
+
+    CU(cuEventCreate(&native, UNTIMED));
+    CU(cuEventRecord(native, stream->handle));
+    return native;
+}
+
+/* So that the next sync needs neither a new event nor a new thread. */
+static void warm_up(struct stream *stream)
+{
+    stream_hold(stream);
+    GIVES(gpuev_stream_sync(stream->handle, 0, 20 * MS), GPUEV_PENDING);
+    GIVES(gpuev_device_sync(0, 0, 20 * MS), GPUEV_PENDING);
+    stream_finish(stream);
+}
+
+#define TIMES_OUT(call, timeout_ns)                                                                \
+    do {                                                                                           \
+        int64_t began_ns_ = now_ns();                                                              \
+        GIVES(call, GPUEV_PENDING);                                                                \
+        HOLDS(now_ns() - began_ns_ >= (timeout_ns));                                               \
+    } while (0)
+
+TEST_CASES(ON_BOTH, timeouts_hold_while_the_driver_is_held, 2 * SITUATIONS)
+{
+    enum situation situation = (enum situation)(variant % SITUATIONS);
+    gpuev_event *begun[2];
+
+    gpu_start(0);
+
+    struct stream *hung = stall_prepare(situation);
+    if (variant >= SITUATIONS)
+        warm_up(hung);
+
+    gpuev__cu_stream handle = hung->handle;
+    stream_hold(hung);
+
+    gpuev__cu_event native = raw_record(hung);
+    stall_begin();
+    for (int round = 0; round < 2; round++) {
+        TIMES_OUT(gpuev_stream_sync(handle, 0, 25 * MS), 25 * MS);
+        SAYS("held");
+        TIMES_OUT(gpuev_device_sync(0, 0, 25 * MS), 25 * MS);
+        if (situation <= FREE_ON_OTHER) /* the rest do not stall a context's record */
+            SAYS("held");
+        TIMES_OUT(gpuev_native_sync(native, 0, 5 * MS), 5 * MS);
+    }
+    GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, 0), GPUEV_PENDING);
+    OK(gpuev_sync_begin(&begun[0], handle, 0, 0));
+    OK(begin_on(&begun[1], EVERY_STREAM, PATIENCE));
+    GIVES(gpuev_wait_any(begun, 2, 5 * MS, &(size_t){0}), GPUEV_PENDING);
+    stall_end();
+
+    OK(gpuev_wait_all(begun, 2, PATIENCE));
+    OK(gpuev_stream_sync(handle, 0, PATIENCE));
+    EQUAL(stream_last(hung), hung->launched);
+    OK(gpuev_device_sync(0, 0, PATIENCE));
+    OK(gpuev_native_sync(native, 0, PATIENCE));
+    gpuev_event_free(begun[0]);
+    gpuev_event_free(begun[1]);
+}
+
+static bool times_out_unheld(gpuev_status status)
+{
+    EQUAL(status, GPUEV_PENDING);
+    return !strstr(gpuev_last_error(), "held");
+}
+
+/* A helper that gets no CPU looks like one that is held, so one clear answer is enough. */
+TEST(timeout_does_not_blame_a_free_driver)
+{
+    struct stream stream = start();
+
+    stream_hold(&stream);
+
+    gpuev__cu_event native = raw_record(&stream);
+    EVENTUALLY(times_out_unheld(gpuev_stream_sync(stream.handle, 0, 30 * MS)));
+    EVENTUALLY(times_out_unheld(gpuev_device_sync(0, 0, 30 * MS)));
+    HOLDS(times_out_unheld(gpuev_native_sync(native, 0, MS)));
+    stream_finish(&stream);
+}
+
+/* The shortest timeout must find it idle. With no CPU for a helper, it may only say "held". */
+static bool is_seen_idle(gpuev__cu_stream stream)
+{
+    gpuev_status status = sync_on(stream, 1);
+
+    if (status != GPUEV_OK)
+        SAYS("held");
+    return status == GPUEV_OK;
+}
+
+static void answer_slowly(enum fake_call call, bool after)
+{
+    if (!after && (call == CALL_cuStreamQuery || call == CALL_cuCtxRecordEvent))
+        sleep_ns(3 * MS);
+}
+
+TEST(idle_stream_or_device_is_never_called_busy)
+{
+    struct stream stream = start();
+
+    if (fake)
+        fake->set_hook(answer_slowly);
+    for (int i = 0; i < 10; i++) {
+        EVENTUALLY(is_seen_idle(stream.handle));
+        EVENTUALLY(is_seen_idle(NULL));
+        EVENTUALLY(is_seen_idle(EVERY_STREAM));
+    }
+}
+
+TEST_CASES(ON_BOTH, other_streams_are_seen_idle_or_finished_while_the_driver_is_held, SITUATIONS)
+{
+    struct stream jobs[4] = {start(), stream_new(), stream_new(),
+                             stream_wrap(GPUEV_STREAM_PER_THREAD)};
+    struct stream *hung = stall_prepare((enum situation)variant);
+    gpuev__cu_stream handle = hung->handle, idle;
+    gpuev_event *begun;
+
+    CU(cuStreamCreate(&jobs[1].handle, 0));
+    CU(cuStreamCreate(&idle, 0));
+    for (int i = 0; i < COUNT(jobs); i++)
+        stream_hold(&jobs[i]);
+
+    gpuev__cu_event native = raw_record(&jobs[0]);
+    stall_begin();
+    GIVES(gpuev_stream_sync(handle, 0, MS), GPUEV_PENDING); /* its helpers stay in the driver */
+    EVENTUALLY(is_seen_idle(idle));
+    OK(gpuev_sync_begin(&begun, jobs[2].handle, 0, 0));
+    for (int i = 0; i < COUNT(jobs); i++) {
+        GIVES(gpuev_stream_sync(jobs[i].handle, 0, MS), GPUEV_PENDING);
+
+        pthread_t releaser = release_soon(&jobs[i]);
+        OK(i == 2 ? gpuev_event_wait(begun, PATIENCE)
+                  : gpuev_stream_sync(jobs[i].handle, 0, PATIENCE));
+        EQUAL(stream_last(&jobs[i]), 1);
+        join(releaser);
+    }
+    OK(gpuev_native_sync(native, 0, 1));
+    if (handle)
+        OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+    gpuev_event_free(begun);
+    stall_end();
+}
+
+static void *resume_soon(void *unused)
+{
+    sleep_ns(20 * MS);
+    resume();
+    return unused;
+}
+
+/* The first call's answer comes back in the middle of the second, and knows nothing of its work. */
+TEST_CASES(ON_FAKE, late_answer_never_serves_a_later_call, 3 + CAN_HIDE)
+{
+    static const enum fake_call calls[] = {CALL_cuStreamQuery, CALL_cuEventRecord,
+                                           CALL_cuCtxRecordEvent, CALL_cuCtxSynchronize};
+
+    if (calls[variant] == CALL_cuCtxSynchronize)
+        hide_from_gpuev("cuCtxRecordEvent");
+
+    struct stream stream = start();
+    gpuev__cu_stream subject = variant < 2 ? stream.handle : EVERY_STREAM;
+    if (calls[variant] == CALL_cuEventRecord)
+        stream_hold(&stream);
+    pause_next(calls[variant], true);
+    while (!is_paused())
+        HOLDS(sync_on(subject, MS) >= 0);
+    stream_release(&stream);
+    stream_hold(&stream);
+
+    pthread_t resumer = spawn(resume_soon, NULL);
+    GIVES(sync_on(subject, 100 * MS), GPUEV_PENDING);
+    join(resumer);
+    GIVES(sync_on(subject, 20 * MS), GPUEV_PENDING);
+    stream_release(&stream);
+    OK(sync_on(subject, PATIENCE));
+    EQUAL(stream_last(&stream), stream.launched);
+}
+
+static long records(void)
+{
+    return fake->calls(CALL_cuEventRecord) + fake->calls(CALL_cuCtxRecordEvent);
+}
+
+static void give_up_on(gpuev__cu_stream stream, bool by_begin)
+{
+    gpuev_event *begun = NULL;
+
+    if (by_begin)
+        OK(begin_on(&begun, stream, 0));
+    GIVES(by_begin ? gpuev_event_wait(begun, 5 * MS) : sync_on(stream, 5 * MS), GPUEV_PENDING);
+    gpuev_event_free(begun);
+}
+
+TEST_CASES(ON_FAKE, record_that_has_not_begun_is_never_made, 4)
+{
+    struct stream stream = start();
+    gpuev__cu_stream subject = variant % 2 ? EVERY_STREAM : stream.handle;
+
+    stream_hold(&stream);
+    pause_next(CALL_cuEventCreate, true);
+    while (!is_paused())
+        give_up_on(subject, variant / 2);
+    resume();
+    sleep_ns(50 * MS);
+    EQUAL(records(), 0);
+}
+
+TEST_CASES(ON_FAKE, calls_that_gave_up_behind_a_stalled_record_make_none, 2)
+{
+    gpu_start(0);
+
+    struct stream *hung = stall_prepare(FREE_ON_OTHER);
+    gpuev__cu_stream subject = variant ? EVERY_STREAM : hung->handle;
+    while (records() == 0)
+        warm_up(hung);
+    stall_begin();
+    get_stalled_on(subject);
+
+    long before = records();
+    for (int i = 0; i < 4; i++)
+        give_up_on(subject, i % 2);
+    stall_end();
+    sleep_ns(50 * MS);
+    EQUAL(records(), before);
+}
+
+static void *end_stall_soon(void *unused)
+{
+    sleep_ns(50 * MS);
+    stall_end();
+    return unused;
+}
+
+/* The caller's next step comes while a record of ours is still stalled in the driver. */
+TEST_CASES(ON_BOTH, stream_may_be_destroyed_or_captured_after_a_timeout, 2)
+{
+    struct stream stream = start();
+    struct CUgraph_st *graph;
+
+    stall_prepare(COPY_ON_LEGACY);
+    warm_up(&stream);
+    stream_hold(&stream);
+    stall_begin();
+    get_stalled_on(stream.handle);
+
+    pthread_t ender = spawn(end_stall_soon, NULL);
+    if (variant)
+        CU(cuStreamBeginCapture_v2(stream.handle, 0));
+    else
+        CU(cuStreamDestroy_v2(stream.handle));
+    join(ender);
+    sleep_ns(50 * MS);
+    if (variant) {
+        size_t nodes = 1;
+
+        CU(cuStreamEndCapture(stream.handle, &graph));
+        CU(cuGraphGetNodes(graph, NULL, &nodes));
+        EQUAL(nodes, 0);
+    }
+    stream_release(&stream);
+    OK(gpuev_device_sync(0, 0, PATIENCE));
+    EQUAL(stream_last(&stream), stream.launched);
+}
+
+/* The helper comes back from the driver with an event that the reset has made poison. */
+TEST_CASES(ON_FAKE, device_may_be_reset_after_a_timeout, 3)
+{
+    static const enum fake_call calls[] = {CALL_cuEventCreate, CALL_cuEventRecord,
+                                           CALL_cuCtxRecordEvent};
+    struct stream stream = start();
+
+    stream_hold(&stream);
+    pause_next(calls[variant], true);
+    while (!is_paused())
+        give_up_on(variant == 2 ? EVERY_STREAM : stream.handle, false);
+    CU(cuDevicePrimaryCtxReset_v2(0));
+    stream = start();
+    resume();
+    stream_run(&stream, 20 * MS);
+    OK(gpuev_stream_sync(stream.handle, 0, PATIENCE));
+    EQUAL(stream_last(&stream), 1);
+    OK(gpuev_device_sync(0, 0, PATIENCE));
+    expect_nothing_kept();
+}
