@@ -52,7 +52,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GPUEV_VERSION "0.3.0"
+#define GPUEV_VERSION "0.4.0"
 
 /* A copy compiled with GPUEV_EMBED exports nothing, and its callers bind to that copy alone. */
 #if defined(_WIN32) && defined(GPUEV__EXPORTING)
