@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread that names the GPU step which overruns. The working thread marks the end of each step, and the
- * watchdog waits for those marks. To learn only that a stream is hung, gpuev_stream_sync() will do.
- * With no GPU, each step is over by the time it is recorded, so none is late.
+ * A thread that names the GPU step which overruns. The working thread marks the end of each step,
+ * and the watchdog waits for those marks. To learn only that a stream is hung, gpuev_stream_sync()
+ * will do. With no GPU, each step is over by the time it is recorded, so none is late.
  */
 #include "busy.h"
 

@@ -555,7 +555,8 @@ template <class = void> std::chrono::nanoseconds elapsed(native_ref start, nativ
     return elapsed(event::borrow(start, flags::timing), event::borrow(end, flags::timing));
 }
 
-template <class = void> void stream_wait(stream_ref stream, native_ref native, flags where = flags::none)
+template <class = void>
+void stream_wait(stream_ref stream, native_ref native, flags where = flags::none)
 {
     stream_wait(stream, event::borrow(native), where);
 }

@@ -105,6 +105,9 @@ GPUEV__PRIVATE void gpuev__thread_join(const struct gpuev__thread *thread);
 /* Opens the library or plugin that holds this code, as a thread's pin. NULL if there is no need. */
 GPUEV__PRIVATE void *gpuev__pin_own_code(void);
 
+/* The handler runs at an exit or at an unload, whichever comes first. False if memory ran out. */
+GPUEV__PRIVATE bool gpuev__at_exit(void (*handler)(void));
+
 /* For whoever keeps something. After it, a last destructor can tell an unload from an exit. */
 GPUEV__PRIVATE void gpuev__watch_for_unload(void);
 GPUEV__PRIVATE bool gpuev__is_unloading(void);

@@ -3,6 +3,8 @@
 #include "os.h"
 
 #ifndef GPUEV__LINUX
+#include <stdlib.h>
+
 bool gpuev__was_forked(void)
 {
     return false;
@@ -50,6 +52,11 @@ void gpuev__thread_join(const struct gpuev__thread *thread)
 void *gpuev__pin_own_code(void)
 {
     return NULL;
+}
+
+bool gpuev__at_exit(void (*handler)(void))
+{
+    return atexit(handler) == 0;
 }
 
 void gpuev__watch_for_unload(void) {}

@@ -2,6 +2,8 @@
 /* A plugin with the library inside. It uses gpuev from its constructor on. */
 #include "gpuev.h"
 
+#include <stdlib.h>
+
 static gpuev_state state_at_load;
 
 __attribute__((constructor)) static void load(void)
@@ -38,4 +40,30 @@ gpuev_status guest_sync(struct CUstream_st *stream, bool whole_device, int64_t t
 {
     return whole_device ? gpuev_device_sync(0, 0, timeout_ns)
                         : gpuev_stream_sync(stream, 0, timeout_ns);
+}
+
+static bool syncs_in_destructor;
+
+static void last_sync(void)
+{
+    if (guest_sync(NULL, true, 1000000) < 0)
+        abort();
+}
+
+__attribute__((destructor)) static void unload(void)
+{
+    if (syncs_in_destructor)
+        last_sync();
+}
+
+void guest_sync_at_unload(bool in_exit_handler);
+
+void guest_sync_at_unload(bool in_exit_handler)
+{
+    syncs_in_destructor = !in_exit_handler;
+#ifdef __SANITIZE_THREAD__ /* whose atexit() knows of no plugins */
+    syncs_in_destructor = true;
+#endif
+    if (!syncs_in_destructor)
+        atexit(last_sync);
 }

@@ -264,8 +264,6 @@ TEST_CASES(ON_BOTH, sync_can_be_cancelled_while_its_helper_is_stalled, 2)
 
 /* ---- In a plugin ---- */
 
-/* ThreadSanitizer's atexit() keeps a plugin's handler after the plugin has gone. */
-#ifndef __SANITIZE_THREAD__
 static gpuev_status (*guest_sync)(gpuev__cu_stream stream, bool whole_device, int64_t timeout_ns);
 
 static const char *guest_path(void)
@@ -347,4 +345,61 @@ TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
     HOLDS(fake->calls(CALL_cuEventCreate) > 0);
     expect_nothing_left_of_the_guest(threads);
 }
+
+#ifdef __GLIBC__ /* musl never unloads */
+static void *end_stall_soon(void *unused)
+{
+    sleep_ns(200 * MS);
+    stall_end();
+    return unused;
+}
+
+/* From a destructor, or from an exit handler as a C++ static would. */
+TEST_CASES(ON_FAKE, plugins_first_sync_may_come_during_its_unload, 2)
+{
+    gpu_start(0);
+    hung_handle = stall_prepare(FULL_ON_LEGACY)->handle;
+
+    int threads = count_threads();
+    void *guest = load_guest();
+    ((void (*)(bool))library_symbol(guest, "guest_sync_at_unload"))(variant);
+    stall_begin();
+
+    pthread_t ender = spawn(end_stall_soon, NULL);
+    EQUAL(dlclose(guest), 0);
+    join(ender);
+    HOLDS(fake->calls(CALL_cuEventCreate) > 0);
+    expect_nothing_left_of_the_guest(threads);
+}
 #endif
+
+static _Atomic bool in_constructor;
+
+static void stay_in_constructor(enum fake_call call, bool after)
+{
+    if (call != CALL_cuInit || after)
+        return;
+    in_constructor = true;
+    while (in_constructor)
+        sleep_ns(MS);
+}
+
+static void *load_guest_slowly(void *unused)
+{
+    (void)unused;
+    return load_guest();
+}
+
+FAKE_TEST(sync_does_not_wait_for_another_threads_load)
+{
+    gpu_start(0);
+    OK(gpuev_stream_sync(NULL, 0, 0));
+    fake->set_hook(stay_in_constructor);
+
+    pthread_t loader = spawn(load_guest_slowly, NULL);
+    EVENTUALLY(in_constructor);
+    sleep_ns(20 * MS);
+    OK(gpuev_stream_sync(NULL, 0, 0));
+    in_constructor = false;
+    join(loader);
+}

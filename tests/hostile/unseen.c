@@ -264,8 +264,10 @@ static int stay_inside(struct dl_phdr_info *object, size_t size, void *unused)
 
 int dl_iterate_phdr(visitor *visit, void *data)
 {
-    int (*real)(visitor *, void *) = (int (*)(visitor *, void *))dlsym(RTLD_NEXT, __func__);
+    static int (*_Atomic real)(visitor *, void *);
 
+    if (!real)
+        real = (int (*)(visitor *, void *))dlsym(RTLD_NEXT, __func__);
     walks++;
     if (park && !parked)
         real(stay_inside, NULL);

@@ -23,7 +23,7 @@ other_needs() {
 # the exit handlers only note that the process is exiting.
 leaves_or_resets() {
     grep -rlE '\b(_exit|signal|fork|atexit)\(' "$include/../src" --include='*.[ch]' |
-        grep -Ev 'os/linux/(isolate|thread).c|backend/hip/guard.c'
+        grep -Ev 'os/linux/(isolate|thread).c|os/plain.c'
 }
 bad_manners() {
     readelf -W --dyn-syms $library | grep -E \

@@ -2,8 +2,6 @@
 /* The guard around every call into the runtime. */
 #include "hip_backend.h"
 
-#include <stdlib.h>
-
 /* Enough for the first use of a device, at which the runtime compiles kernels of its own. */
 #define HIP_EXIT_PATIENCE_NS (2000 * GPUEV__MS)
 
@@ -36,7 +34,7 @@ static void note_exit(void)
  */
 bool gpuev__hip_watch_exit(void)
 {
-    return atexit(note_exit) == 0;
+    return gpuev__at_exit(note_exit);
 }
 
 bool gpuev__hip_is_callable(void)

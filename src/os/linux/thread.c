@@ -92,6 +92,17 @@ void gpuev__thread_join(const struct gpuev__thread *thread)
 
 /* ---- Telling an unload from an exit ---- */
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+GPUEV__PRIVATE void *__dso_handle;
+int __cxa_atexit(void (*handler)(void *), void *data, void *owner);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* ThreadSanitizer's atexit() would keep a plugin's handler after the plugin has gone. */
+bool gpuev__at_exit(void (*handler)(void))
+{
+    return __cxa_atexit((void (*)(void *))handler, NULL, &__dso_handle) == 0;
+}
+
 /* An exit runs the exit handlers and then the destructors. An unload runs them the other way. */
 enum { UNWATCHED, WATCHED, EXITING, UNLOADING, TOO_LATE_TO_TELL };
 static atomic_int departure;
@@ -121,7 +132,8 @@ void gpuev__watch_for_unload(void)
 
     if (seen == TOO_LATE_TO_TELL)
         atomic_store(&departure, UNLOADING);
-    if (seen == UNWATCHED && advance_departure(UNWATCHED, WATCHED) && atexit(on_exit_handlers) != 0)
+    if (seen == UNWATCHED && advance_departure(UNWATCHED, WATCHED) &&
+        !gpuev__at_exit(on_exit_handlers))
         atomic_store(&departure, UNWATCHED);
 }
 
