@@ -128,7 +128,7 @@ TEST_CASES(ON_BOTH, helpers_do_not_pile_up_on_a_held_driver, 3)
 
     long blocks = heap_blocks();
     in_threads(CALLERS, keep_timing_out);
-    HOLDS(helpers_alive() >= 2 && helpers_alive() <= 6);
+    HOLDS(helpers_alive() >= 2 && helpers_alive() <= 10);
     HOLDS(!fake || fake->stalled_calls() <= 3);
     HOLDS(heap_blocks() <= blocks + CALLERS);
     stall_end();

@@ -363,7 +363,7 @@ TEST_CASES(ON_BOTH, our_syncs_need_the_gates_that_the_drivers_need, OLD_DEVICE +
     make_streams_and_events();
     if (fake)
         fake->set_hook(notice_record);
-    for (unsigned i = 0; i < programs; i++) {
+    for (unsigned i = 0; i < (unsigned)programs; i++) {
         make_program(first_seed + i);
 
         int needed = run(DRIVERS, program.gate_count, false);
