@@ -269,6 +269,16 @@ static void add_later_work(void)
     }
 }
 
+/*
+ * A helper that got no CPU may still be about to record, which must not land in the next run. It
+ * holds an event and more, where a sync that is over keeps the event alone.
+ */
+static void wait_for_late_records(void)
+{
+    if (heap_blocks() > 1)
+        EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+}
+
 /* Gives how many gates the sync needed, or -1 if `most` were not enough. */
 static int run(enum way chosen, int most, bool later_work)
 {
@@ -298,6 +308,7 @@ static int run(enum way chosen, int most, bool later_work)
         stream_release(&gates[i]);
     stream_release(&later_gate);
     CU(cuCtxSynchronize());
+    wait_for_late_records();
     return opened_at_end;
 }
 
