@@ -4,7 +4,6 @@
 
 struct any_stream {
     operator CUstream_st *() const;
-    CUstream_st *cuda_stream() const;
 };
 
 extern any_stream stream, other;

@@ -141,7 +141,8 @@ class Watchdog:
         on_hang: Optional[Callable[[Hang], object]] = None,
         abort: bool = False,
     ) -> None:
-        if not timeout > 0:
+        timeout_ns = nanoseconds(timeout)
+        if timeout_ns <= 0:
             raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
         if on_hang is not None and not callable(on_hang):
             raise TypeError(f"on_hang must be a function, not {type(on_hang).__name__}")
@@ -156,14 +157,15 @@ class Watchdog:
         self._on_hang = (lambda hang: _tell("%s", hang)) if on_hang is None else on_hang
         self._innermost: ContextVar[_core.Step] = ContextVar("gpuev.step")
         self._thread = new_thread(self._report, "gpuev-watchdog")
-        self._watch = _core.new_watch(nanoseconds(timeout), abort)
+        self._watch = _core.new_watch(timeout_ns, abort)
+        self._exiting = False
         self._thread.start()
         # No query may meet the driver's own shutdown. An interpreter joins any thread that is no
         # daemon before it runs atexit's functions.
         if self._thread.daemon:
-            atexit.register(self._stop)
+            atexit.register(self._stop_for_exit)
         else:
-            getattr(threading, "_register_atexit")(self._stop)
+            getattr(threading, "_register_atexit")(self._stop_for_exit)
 
     def step(self, label: object, stream: StreamLike = None) -> ContextManager[None]:
         """Watch a with block, and the work that is on a stream when the block ends.
@@ -172,7 +174,7 @@ class Watchdog:
         after the step before it on its stream finished, whichever is later. Steps nest, and a
         report names the innermost. With no stream, it is the current one, as for wait().
         """
-        return _Step(self, label, stream)
+        return contextlib.nullcontext() if self._exiting else _Step(self, label, stream)
 
     def _report(self) -> None:
         while found := _core.next_report(self._watch):
@@ -186,13 +188,15 @@ class Watchdog:
             except BaseException:  # even sys.exit() must not silence the later reports
                 _tell("on_hang failed for: %s", hang)
 
-    def _stop(self) -> None:
+    def _stop_for_exit(self) -> None:
+        """Other exit handlers, such as one that saves a checkpoint, may still take steps."""
+        self._exiting = True
         _core.stop_watch(self._watch)
 
     def close(self) -> None:
         """Look once more, and stop. It waits for on_hang, but for no GPU work."""
-        self._stop()
-        atexit.unregister(self._stop)
+        _core.stop_watch(self._watch)
+        atexit.unregister(self._stop_for_exit)
         if self._thread is not threading.current_thread():
             self._thread.join()
 

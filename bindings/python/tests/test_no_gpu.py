@@ -67,6 +67,11 @@ def test_failed_record_sticks_to_a_host_event(stream):
 def test_other_bad_input():
     with pytest.raises(ValueError, match="not a number"):
         gpuev.wait(timeout=float("nan"))
+    for call in gpuev.wait, gpuev.synchronize, gpuev.Watchdog:
+        with pytest.raises(TypeError, match="number of seconds, not str"):
+            call(timeout="3")
+    with pytest.raises(ValueError, match="positive number of seconds, not None"):
+        gpuev.Watchdog(None)
     with pytest.raises(ValueError, match="64 bytes, not 5"):
         gpuev.Event.open(b"short")
     with pytest.raises(gpuev.Error, match="empty"):

@@ -218,6 +218,15 @@ print(os.wait()[1])"""
     assert run_program(program).split() == ["True", "0"]
 
 
+def test_an_exit_handler_may_take_a_step():
+    program = """import atexit
+@atexit.register
+def save():
+    with watchdog.step("save"): print("saved")
+watchdog = gpuev.Watchdog(30)"""
+    assert run_program(program) == "saved\n"
+
+
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="isolated interpreters have no threads")
 @pytest.mark.parametrize("ending", ["watchdog.close()", ""])
 def test_it_works_in_an_isolated_interpreter(ending):
