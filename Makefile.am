@@ -222,7 +222,8 @@ endif
 
 if ON_LINUX
 check_LTLIBRARIES += tests/libtested.la tests/libportable.la tests/fake/libcuda.la \
-	tests/fake/stub/libcuda.la tests/fake/forwarder/libcuda.la tests/hostile/guest.la
+	tests/fake/stub/libcuda.la tests/fake/forwarder/libcuda.la tests/hostile/guest.la \
+	tests/fake/lookalike/hook.la tests/fake/lookalike/pointers.la
 tests_fake_libcuda_la_SOURCES = $(fake_sources)
 tests_fake_libcuda_la_CPPFLAGS = $(AM_CPPFLAGS) -D_GNU_SOURCE
 tests_fake_libcuda_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
@@ -231,6 +232,10 @@ tests_fake_stub_libcuda_la_SOURCES = tests/fake/stub/stub.c
 tests_fake_stub_libcuda_la_LDFLAGS = $(module) -version-number 1
 tests_fake_forwarder_libcuda_la_SOURCES = tests/fake/forwarder/forwarder.c
 tests_fake_forwarder_libcuda_la_LDFLAGS = $(module) -version-number 1
+tests_fake_lookalike_hook_la_SOURCES = tests/fake/lookalike/hook.c
+tests_fake_lookalike_hook_la_LDFLAGS = $(module) -avoid-version
+tests_fake_lookalike_pointers_la_SOURCES = tests/fake/lookalike/pointers.c
+tests_fake_lookalike_pointers_la_LDFLAGS = $(module) -avoid-version
 tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version

@@ -76,14 +76,28 @@ static bool is_in_use(const struct search *search, void *handle)
     return search->vendor->identify(functions, &version) == 0 && search->vendor->in_use(functions);
 }
 
+/* One with fewer only hooks some calls, and may have nothing to pass them to. */
+static bool has_most_required(const struct gpuev__vendor *vendor, void *handle)
+{
+    int balance = 0;
+
+    for (size_t i = 0; i < vendor->symbol_count; i++)
+        if (vendor->symbols[i].required)
+            balance += gpuev__library_symbol(handle, vendor->symbols[i].name) ? 1 : -1;
+    return balance > 0;
+}
+
 void *gpuev__open_layer(const struct gpuev__vendor *vendor)
 {
-    void *handle = gpuev__library_defining(vendor->symbols[0].name);
-    struct gpuev__functions functions;
+    for (size_t i = 0; i < vendor->symbol_count; i++) {
+        const struct gpuev__symbol *symbol = &vendor->symbols[i];
+        void *handle = symbol->required ? gpuev__library_defining(symbol->name) : NULL;
 
-    if (!handle || !gpuev__resolve(vendor, handle, &functions))
-        return handle;
-    gpuev__library_close(handle);
+        if (handle && has_most_required(vendor, handle))
+            return handle;
+        if (handle)
+            gpuev__library_close(handle);
+    }
     return NULL;
 }
 

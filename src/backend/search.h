@@ -34,7 +34,7 @@ GPUEV__PRIVATE void gpuev__name_hidden_driver(const struct gpuev__vendor *vendor
 
 /*
  * Opens the library, of any name, that the program's own calls to the driver reach, as a preloaded
- * client of a remote GPU. NULL unless it has every required function. Loads nothing.
+ * client of a remote GPU. NULL unless it has most of the required functions. Loads nothing.
  */
 GPUEV__PRIVATE void *gpuev__open_layer(const struct gpuev__vendor *vendor);
 

@@ -203,7 +203,7 @@ GPUEV__PRIVATE void *gpuev__library_if_loaded(const char *path);
  */
 GPUEV__PRIVATE void *gpuev__library_next_loaded(const char *stem, unsigned *position);
 
-/* Opens the library that gives the program this symbol, or gives NULL. Loads nothing. */
+/* Opens the library that gives the program this function, or gives NULL. Loads nothing. */
 GPUEV__PRIVATE void *gpuev__library_defining(const char *symbol);
 
 /*

@@ -22,6 +22,8 @@ extern "C" {
 
 #define STUB_DRIVER BUILD_DIR "/tests/fake/stub/.libs/libcuda.so.1"
 #define FORWARDER BUILD_DIR "/tests/fake/forwarder/.libs/libcuda.so.1"
+#define HOOK BUILD_DIR "/tests/fake/lookalike/.libs/hook.so"
+#define POINTERS BUILD_DIR "/tests/fake/lookalike/.libs/pointers.so"
 #define GUEST_PLUGIN BUILD_DIR "/tests/hostile/.libs/guest.so"
 
 /* Adds the flags that only CUDA takes. */

@@ -136,6 +136,19 @@ uint64_t gpuev__namesake_changes(const char *stem)
     return digest.value | 1;
 }
 
+/* Loaders such as cuew keep their pointers in variables that have the functions' names. */
+static bool find_function(const void *address, Dl_info *owner)
+{
+#ifdef __GLIBC__
+    const ElfW(Sym) *symbol = NULL;
+
+    return dladdr1(address, owner, (void **)&symbol, RTLD_DL_SYMENT) &&
+           !(symbol && ELF32_ST_TYPE(symbol->st_info) == STT_OBJECT);
+#else
+    return dladdr(address, owner);
+#endif
+}
+
 void *gpuev__library_defining(const char *symbol)
 {
     void *program = gpuev__library_if_loaded(NULL), *address = NULL;
@@ -145,13 +158,13 @@ void *gpuev__library_defining(const char *symbol)
     if (program)
         gpuev__library_close(program);
     memcpy(&address, &function, sizeof address);
+    if (!address || !find_function(address, &owner))
+        return NULL;
 
-    void *library =
-        address && dladdr(address, &owner) ? gpuev__library_if_loaded(owner.dli_fname) : NULL;
+    void *library = gpuev__library_if_loaded(owner.dli_fname);
     if (!library || library != program)
         return library;
-    /* A program's own definitions only pass the calls on, and some abort where there is no driver.
-     */
+    /* A program's own definitions only pass calls on, and some abort if there is no driver. */
     gpuev__library_close(library);
     return NULL;
 }
