@@ -131,12 +131,30 @@ gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t timeout_ns)
     return status == GPUEV_PENDING ? wait_for_work(&request, timeout_ns) : status;
 }
 
+struct handle_sync {
+    gpuev_event event;
+    int64_t timeout_ns;
+    gpuev_status status;
+};
+
+static void run_handle_sync(void *data)
+{
+    struct handle_sync *sync = data;
+
+    sync->status = gpuev__wait_since(&sync->event, 0, sync->timeout_ns);
+}
+
+static void forget_owners(void *data)
+{
+    free(((struct handle_sync *)data)->event.native.context.owners);
+}
+
 /* It only queries, which cannot stall, so it needs no helper. */
 gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t timeout_ns)
 {
     const struct gpuev__backend *backend = NULL;
     gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS);
-    gpuev_event event;
+    struct handle_sync sync;
 
     if (status != GPUEV_OK || !native)
         return status;
@@ -144,16 +162,22 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
                                    &backend);
     if (status != GPUEV_OK)
         return status;
-    gpuev__event_init(&event, backend, &GPUEV__NO_CONTEXT, flags);
-    status = gpuev__wrap(&event, native, false);
-    if (status == GPUEV_OK)
-        status = gpuev__wait_since(&event, 0, timeout_ns);
+    gpuev__event_init(&sync.event, backend, &GPUEV__NO_CONTEXT, flags);
+    status = gpuev__wrap(&sync.event, native, false);
+    /* Like the other timed syncs, it may be watching a job that someone will end by a reset. */
+    if (status == GPUEV_OK && timeout_ns > 0 && backend->find_owners)
+        status = backend->find_owners(&sync.event.native.context).status;
+    if (status != GPUEV_OK)
+        return status;
+    sync.timeout_ns = timeout_ns;
+    gpuev__run_then(run_handle_sync, forget_owners, &sync);
+    if (sync.status != GPUEV_OK || timeout_ns >= 0)
+        return sync.status;
     /* This returns at once, and has the side effects that no query has. */
-    if (status == GPUEV_OK && timeout_ns < 0 && backend->sync)
-        status = backend->sync(&event.native).status;
-    else if (status == GPUEV_OK && timeout_ns < 0)
-        backend->settle(&event.native);
-    return status;
+    if (backend->sync)
+        return backend->sync(&sync.event.native).status;
+    backend->settle(&sync.event.native);
+    return GPUEV_OK;
 }
 
 /* ---- Leaving the wait to the caller ---- */

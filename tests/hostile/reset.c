@@ -146,6 +146,19 @@ FAKE_TEST(reset_during_a_wait_ends_it)
     gpuev_event_free(event);
 }
 
+FAKE_TEST(reset_during_a_timed_sync_of_a_handle_ends_it)
+{
+    struct stream stream = start();
+    gpuev__cu_event native;
+
+    stream_hold(&stream);
+    CU(cuEventCreate(&native, 0));
+    CU(cuEventRecord(native, stream.handle));
+    fake->set_hook(reset_after_a_query);
+    GIVES(gpuev_native_sync(native, 0, PATIENCE), GPUEV_ERR_LOST);
+    EQUAL(heap_blocks(), 0);
+}
+
 TEST_CASES(ON_BOTH, kernel_fault_ends_every_kind_of_wait, 4)
 {
     struct stream stream = start(), other = stream_new();

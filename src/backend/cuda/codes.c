@@ -5,7 +5,8 @@
 struct gpuev__cu_functions gpuev__cu;
 struct gpuev__driver gpuev__cu_driver;
 
-#define LOST_CAUSE "the context was reset or destroyed"
+#define LOST_CAUSE                                                                                 \
+    "the context (for a wrapped handle, any that could own it) was reset or destroyed"
 #define LOST_REMEDY                                                                                \
     "free its events and make new ones; for a default stream, first make a live context "          \
     "current, as cudaSetDevice does"
