@@ -69,10 +69,14 @@ gpuev_status gpuev_stream_wait_stream_for(unsigned flags, gpuev__stream stream, 
         return status;
 
     flags |= GPUEV_PASSIVE;
-    if (gpuev__is_default_stream(other))
-        status = backend->check_default_stream(flags).status;
-    if (status == GPUEV_OK)
-        status = gpuev_event_new_recorded(&event, other, flags);
+    if (gpuev__is_default_stream(other)) {
+        struct gpuev__context contexts[2] = {{0}};
+
+        status = backend->find_work(other, flags, contexts).status;
+        if (status != GPUEV_OK || !contexts[0].handle)
+            return status;
+    }
+    status = gpuev_event_new_recorded(&event, other, flags);
     if (status == GPUEV_OK)
         status = make_stream_wait(stream, flags, event);
     gpuev_event_free(event);

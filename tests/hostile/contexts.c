@@ -93,6 +93,22 @@ TEST(default_stream_waits_in_a_thread_with_no_context_if_there_is_only_one)
     gpuev_event_free(event);
 }
 
+TEST(default_stream_that_is_idle_or_in_doubt_gets_no_context)
+{
+    gpuev__cu_context created;
+    gpuev_event *event;
+
+    CU(cuInit(0));
+    OK(gpuev_stream_wait_stream(GPUEV_STREAM_HOST, NULL));
+    OK(gpuev_stream_wait_stream(GPUEV_STREAM_PER_THREAD, NULL));
+    CU(cuCtxCreate_v2(&created, 0, 0));
+    gpuev_event_free(new_event(0));
+    leave_context();
+    GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_CONTEXT);
+    gpuev_event_free(event);
+    HOLDS(!primary_is_active(0));
+}
+
 TEST(named_device_can_prefer_the_threads_context)
 {
     const unsigned flags = GPUEV_ON_DEVICE(0) | GPUEV_PREFER_CURRENT;

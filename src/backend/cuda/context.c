@@ -88,7 +88,12 @@ static gpuev__outcome implied_context(unsigned flags, bool for_default_stream,
     if (handle)
         return gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId");
 
-    gpuev__outcome outcome = for_default_stream ? check_other_devices() : gpuev__just(GPUEV_OK);
+    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
+    if (for_default_stream) {
+        outcome = gpuev__cu_primary_context(0, GPUEV_PASSIVE, out);
+        if (outcome.status == GPUEV_OK && !out->handle)
+            outcome = check_guess(out);
+    }
     if (outcome.status == GPUEV_OK)
         outcome = gpuev__cu_primary_context(0, flags, out);
     out->guessed = true;
