@@ -56,8 +56,6 @@ static result lifetime_error(enum fake_call call)
         return 4;
     if (in_host_function && call != CALL_cuEventDestroy_v2)
         return 800;
-    if (call == CALL_cuEventRecord && failures[call] && getenv("FAKE_CUDA_BROKEN"))
-        misbehave(getenv("FAKE_CUDA_BROKEN"));
     if (fake_forked && init_failed && call == CALL_cuInit)
         fake_crash("cuInit in the child of a process where it failed");
     if (fake_forked && call == CALL_cuEventQuery)
@@ -74,6 +72,9 @@ result fake_enter(enum fake_call call)
     counts[ANY_CALL]++;
     if (hook)
         hook(call, false);
+    if ((call == CALL_cuEventRecord || call == CALL_cuCtxRecordEvent) && injected &&
+        getenv("FAKE_CUDA_BROKEN"))
+        misbehave(getenv("FAKE_CUDA_BROKEN"));
     pthread_mutex_lock(&lock);
     if (countdown > 0 && --countdown == 0) {
         counted_out = call;
@@ -149,7 +150,7 @@ static result initialise(void)
     if (visible && (!*visible || *visible == ' '))
         return 100;
     if (getenv("FAKE_CUDA_BROKEN"))
-        failures[CALL_cuEventRecord] = 999;
+        failures[CALL_cuEventRecord] = failures[CALL_cuCtxRecordEvent] = 999;
     initialised = true;
     init_failed = false;
     atexit(shut_driver_down);

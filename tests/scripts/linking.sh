@@ -1,6 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Which driver a program gets for the way that it was linked: with a run path, statically, or setuid.
+# Programs that are linked with a run path, with a library that starts early, statically, or setuid.
 # shellcheck disable=SC2086 # a compiler may have arguments
 . "$(dirname "$0")/common.sh"
 
@@ -18,6 +18,23 @@ for folder in '$ORIGIN/beside' '${ORIGIN}/beside' "$scratch/beside"; do
         -Wl,--enable-new-dtags,-rpath,"$PWD/.libs:$folder"
     expect 0 '/libcuda.so' run "$scratch/run-path"
 done
+
+# Exit handlers that are set before main() run after the destructors, as at an unload.
+echo '#include <gpuev.h>
+gpuev_event *early;
+__attribute__((constructor)) static void load(void) { if (gpuev_event_new(&early, 0, 0)) early = 0; }' \
+    >"$scratch/early.c"
+echo '#include <gpuev.h>
+#include <unistd.h>
+extern gpuev_event *early;
+int main(void) { alarm(30); return !early || gpuev_device_sync(0, 0, 500000000) != GPUEV_PENDING; }' \
+    >"$scratch/hung.c"
+expect 0 - $CC -I"$include" -shared -fPIC "$scratch/early.c" $library -o "$scratch/early.so"
+expect 0 - $CC -I"$include" "$scratch/hung.c" "$scratch/early.so" $library -o "$scratch/hung" \
+    -Wl,-rpath,"$PWD/.libs"
+if [ -z "${TEST_WRAPPER-}" ]; then
+    expect 0 - run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" FAKE_CUDA_BROKEN=hang "$scratch/hung"
+fi
 
 # A static program could load the driver only onto a second C library.
 if [ -z "${TEST_WRAPPER-}" ] && $CC -static -pthread -I"$include" "$include/../examples/overlap.c" \

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
+static void renew_exit_handler(void);
+
 /* ---- Pins ---- */
 
 /* Its destructor is dlclose() itself, so the C library drops a pin after our code has returned. */
@@ -27,6 +29,7 @@ void *gpuev__pin_own_code(void)
 
     if (gpuev__is_unloading() || !dladdr(&pin_key, &self))
         return NULL;
+    renew_exit_handler();
     return gpuev__library_if_loaded(self.dli_fname);
 }
 
@@ -61,6 +64,7 @@ gpuev_status gpuev__thread_start(gpuev__thread_body *const *body)
     sigset_t all, before;
     pthread_t id;
 
+    renew_exit_handler();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     int error = pthread_create(&id, NULL, enter_thread, (void *)(uintptr_t)body);
@@ -115,6 +119,19 @@ static bool advance_departure(int from, int to)
 static void on_exit_handlers(void)
 {
     advance_departure(WATCHED, EXITING);
+}
+
+/*
+ * A handler that was set before main() runs after the destructors, so the exit would wait for a
+ * stalled helper. A later one cures that. Each takes memory, so there are only a few.
+ */
+static void renew_exit_handler(void)
+{
+    static atomic_int renewals;
+
+    if (atomic_load(&departure) == WATCHED && atomic_load(&renewals) < 16 &&
+        gpuev__at_exit(on_exit_handlers))
+        atomic_fetch_add(&renewals, 1);
 }
 
 GPUEV__DESTRUCTOR static void on_destructors(void)
