@@ -43,6 +43,9 @@ and the remedy if no GPU is usable.
 
 %prep
 %autosetup
+# The documents link to the examples, whose folder the build will also use.
+mkdir for-docs
+cp -a examples for-docs
 
 %build
 # A distribution's own flags come first; these are Fedora's, for a build where it has none.
@@ -70,7 +73,7 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 %{_libdir}/libgpuev.so.0*
 
 %files devel
-%doc README.md docs
+%doc README.md docs for-docs/examples
 %{_includedir}/gpuev.h
 %{_includedir}/gpuev_hip.h
 %{_includedir}/gpuev.hpp

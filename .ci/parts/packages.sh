@@ -11,6 +11,7 @@ quietly "$root/packaging/build-rpm" "$tarball" rpm
 grep 'packages and' "$work/log"
 [ -z "$(rpm -qp --suggests --recommends rpm/*.rpm)" ] || die 'an RPM has a weak dependency'
 prints libgcc_s rpm -qpR rpm/libgpuev0-[0-9]*.rpm # so its tests ran under -fexceptions
+prints examples/plugin/plugin.c rpm -qpl rpm/gpuev-devel-[0-9]*.rpm
 quietly "$root/packaging/build-deb" "$tarball" deb
 grep '^# FAIL' "$work/log"
 

@@ -5,11 +5,11 @@
 need musl-tools gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
     gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 lib32gcc-s1 clang-19
 
-with_own_check musl CC=musl-gcc
+with_own_check musl CC=musl-gcc CFLAGS=-O0
 # qemu reports two segmentation faults, which tests/hostile/crashes.c provokes.
 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu TEST_WRAPPER=qemu-aarch64 TEST_OPERATIONS=2000 \
     with_own_check aarch64 --host=aarch64-linux-gnu
-with_own_check i686 CC='i686-linux-gnu-gcc -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64' CFLAGS=-O0
+with_own_check i686 CC='i686-linux-gnu-gcc -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64'
 
 # All that is for Linux and needs no toolkit or other language. src/gpuev.c has the rest of src/.
 git -C "$root" ls-files '*.c' ':!src/*/*' ':!bindings' ':!*/windows.c' ':!tests/cuda_h.c' ':!tests/hip/own.c' >sources
