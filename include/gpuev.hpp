@@ -322,7 +322,6 @@ public:
 
     explicit operator bool() const noexcept { return handle_ != nullptr; }
     CUevent_st *get() const noexcept { return handle_; }
-    unsigned vendor() const noexcept { return vendor_; }
 
     bool operator==(const native_ref &other) const noexcept { return handle_ == other.handle_; }
     bool operator!=(const native_ref &other) const noexcept { return handle_ != other.handle_; }
@@ -344,6 +343,8 @@ public:
     }
 
 private:
+    friend class event;
+
     CUevent_st *handle_;
     unsigned vendor_ = 0;
 };
@@ -448,7 +449,7 @@ public:
     {
         event made;
         detail::check(
-            gpuev_event_adopt(&made.event_, native.get(), unsigned(kind) | native.vendor()));
+            gpuev_event_adopt(&made.event_, native.get(), unsigned(kind) | native.vendor_));
         return made;
     }
 
@@ -456,7 +457,7 @@ public:
     {
         event made;
         detail::check(
-            gpuev_event_borrow(&made.event_, native.get(), unsigned(kind) | native.vendor()));
+            gpuev_event_borrow(&made.event_, native.get(), unsigned(kind) | native.vendor_));
         return made;
     }
 

@@ -613,7 +613,7 @@ TEST(one_wait_pool_and_queue_hold_both_vendors)
     GIVES(gpuev_stream_wait((gpuev__cu_stream)NULL, events[1]), GPUEV_ERR_INVALID);
     GIVES(gpuev_stream_wait_stream((hipStream_t)NULL, (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
     GIVES(gpuev_stream_sync((gpuev__cu_stream)2, GPUEV_HIP, 0), GPUEV_ERR_INVALID);
-    OK(gpuev_stream_sync(amd.handle, GPUEV_HIP, PATIENCE));
+    OK(gpuev_stream_sync((hipStream_t)amd.handle, GPUEV_HIP, PATIENCE));
     OK(gpuev_event_record(events[1], GPUEV_STREAM_PER_THREAD));
     GIVES(gpuev_event_record(events[1], (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
     SAYS("the stream is CUDA's and the event HIP's");

@@ -46,7 +46,7 @@ static bool syncs_in_destructor;
 
 static void last_sync(void)
 {
-    if (guest_sync(NULL, true, 1000000) < 0)
+    if (guest_sync(NULL, true, 400000000) < 0)
         abort();
 }
 

@@ -349,7 +349,7 @@ TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
 #ifdef __GLIBC__ /* musl never unloads */
 static void *end_stall_soon(void *unused)
 {
-    sleep_ns(200 * MS);
+    sleep_ns(800 * MS);
     stall_end();
     return unused;
 }

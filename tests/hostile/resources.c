@@ -152,13 +152,14 @@ TEST(signals_neither_end_nor_restart_a_wait)
 FAKE_TEST(drain_does_not_spin_when_it_cannot_poll)
 {
     struct stream stream = start();
+    gpuev_event *event = held(&stream, GPUEV_FRUGAL);
     gpuev_completion done;
     gpuev_queue *queue;
     struct rlimit before;
     size_t count;
 
     OK(gpuev_queue_new(&queue));
-    OK(gpuev_queue_add(queue, held(&stream, GPUEV_FRUGAL), NULL));
+    OK(gpuev_queue_add(queue, event, NULL));
     getrlimit(RLIMIT_NOFILE, &before);
     EQUAL(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max}), 0);
 
@@ -167,4 +168,6 @@ FAKE_TEST(drain_does_not_spin_when_it_cannot_poll)
     EQUAL(status, GPUEV_PENDING);
     HOLDS(fake->calls(CALL_cuEventQuery) < 2 * 2000);
     stream_finish(&stream);
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
 }

@@ -106,7 +106,8 @@ FAKE_TEST(vendor_survives_every_conversion)
          {stream_ref(hip), stream_ref(derived(static_cast<ihipStream_t *>(nullptr))),
           stream_ref(converting<ihipStream_t *>{})})
         EQUAL(copy.with(), GPUEV_HIP);
-    EQUAL(native_ref(native).vendor(), GPUEV_HIP);
+    CONTAINS(thrown_by([&] { return event::borrow(native_ref(native), flags::cuda); }).what(),
+             "different vendors");
     EQUAL(stream_ref(getting<CUstream_st *>{}).with(), GPUEV_CUDA);
 }
 
@@ -133,7 +134,7 @@ FAKE_TEST(typed_stream_names_its_vendor_and_gpuevs_constants_name_none)
     EQUAL(stream_ref(GPUEV_STREAM_LEGACY).with() | stream_ref(GPUEV_STREAM_PER_THREAD).with() |
               stream_ref(host).with(),
           0);
-    EQUAL(stream_ref(stream.handle).with(flags::hip), GPUEV_HIP);
+    HOLDS(refused([&] { gpuev::stream_sync(stream.handle, flags::hip); }));
 
     const event cuda(stream.handle);
     HOLDS(refused([&] { gpuev::stream_wait(static_cast<ihipStream_t *>(nullptr), cuda); }));

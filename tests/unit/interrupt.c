@@ -192,4 +192,6 @@ FAKE_TEST(wait_for_all_still_sleeps_after_a_finished_shared_event_is_recorded_ag
     /* No frugal sleep is shorter than 100 us. */
     HOLDS(rounds_seen > 0 && fake->calls(CALL_cuEventQuery) < 2 * 3000);
     stream_finish(&busy);
+    gpuev_event_free(events[0]);
+    gpuev_event_free(events[1]);
 }

@@ -145,7 +145,7 @@ TEST(stream_sync_leaves_a_capture_intact)
     stream_hold(&other);
     CU(cuStreamBeginCapture_v2(stream.handle, 0));
     stream_run(&stream, 0);
-    for (int64_t timeout_ns = -1; timeout_ns <= 1; timeout_ns++) {
+    for (int64_t timeout_ns = -PATIENCE; timeout_ns <= PATIENCE; timeout_ns += PATIENCE) {
         GIVES(gpuev_stream_sync(stream.handle, 0, timeout_ns), GPUEV_ERR_CAPTURED);
         SAYS("capture");
         GIVES(gpuev_stream_sync(NULL, 0, timeout_ns), GPUEV_ERR_CAPTURED);

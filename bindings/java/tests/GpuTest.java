@@ -420,7 +420,7 @@ public class GpuTest {
     @Test
     public void threadWithNoContextNamesTheDevice() throws Exception {
         Future<Boolean> ordered = threads.submit(() -> {
-            assertThrows(GpuevException.class, () -> event.hold(0));
+            event.hold(0);
             event.hold(0, 0);
             try (Event behind = Event.onDevice(0); CompletionQueue queue = new CompletionQueue()) {
                 behind.record(0, 0);

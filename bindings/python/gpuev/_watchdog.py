@@ -174,7 +174,9 @@ class Watchdog:
         after the step before it on its stream finished, whichever is later. Steps nest, and a
         report names the innermost. With no stream, it is the current one, as for wait().
         """
-        return contextlib.nullcontext() if self._exiting else _Step(self, label, stream)
+        if self._exiting:
+            return contextlib.nullcontext()
+        return _Step(self, label, stream)
 
     def _report(self) -> None:
         while found := _core.next_report(self._watch):
