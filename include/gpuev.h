@@ -237,7 +237,8 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * The side effects and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). It makes
  * no call that can stall, so its timeout holds with no helper.
  *
- * Returns what gpuev_event_wait() would, or GPUEV_ERR_NO_GPU for a handle with no usable GPU.
+ * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
+ * no usable GPU. Only a sync with a positive timeout survives a reset that comes while it waits.
  *
  * Since 0.4.0.
  */
@@ -324,9 +325,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CU
  * Make an event for a device.
  *
  * The device is an ordinal, which means that device's primary context, or GPUEV_DEVICE_CURRENT or
- * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY and GPUEV_ON_DEVICE(). Unless the flags
- * have GPUEV_PASSIVE, it initialises the driver and creates the context if that is needed. The
- * event is ready until it is recorded. Release it with gpuev_event_free().
+ * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY, GPUEV_WHOLE_DEVICE, GPUEV_ON_DEVICE()
+ * and GPUEV_PREFER_CURRENT. Unless the flags have GPUEV_PASSIVE, it initialises the driver and
+ * creates the context if that is needed. The event is ready until it is recorded. Release it with
+ * gpuev_event_free().
  *
  * With no usable GPU it stores the null event. With GPUEV_HOST_CLOCK and GPUEV_TIMING, this and
  * every other constructor stores a host event instead, so that gpuev_event_elapsed() works on every
@@ -968,10 +970,10 @@ GPUEV_API gpuev_state gpuev_probe(unsigned flags);
  * the host does with that signal, and leaves no zombie. Windows has no fork, and there this is
  * gpuev_probe(), with no timeout.
  *
- * The driver has the whole timeout to itself. The forks do not count, and neither does time for
- * which the process is stopped. A child that inherits a held lock of the C library is replaced, for
- * as long again as the timeout and at most three seconds. If no child gets as far as the driver,
- * the failure is not remembered.
+ * The driver has the whole timeout to itself. The forks do not count, nor does a wait for another
+ * thread's dlopen, and a stop of the process counts as 10 ms at most. A child that inherits a held
+ * lock of the C library is replaced, for as long again as the timeout and at most three seconds. If
+ * no child gets as far as the driver, the failure is not remembered.
  *
  * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
  *

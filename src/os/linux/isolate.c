@@ -183,8 +183,10 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
         snprintf(how, GPUEV__HOW_ROOM, "fork: %s", strerror(shared->fork_error));
         ending = GPUEV__JOB_NOT_STARTED;
     } else if (!atomic_load(&shared->began)) {
-        snprintf(how, GPUEV__HOW_ROOM,
-                 "a lock or a fork handler of this program's held the child up");
+        snprintf(how, GPUEV__HOW_ROOM, "%s",
+                 shared->timed_out
+                     ? "the time ran out before the child reached the driver"
+                     : "a lock or a fork handler of this program's held the child up");
         ending = GPUEV__JOB_NOT_STARTED;
     } else if (shared->timed_out) {
         ending = GPUEV__JOB_HUNG;
