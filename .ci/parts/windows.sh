@@ -61,7 +61,7 @@ foreign=(clang --target=x86_64-pc-windows-msvc -ffreestanding -U__clang__ -I"$ro
 mkdir empty
 for header in stdbool.h stddef.h stdint.h stdatomic.h stdarg.h errno.h stdio.h stdlib.h string.h windows.h \
     psapi.h atomic chrono coroutine exception functional memory optional string string_view system_error \
-    type_traits utility vector; do
+    type_traits utility vector limits.h; do
     : >empty/$header
 done
 for pair in c++20:include/gpuev_coro.hpp c11:src/gpuev.c; do

@@ -26,6 +26,7 @@ FAKE_TEST(state_says_that_the_system_has_no_driver)
     EQUAL(fake->calls(CALL_cuInit), 0);
 }
 
+#ifdef __GLIBC__ /* musl does not know a library by its soname if it was opened by its path */
 FAKE_TEST(driver_that_the_program_uses_is_not_taken_for_none)
 {
     gpuev_event *event;
@@ -36,6 +37,7 @@ FAKE_TEST(driver_that_the_program_uses_is_not_taken_for_none)
     GIVES(gpuev_event_new_recorded(&event, NULL, 0), GPUEV_ERR_NO_GPU);
     GIVES(gpuev_event_record(NULL, NULL), GPUEV_ERR_NULL_EVENT);
 }
+#endif
 
 FAKE_TEST(queue_leaves_no_descriptor_and_survives_a_stray_read)
 {
