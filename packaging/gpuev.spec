@@ -46,6 +46,7 @@ and the remedy if no GPU is usable.
 # The documents link to the examples, whose folder the build will also use.
 mkdir for-docs
 cp -a examples for-docs
+chmod a-x for-docs/examples/*.py
 
 %build
 # A distribution's own flags come first; these are Fedora's, for a build where it has none.
