@@ -166,7 +166,7 @@ FAKE_TEST(drain_does_not_spin_when_it_cannot_poll)
     gpuev_status status = gpuev_queue_drain(queue, &done, 1, &count, 200 * MS);
     setrlimit(RLIMIT_NOFILE, &before);
     EQUAL(status, GPUEV_PENDING);
-    HOLDS(fake->calls(CALL_cuEventQuery) < 2 * 2000);
+    HOLDS(fake->calls(CALL_cuEventQuery) < 2 * 2000L);
     stream_finish(&stream);
     gpuev_queue_free(queue);
     gpuev_event_free(event);

@@ -190,7 +190,7 @@ FAKE_TEST(wait_for_all_still_sleeps_after_a_finished_shared_event_is_recorded_ag
     GIVES(gpuev_wait_interruptible(events, 2, 300 * MS, NULL, record_again_at_first, events[0]),
           GPUEV_PENDING);
     /* No frugal sleep is shorter than 100 us. */
-    HOLDS(rounds_seen > 0 && fake->calls(CALL_cuEventQuery) < 2 * 3000);
+    HOLDS(rounds_seen > 0 && fake->calls(CALL_cuEventQuery) < 2 * 3000L);
     stream_finish(&busy);
     gpuev_event_free(events[0]);
     gpuev_event_free(events[1]);

@@ -135,7 +135,9 @@ static int64_t finish(enum way way)
     }
     while (job_count > 0)
         gpuev_event_free(events[--job_count]);
-    return 100 - 100 * simulation.asleep_ns / (simulation.now_ns - began_ns);
+    return simulation.now_ns == began_ns
+               ? 100
+               : 100 - 100 * simulation.asleep_ns / (simulation.now_ns - began_ns);
 }
 
 static void end(void)

@@ -129,7 +129,7 @@ TEST(many_threads_sync_one_stream_and_a_warm_sync_makes_no_event)
         stream_hold(&stream);
         in_threads(SYNCING_THREADS + 1, sync_or_release);
         /* One with a timeout has two errands while it lasts, and its helper may come late. */
-        HOLDS(heap_allocations() <= SYNCING_THREADS * (round + 2));
+        HOLDS(heap_allocations() <= SYNCING_THREADS * (round + 2L));
         HOLDS(heap_blocks() >= SYNCING_THREADS / 2 && heap_blocks() <= SYNCING_THREADS);
     }
     release_and_expect_nothing_kept();

@@ -115,7 +115,7 @@ gpuev__outcome gpuev__cu_existing_default(unsigned flags, struct gpuev__context 
 
 gpuev__outcome gpuev__cu_check_default_stream(unsigned flags)
 {
-    struct gpuev__context context;
+    struct gpuev__context context = GPUEV__NO_CONTEXT;
 
     return gpuev__cu_existing_default(flags, &context);
 }
