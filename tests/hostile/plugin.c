@@ -14,6 +14,13 @@ static void visit_guest(void)
     EQUAL(dlclose(guest), 0);
 }
 
+/* ThreadSanitizer maps more for each load, and after thousands the process cannot fork. */
+#ifdef __SANITIZE_THREAD__
+enum { OPERATIONS_PER_LOAD = 100 };
+#else
+enum { OPERATIONS_PER_LOAD = 10 };
+#endif
+
 static void load_and_unload(int index)
 {
     unsigned flags;
@@ -31,7 +38,7 @@ static void load_and_unload(int index)
 
     size_t heap = heap_in_use();
     int descriptors = count_entries("/proc/self/fd");
-    for (long i = setting("TEST_OPERATIONS", 20000) / 10; i > 0; i--)
+    for (long i = setting("TEST_OPERATIONS", 20000) / OPERATIONS_PER_LOAD; i > 0; i--)
         visit_guest();
     HOLDS(heap_in_use() <= heap + 4096);
     EQUAL(count_entries("/proc/self/fd"), descriptors);

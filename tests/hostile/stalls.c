@@ -174,11 +174,12 @@ TEST(warm_stream_sync_keeps_its_timeout_beside_a_pageable_copy)
     CU(cuMemAlloc_v2(&device_memory, 1 << 20));
     stream_hold(&waiting);
     stream_hold(&busy);
-    GIVES(gpuev_stream_sync(waiting.handle, 0, MS), GPUEV_PENDING);
+    /* Long enough for a starved helper to make the event that the later syncs need. */
+    GIVES(gpuev_stream_sync(waiting.handle, 0, 300 * MS), GPUEV_PENDING);
 
     pthread_t blocked = spawn(block, &blocker);
     sleep_ns(150 * MS);
-    GIVES(gpuev_stream_sync(waiting.handle, 0, MS), GPUEV_PENDING);
+    GIVES(gpuev_stream_sync(waiting.handle, 0, 300 * MS), GPUEV_PENDING);
     pthread_t releaser = release_soon(&waiting);
     OK(gpuev_stream_sync(waiting.handle, 0, GPUEV_FOREVER));
     HOLDS(!blocker_returned);

@@ -314,6 +314,8 @@ TEST_CASES(ON_FAKE, timeout_is_exact_however_long_the_sleeps, 4)
 
     flags = variant % 2 ? GPUEV_FRUGAL : 0;
     begin(1);
+    /* It needs no helper, which could not share the simulated clock. */
+    streams[0] = stream_wrap(GPUEV_STREAM_PER_THREAD);
     launch(0, 10 * SECONDS);
 
     int64_t began_ns = simulation.now_ns;

@@ -137,16 +137,16 @@ uint64_t gpuev__namesake_changes(const char *stem)
 }
 
 /* Loaders such as cuew keep their pointers in variables that have the functions' names. */
-static bool find_function(const void *address, Dl_info *owner)
+static bool has_variable_at(const struct gpuev__object *object, void *address)
 {
-#ifdef __GLIBC__
-    const ElfW(Sym) *symbol = NULL;
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
 
-    return dladdr1(address, owner, (void **)&symbol, RTLD_DL_SYMENT) &&
-           !(symbol && ELF32_ST_TYPE(symbol->st_info) == STT_OBJECT);
-#else
-    return dladdr(address, owner);
-#endif
+        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_X) &&
+            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
 }
 
 void *gpuev__library_defining(const char *symbol)
@@ -158,7 +158,7 @@ void *gpuev__library_defining(const char *symbol)
     if (program)
         gpuev__library_close(program);
     memcpy(&address, &function, sizeof address);
-    if (!address || !find_function(address, &owner))
+    if (!address || gpuev__visit_objects(has_variable_at, address) || !dladdr(address, &owner))
         return NULL;
 
     void *library = gpuev__library_if_loaded(owner.dli_fname);

@@ -11,7 +11,8 @@ struct object_visit {
 static int visit_object(struct dl_phdr_info *info, size_t size, void *data)
 {
     const struct object_visit *visit = data;
-    struct gpuev__object object = {info->dlpi_name, info->dlpi_addr, NULL, info->dlpi_adds};
+    struct gpuev__object object = {info->dlpi_name, info->dlpi_addr, NULL,
+                                   info->dlpi_adds, info->dlpi_phdr, info->dlpi_phnum};
 
     (void)size;
     for (size_t i = 0; i < info->dlpi_phnum; i++)
@@ -36,7 +37,7 @@ bool gpuev__visit_objects(bool (*visit)(const struct gpuev__object *, void *), v
             const struct link_map *map = _r_debug.r_map;
 
             while (map && !visit(&(struct gpuev__object){map->l_name, map->l_addr, map->l_ld,
-                                                         (uint64_t)gpuev__now_ns()},
+                                                         (uint64_t)gpuev__now_ns(), NULL, 0},
                                  data))
                 map = map->l_next;
             return map != NULL;

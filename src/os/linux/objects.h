@@ -13,6 +13,8 @@ struct gpuev__object {
     uintptr_t base;
     const ElfW(Dyn) * dynamic; /* NULL if it has no such section */
     uint64_t loads;            /* by the whole process so far */
+    const ElfW(Phdr) * segments;
+    size_t segment_count; /* 0 if they are not to be had */
 };
 
 /* Visits each object until `visit` gives true, which must not call the dynamic linker. */
