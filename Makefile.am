@@ -347,13 +347,14 @@ mutants: distdir
 EXTRA_DIST += tests/mutants.py
 
 # In a copy of the sources, so that it works whether or not this build is in the source folder.
+# A thread that is stalled at an exit can make gcov derive a negative count, which gcovr must skip.
 coverage: distdir
 	rm -rf coverage-build && mv $(distdir) coverage-build
 	hip='$(HIP_RUNTIMES)'; cd coverage-build && ./configure -q --without-cuda --with-hip="$${hip:-no}" \
 		CFLAGS='-O0 --coverage -fprofile-update=atomic' LDFLAGS=--coverage && \
 		$(MAKE) test-programs && tests/suite fake && tests/suite-portable fake && \
 		$(MAKE) check TESTS=tests/scripts/hip.sh && \
-		gcovr --filter src/ --fail-under-line 95
+		gcovr --gcov-ignore-parse-errors --filter src/ --fail-under-line 95
 
 # All that a GPU host needs, including any shared library that it may lack.
 gpu-bundle: test-programs tests/suite-hip
