@@ -96,7 +96,7 @@ static void *run_helper(void *data)
 
     free(data);
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    for (int number = 1; number < SIGRTMAX; number++) /* valgrind keeps the last one */
+    for (int number = 1; number < SIGRTMAX - 2; number++) /* valgrind and qemu keep some */
         open |= (number <= SIGSYS || number >= SIGRTMIN) && number != SIGKILL &&
                 number != SIGSTOP && !sigismember(&blocked, number);
     open_to_signals += open;

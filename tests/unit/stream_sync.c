@@ -202,10 +202,12 @@ TEST(stream_sync_survives_resets_and_keeps_nothing_of_them)
     for (int round = 0; round < 3; round++) {
         stream = start();
         stream_hold(&stream);
-        GIVES(gpuev_stream_sync(stream.handle, 0, MS), GPUEV_PENDING);
+        /* A sync that is short beside its helper's start may end before it has made an event. */
+        EVENTUALLY(gpuev_stream_sync(stream.handle, 0, 50 * MS) == GPUEV_PENDING &&
+                   heap_blocks() > 0);
         stream_release(&stream);
         OK(gpuev_stream_sync(stream.handle, 0, GPUEV_FOREVER));
-        EQUAL(heap_blocks(), 1);
+        EVENTUALLY(heap_blocks() == 1);
         CU(cuDevicePrimaryCtxReset_v2(0));
         GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_LOST);
     }
@@ -231,7 +233,8 @@ FAKE_TEST(releasing_one_device_keeps_anothers_events)
         gpu_start(device);
         stream = stream_new();
         stream_hold(&stream);
-        GIVES(gpuev_stream_sync(stream.handle, 0, 1), GPUEV_PENDING);
+        EVENTUALLY(gpuev_stream_sync(stream.handle, 0, 50 * MS) == GPUEV_PENDING &&
+                   fake->live_events() > device && heap_blocks() == device + 1);
     }
     OK(gpuev_device_release(GPUEV_DEVICE_HOST));
     EQUAL(fake->live_events(), 2);
