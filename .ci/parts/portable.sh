@@ -12,11 +12,12 @@ QEMU_LD_PREFIX=/usr/aarch64-linux-gnu TEST_WRAPPER=qemu-aarch64 TEST_OPERATIONS=
 with_own_check i686 CC='i686-linux-gnu-gcc -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=64'
 
 # All that is for Linux and needs no toolkit or other language. src/gpuev.c has the rest of src/.
-git -C "$root" ls-files '*.c' ':!src/*/*' ':!bindings' ':!*/windows.c' ':!tests/cuda_h.c' ':!tests/hip/own.c' >sources
+git -C "$root" ls-files '*.c' ':!src/*/*' ':!bindings' ':!*/windows.c' ':!tests/cuda_h.c' ':!tests/hip/own.c' \
+    ':!tests/hip/syncs.c' >sources
 as_c23=(env -C "$root" clang-19 -std=c23 -fsyntax-only -Wall -Werror -Iinclude -Itests/hip/sim -D_GNU_SOURCE
     -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"')
 quietly xargs -a sources -P "$(nproc)" -n 20 "${as_c23[@]}"
-quietly "${as_c23[@]}" -DTEST_HIP tests/hip/own.c
+quietly "${as_c23[@]}" -DTEST_HIP tests/hip/own.c tests/hip/syncs.c
 echo '(C23) the library, the tools, the examples and the tests compile'
 
 # The recipe of docs/packaging.md.
