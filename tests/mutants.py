@@ -39,7 +39,8 @@ UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "
 # As under CI's sanitizers, an index out of bounds is a failure even where it does no visible harm.
 CFLAGS = "CFLAGS=-O0 -fsanitize=bounds -fsanitize-undefined-trap-on-error"
 TARGETS = ["tests/suite", "tests/fake/libcuda.la", "tests/fake/stub/libcuda.la",
-           "tests/fake/forwarder/libcuda.la", "tests/hostile/guest.la"]
+           "tests/fake/forwarder/libcuda.la", "tests/hostile/guest.la",
+           "tests/fake/lookalike/hook.la", "tests/fake/lookalike/pointers.la"]
 
 
 class Break(NamedTuple):
