@@ -70,10 +70,19 @@ static gpuev__outcome context_on(int ordinal, unsigned flags, struct gpuev__cont
     return gpuev__cu_primary_context(ordinal, flags, out);
 }
 
-/*
- * The context of the device that the flags name, or the current one, or else device 0's. If that
- * is for a default stream, it is not created only to be refused.
- */
+/* Device 0's context, which is not created only to be refused. */
+static gpuev__outcome guess_for_default_stream(unsigned flags, struct gpuev__context *out)
+{
+    gpuev__outcome outcome = gpuev__cu_primary_context(0, GPUEV_PASSIVE, out);
+
+    if (outcome.status == GPUEV_OK && !out->handle)
+        outcome = check_guess(out);
+    if (outcome.status != GPUEV_OK || (flags & GPUEV_PASSIVE))
+        return outcome;
+    return gpuev__cu_primary_context(0, flags, out);
+}
+
+/* The context of the device that the flags name, or the current one, or else device 0's. */
 static gpuev__outcome implied_context(unsigned flags, bool for_default_stream,
                                       struct gpuev__context *out)
 {
@@ -88,14 +97,8 @@ static gpuev__outcome implied_context(unsigned flags, bool for_default_stream,
     if (handle)
         return gpuev__cu_outcome(gpuev__cu_identify(handle, out), "cuCtxGetId");
 
-    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
-    if (for_default_stream) {
-        outcome = gpuev__cu_primary_context(0, GPUEV_PASSIVE, out);
-        if (outcome.status == GPUEV_OK && !out->handle)
-            outcome = check_guess(out);
-    }
-    if (outcome.status == GPUEV_OK)
-        outcome = gpuev__cu_primary_context(0, flags, out);
+    gpuev__outcome outcome = for_default_stream ? guess_for_default_stream(flags, out)
+                                                : gpuev__cu_primary_context(0, flags, out);
     out->guessed = true;
     return outcome;
 }
