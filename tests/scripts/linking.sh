@@ -34,6 +34,8 @@ expect 0 - $CC -I"$include" "$scratch/hung.c" "$scratch/early.so" $library -o "$
     -Wl,-rpath,"$PWD/.libs"
 if [ -z "${TEST_WRAPPER-}" ]; then
     expect 0 - run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" FAKE_CUDA_BROKEN=hang "$scratch/hung"
+else
+    skip "the exit behind a stalled helper: it needs no wrapper"
 fi
 
 # A static program could load the driver only onto a second C library.

@@ -92,11 +92,12 @@ static void *run_helper(void *data)
 {
     struct helper helper = *(struct helper *)data;
     sigset_t blocked;
+    int last = SIGRTMAX - (getenv("TEST_WRAPPER") ? 3 : 0); /* valgrind and qemu keep some */
     bool open = false;
 
     free(data);
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    for (int number = 1; number < SIGRTMAX - 2; number++) /* valgrind and qemu keep some */
+    for (int number = 1; number <= last; number++)
         open |= (number <= SIGSYS || number >= SIGRTMIN) && number != SIGKILL &&
                 number != SIGSTOP && !sigismember(&blocked, number);
     open_to_signals += open;

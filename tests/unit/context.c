@@ -96,6 +96,7 @@ TEST(passive_event_needs_an_existing_context)
     CU(cuInit(0));
     GIVES(gpuev_event_new(&event, 0, GPUEV_PASSIVE), GPUEV_ERR_CONTEXT);
     GIVES(gpuev_event_new_recorded(&event, NULL, GPUEV_PASSIVE), GPUEV_ERR_CONTEXT);
+    OK(gpuev_stream_wait_stream(NULL, NULL));
     HOLDS(!primary_is_active(0));
     CU(cuDevicePrimaryCtxRetain(&context, 0));
     gpuev_event_free(new_event(GPUEV_PASSIVE));

@@ -203,8 +203,9 @@ TEST(stream_sync_survives_resets_and_keeps_nothing_of_them)
         stream = start();
         stream_hold(&stream);
         /* A sync that is short beside its helper's start may end before it has made an event. */
-        EVENTUALLY(gpuev_stream_sync(stream.handle, 0, 50 * MS) == GPUEV_PENDING &&
-                   heap_blocks() > 0);
+        do
+            GIVES(gpuev_stream_sync(stream.handle, 0, 50 * MS), GPUEV_PENDING);
+        while (heap_blocks() == 0);
         stream_release(&stream);
         OK(gpuev_stream_sync(stream.handle, 0, GPUEV_FOREVER));
         EVENTUALLY(heap_blocks() == 1);
@@ -233,8 +234,9 @@ FAKE_TEST(releasing_one_device_keeps_anothers_events)
         gpu_start(device);
         stream = stream_new();
         stream_hold(&stream);
-        EVENTUALLY(gpuev_stream_sync(stream.handle, 0, 50 * MS) == GPUEV_PENDING &&
-                   fake->live_events() > device && heap_blocks() == device + 1);
+        do
+            GIVES(gpuev_stream_sync(stream.handle, 0, 50 * MS), GPUEV_PENDING);
+        while (fake->live_events() <= device || heap_blocks() != device + 1);
     }
     OK(gpuev_device_release(GPUEV_DEVICE_HOST));
     EQUAL(fake->live_events(), 2);
