@@ -238,7 +238,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * no call that can stall, so its timeout holds with no helper.
  *
  * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
- * no usable GPU. Only a sync with a positive timeout survives a reset that comes while it waits.
+ * no usable GPU. With a positive timeout, a reset between two of its queries gives GPUEV_ERR_LOST.
+ * Any other reset during the call can crash the driver, as can one of a context that gpuev has not
+ * met.
  *
  * Since 0.4.0.
  */

@@ -49,6 +49,21 @@ TEST_CASES(ON_NO_DRIVER, layer_that_comes_after_the_search_is_refused, 2)
     GIVES(gpuev_device_sync(0, 0, 0), variant ? GPUEV_ERR_CONTEXT : GPUEV_ERR_NO_GPU);
 }
 
+BARE_TEST(private_layer_is_waited_through_if_it_is_named)
+{
+    enter_scratch();
+    setenv("FORWARD_TO", copy_library(FAKE_DRIVER, "server.so", "libcuda.so.1"), 1);
+    setenv("GPUEV_DRIVER", copy_library(FORWARDER, "client.so", "libcuda.so.1"), 1);
+    HOLDS(gpu_open(getenv("GPUEV_DRIVER")));
+    gpu_start(0);
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream);
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_PENDING);
+    stream_release(&stream);
+    OK(gpuev_stream_sync(NULL, 0, GPUEV_FOREVER));
+}
+
 BARE_TEST(layer_that_lacks_a_required_call_is_refused)
 {
     open_nameless_layer("cuDevicePrimaryCtxGetState");

@@ -377,6 +377,7 @@ public class GpuTest {
 
         try (CompletionQueue queue = new CompletionQueue()) {
             Future<Future<Void>> waits = waiter.submit(() -> {
+                assertFalse(closing.hasCompleted());
                 assertFalse(Gpuev.await(work.stream, 30, MILLISECONDS));
                 assertFalse(Gpuev.awaitDevice(0, 30, MILLISECONDS));
                 assertTrue(Gpuev.await(other.stream, 20, SECONDS));
