@@ -281,11 +281,21 @@ static void *churn(void *unused)
     return unused;
 }
 
-TEST_CASES(ON_NO_DRIVER, forks_during_constant_locking_never_hang, 2)
+/*
+ * With no GPU, a child can inherit glibc's list of libraries locked. gpuev reads it without the
+ * lock then, but ThreadSanitizer takes that lock inside every dlopen().
+ */
+#ifdef __SANITIZE_THREAD__
+enum { WAYS_TO_CHURN = 1 };
+#else
+enum { WAYS_TO_CHURN = 2 };
+#endif
+
+TEST_CASES(ON_NO_DRIVER, forks_during_constant_locking_never_hang, WAYS_TO_CHURN)
 {
     gpuev_event *event = NULL;
 
-    if (variant) {
+    if (variant == 0) {
         open_fake(FAKE_DRIVER);
         make_objects();
         CU(cuStreamCreate(&stream.handle, 1));
@@ -300,8 +310,8 @@ TEST_CASES(ON_NO_DRIVER, forks_during_constant_locking_never_hang, 2)
     for (long i = setting("TEST_OPERATIONS", 20000) / 200; i > 0; i--) {
         IN_CHILD
         {
-            CONTAINS(description(), variant ? "forked" : "disabled");
-            if (variant)
+            CONTAINS(description(), pool ? "forked" : "disabled");
+            if (pool)
                 refuse_inherited_objects();
             else
                 OK(gpuev_event_record(NULL, NULL));
