@@ -115,7 +115,7 @@ def try_break(change: Break, trees: "queue.Queue[Path]") -> str:
     text = file.read_text()
     try:
         file.write_text(text[:change.start] + change.replacement + text[change.end:])
-        if not succeeds(tree, "make", "tests/suite"):
+        if not succeeds(tree, "make", *TARGETS):
             outcome, test = "unbuildable", None
         else:
             test = failing_test(tree)
