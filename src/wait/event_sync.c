@@ -18,7 +18,6 @@ static void sync_and_trace(void *data)
 
     /* If the record was replaced, what the driver waited for may have been the new one. */
     gpuev_status fate = gpuev__fate(&sync->follower);
-    gpuev__unfollow(&sync->follower);
     gpuev__trace_event(GPUEV_TRACE_WAIT_END, fate == GPUEV_PENDING ? sync->status : fate, event, id,
                        NULL);
 }
