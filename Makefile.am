@@ -241,7 +241,8 @@ tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
 tests_libtested_la_CPPFLAGS += -D_GNU_SOURCE -include $(srcdir)/tests/support/simulated.h \
-	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise -Dpthread_create=simulated_pthread_create
+	-Dgetpid=simulated_getpid -Dmadvise=simulated_madvise \
+	-Dpthread_create=simulated_pthread_create -Dpthread_join=simulated_pthread_join
 tests_libtested_la_SOURCES += tests/support/simulated.h
 tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/system/linux.c \
 	tests/unit/loader.c tests/unit/driver.c tests/unit/fallback.c tests/unit/ipc.c \

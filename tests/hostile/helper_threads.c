@@ -96,6 +96,22 @@ TEST(helpers_block_signals_and_end_after_their_last_use)
     expect_sync_to_wait(&stream, stream.handle, PATIENCE);
 }
 
+/* One that nobody joins keeps its stack. The last to end waits for the next, or for the exit. */
+FAKE_TEST(helpers_stay_for_the_next_sync_and_are_joined_when_they_end)
+{
+    struct stream stream = start();
+
+    /* Two rounds do, unless the machine is so slow that a helper is taken for stalled. */
+    for (int round = 0; helpers_joined() == 0; round++) {
+        int64_t began_ns = now_ns();
+
+        HOLDS(round < 5);
+        OK(gpuev_stream_sync(stream.handle, 0, PATIENCE));
+        EVENTUALLY(helpers_alive() == 0);
+        HOLDS(now_ns() - began_ns >= 500 * MS);
+    }
+}
+
 static gpuev__cu_stream hung_handle;
 static gpuev__cu_context context;
 

@@ -21,8 +21,13 @@ done
 
 # Exit handlers that are set before main() run after the destructors, as at an unload.
 echo '#include <gpuev.h>
+#include <stdlib.h>
 gpuev_event *early;
-__attribute__((constructor)) static void load(void) { if (gpuev_event_new(&early, 0, 0)) early = 0; }' \
+__attribute__((constructor)) static void load(void)
+{
+    if (gpuev_event_new(&early, 0, 0) || (getenv("EARLY_HELPER") && gpuev_stream_sync(0, 0, 30000000000)))
+        early = 0;
+}' \
     >"$scratch/early.c"
 echo '#include <gpuev.h>
 #include <unistd.h>
@@ -33,7 +38,10 @@ expect 0 - $CC -I"$include" -shared -fPIC "$scratch/early.c" $library -o "$scrat
 expect 0 - $CC -I"$include" "$scratch/hung.c" "$scratch/early.so" $library -o "$scratch/hung" \
     -Wl,-rpath,"$PWD/.libs"
 if [ -z "${TEST_WRAPPER-}" ]; then
-    expect 0 - run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" FAKE_CUDA_BROKEN=hang "$scratch/hung"
+    for helper in LATE_HELPER EARLY_HELPER; do
+        expect 0 - run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" FAKE_CUDA_BROKEN=hang "$helper=1" \
+            "$scratch/hung"
+    done
 else
     skip "the exit behind a stalled helper: it needs no wrapper"
 fi

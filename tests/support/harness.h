@@ -155,12 +155,14 @@ extern struct simulation {
     int alarm_error; /* with which setting that timer fails, even in real time */
     enum advice advice;
     long getpid_calls;
+    void (*in_getpid)(void);
     int thread_error; /* with which pthread_create() fails */
 } simulation;
 
 /* The library's own threads. */
 int helpers_started(void);
 int helpers_alive(void);
+int helpers_joined(void);
 int helpers_open_to_signals(void); /* those that began with any signal unblocked */
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */

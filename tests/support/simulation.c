@@ -63,6 +63,8 @@ pid_t simulated_getpid(void);
 pid_t simulated_getpid(void)
 {
     __atomic_fetch_add(&simulation.getpid_calls, 1, __ATOMIC_RELAXED);
+    if (simulation.in_getpid)
+        simulation.in_getpid();
     return getpid();
 }
 
@@ -75,7 +77,7 @@ int simulated_madvise(void *address, size_t size, int advice)
     return simulation.advice == ADVICE_REFUSED ? -1 : 0;
 }
 
-static atomic_int started, alive, open_to_signals;
+static atomic_int started, alive, joined, open_to_signals;
 
 struct helper {
     void *(*function)(void *);
@@ -120,6 +122,19 @@ int simulated_pthread_create(pthread_t *thread, const pthread_attr_t *attributes
     alive++;
     EQUAL(pthread_create(thread, attributes, run_helper, helper), 0);
     return 0;
+}
+
+int simulated_pthread_join(pthread_t thread, void **result);
+int simulated_pthread_join(pthread_t thread, void **result)
+{
+    EQUAL(pthread_join(thread, result), 0);
+    joined++;
+    return 0;
+}
+
+int helpers_joined(void)
+{
+    return joined;
 }
 
 int helpers_started(void)

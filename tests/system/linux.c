@@ -126,6 +126,12 @@ FAKE_TEST(timer_slack_does_not_stretch_a_drains_timeout)
     gpuev_queue_free(queue);
 }
 
+static bool note_slack_and_stop(void *slack)
+{
+    *(int *)slack = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
+    return true;
+}
+
 TEST(timer_slack_is_left_as_found)
 {
     struct stream stream = start();
@@ -136,10 +142,13 @@ TEST(timer_slack_is_left_as_found)
 
     prctl(PR_SET_TIMERSLACK, 77777L, 0L, 0L, 0L);
 
-    int slack = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L);
+    int slack = prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), in_callback = 0;
     OK(gpuev_queue_new(&queue));
     GIVES(gpuev_event_wait(event, 2 * MS), GPUEV_PENDING);
     GIVES(gpuev_queue_drain(queue, &completion, 1, &count, 2 * MS), GPUEV_PENDING);
+    GIVES(gpuev_wait_interruptible(&event, 1, PATIENCE, NULL, note_slack_and_stop, &in_callback),
+          GPUEV_PENDING);
+    EQUAL(in_callback, slack);
     EQUAL(prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), slack);
     stream_finish(&stream);
     gpuev_queue_free(queue);

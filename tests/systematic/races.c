@@ -95,3 +95,42 @@ FAKE_TEST(records_of_one_event_are_serialised)
     EQUAL(races, 30);
     gpuev_event_free(event);
 }
+
+#ifdef __linux__
+static gpuev_queue *queue;
+
+static void queue_the_new_record(void)
+{
+    simulation.in_getpid = NULL;
+    if (gpuev_event_query(event) == GPUEV_OK) {
+        simulation.in_getpid = queue_the_new_record;
+        return;
+    }
+    races++;
+    OK(gpuev_queue_add(queue, event, &slow));
+}
+
+/* Where no page is wiped, a record calls getpid() between taking its id and telling the waits. */
+FAKE_TEST(wait_that_begins_during_a_record_is_not_told_of_the_last_one)
+{
+    gpuev_completion done;
+    size_t count;
+
+    simulation.advice = ADVICE_REFUSED;
+    prepare(true);
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, event, &finished));
+    stream_release(&slow);
+    OK(gpuev_event_sync(event));
+    stream_hold(&slow);
+    simulation.in_getpid = queue_the_new_record;
+    OK(gpuev_event_record(event, slow.handle));
+    EQUAL(races, 1);
+    HOLDS(drain_one(queue).user == &finished);
+    GIVES(gpuev_queue_drain(queue, &done, 1, &count, 20 * MS), GPUEV_PENDING);
+    OK(gpuev_event_record(event, finished.handle));
+    EQUAL(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
+}
+#endif

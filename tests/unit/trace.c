@@ -46,6 +46,21 @@ TEST(tool_hears_of_each_record_and_wait)
     EQUAL(heard, 14);
 }
 
+/* The per-thread stream's sync makes no record, which could have told the device. */
+FAKE_TEST(sync_is_traced_with_the_device_that_it_names)
+{
+    gpu_start(0);
+
+    struct stream own = stream_wrap(GPUEV_STREAM_PER_THREAD);
+    stream_hold(&own);
+    gpuev_trace_set(listen, notices);
+    GIVES(gpuev_stream_sync(own.handle, GPUEV_ON_DEVICE(0), MS), GPUEV_PENDING);
+    HOLDS(heard > 0);
+    for (int i = 0; i < heard; i++)
+        EQUAL(notices[i].device, 0);
+    stream_finish(&own);
+}
+
 TEST(recycled_event_is_traced_as_new)
 {
     gpuev_pool *pool;
