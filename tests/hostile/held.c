@@ -68,6 +68,21 @@ TEST_CASES(ON_BOTH, timeouts_hold_while_the_driver_is_held, 2 * SITUATIONS)
     gpuev_event_free(begun[1]);
 }
 
+/* It then looks up the primary contexts for the first time, and has no helper to do so. */
+TEST_CASES(ON_BOTH, first_call_of_all_may_be_a_timed_sync_of_a_handle, SITUATIONS)
+{
+    gpu_start(0);
+
+    struct stream *hung = stall_prepare((enum situation)variant);
+    stream_hold(hung);
+
+    gpuev__cu_event native = raw_record(hung);
+    stall_begin();
+    TIMES_OUT(gpuev_native_sync(native, 0, 5 * MS), 5 * MS);
+    stall_end();
+    OK(gpuev_native_sync(native, 0, PATIENCE));
+}
+
 static bool times_out_unheld(gpuev_status status)
 {
     EQUAL(status, GPUEV_PENDING);

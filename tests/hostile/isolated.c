@@ -126,6 +126,25 @@ FAKE_TEST(hosts_fork_handler_that_hangs_does_not_outlast_the_timeout)
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
 }
 
+/* The supervisor is the first child, and the one that is to try the driver is its own. */
+static void hang_in_a_grandchild(void)
+{
+    static int depth;
+
+    if (++depth == 2)
+        hang();
+}
+
+FAKE_TEST(timeout_that_ends_before_the_driver_is_reached_does_not_condemn_it)
+{
+    EQUAL(pthread_atfork(NULL, NULL, hang_in_a_grandchild), 0);
+    /* On a slow machine the supervisor may be the one that is late. */
+    EVENTUALLY(gpuev_probe_isolated(0, 100 * MS) == GPUEV_STATE_INIT_FAILED &&
+               strstr(gpuev_last_error(), "the time ran out before the child reached the driver"));
+    expect_no_child();
+    EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
+}
+
 static pid_t host;
 
 static void end_the_supervisor(void)
