@@ -11,12 +11,15 @@
 static void *find(const char *name)
 {
     static _Atomic bool filled;
+    static void *_Atomic target; /* kept, since musl opens nothing once an exit has begun */
 
     if (strcmp(name, "cuInit") == 0 || strcmp(name, "cuDriverGetVersion") == 0)
         filled = true;
     if (!filled && getenv("FORWARD_LATE"))
         abort();
-    return dlsym(dlopen(getenv("FORWARD_TO"), RTLD_NOW), name);
+    if (!target)
+        target = dlopen(getenv("FORWARD_TO"), RTLD_NOW);
+    return dlsym(target, name);
 }
 
 /* Every argument that is forwarded in a test is a word, and no call has more than eleven. */
