@@ -13,7 +13,7 @@ ln -s / "$scratch/prefix/dosdevices/z:"
 export WINEPREFIX="$scratch/prefix" WINESERVER="$PWD/usr/lib/wine/wineserver64" WINEDEBUG=-all
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export WINETEMP="Z:$scratch" WINETMP="Z:$scratch"
-TEST_WRAPPER=$PWD/usr/lib/wine/wine64
+export TEST_WRAPPER="$PWD/usr/lib/wine/wine64"
 
 show 0 'selftest: passed' run gpuev-info.exe --selftest
 show 0 "$checksum" run overlap.exe "$scratch/image.pgm"
