@@ -52,6 +52,7 @@ enum way {
     BLOCKING_FLAG, /* the driver's stream sync, under cudaDeviceScheduleBlockingSync */
     TIMED_SYNC,
     FRUGAL_SYNC,
+    CONTEXT_SPIN, /* the driver's device sync */
     DEVICE_SYNC,
     NATIVE_SYNC,
     BORROWED_EVENT,
@@ -122,6 +123,7 @@ void bench_long(void);
 void bench_worst(void);
 void bench_decoder(void);
 void bench_syncs(void);
+void bench_device(void);
 void bench_stalls(void);
 void bench_crowd(void);
 void bench_lists(void);

@@ -32,11 +32,11 @@ void hold_to_cores(int count)
 static const struct section {
     const char *name;
     void (*run)(void);
-} sections[] = {{"null", bench_null},       {"calls", bench_calls},      {"latency", bench_latency},
-                {"long", bench_long},       {"worst", bench_worst},      {"decoder", bench_decoder},
-                {"syncs", bench_syncs},     {"stalls", bench_stalls},    {"crowd", bench_crowd},
-                {"lists", bench_lists},     {"queue", bench_queue},      {"lanes", bench_lanes},
-                {"threads", bench_threads}, {"pipeline", bench_pipeline}};
+} sections[] = {{"null", bench_null},   {"calls", bench_calls},     {"latency", bench_latency},
+                {"long", bench_long},   {"worst", bench_worst},     {"decoder", bench_decoder},
+                {"syncs", bench_syncs}, {"device", bench_device},   {"stalls", bench_stalls},
+                {"crowd", bench_crowd}, {"lists", bench_lists},     {"queue", bench_queue},
+                {"lanes", bench_lanes}, {"threads", bench_threads}, {"pipeline", bench_pipeline}};
 
 int main(int argc, char **argv)
 {
@@ -63,8 +63,8 @@ int main(int argc, char **argv)
             bool help = strcmp(argv[i], "--help") == 0;
 
             fputs("usage: gpuev-bench [--json] [--few] [--runs 1..9] [SECTION...]\n"
-                  "Sections: null calls latency long worst decoder syncs stalls crowd lists queue "
-                  "lanes threads pipeline\n"
+                  "Sections: null calls latency long worst decoder syncs device stalls crowd "
+                  "lists queue lanes threads pipeline\n"
                   "With --few, of the ways of waiting only gpuev's default and frugal ones are "
                   "run.\n",
                   help ? stdout : stderr);

@@ -19,6 +19,7 @@ const char *const way_names[WAYS] = {"spinning sync",
                                      "blocking flag",
                                      "stream sync, timeout",
                                      "stream sync, frugal",
+                                     "spinning device sync",
                                      "gpuev_device_sync",
                                      "gpuev_native_sync",
                                      "wait, borrowed event"};
@@ -50,6 +51,8 @@ void sync_stream(enum way way, gpuev__cu_stream stream)
     } else if (way == POLL) {
         while (cu.cuStreamQuery(stream) == GPUEV__CU_PENDING)
             usleep(50);
+    } else if (way == CONTEXT_SPIN) {
+        CU(cuCtxSynchronize());
     } else if (way == DEVICE_SYNC) {
         OK(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, GPUEV_FOREVER));
     } else {
