@@ -34,7 +34,7 @@ static unsigned raw_cycle(gpuev__cu_stream stream)
            cu.cuEventDestroy_v2(native);
 }
 
-/* The driver calls that gpuev's guards add to a record, with none of gpuev's own code. */
+/* The driver calls that gpuev adds to a record, with none of gpuev's own code. */
 static unsigned guarded_record(const struct subject *subject)
 {
     unsigned long long id;
@@ -42,6 +42,7 @@ static unsigned guarded_record(const struct subject *subject)
 
     return cu.cuCtxGetId(context, &id) ||
            cu.cuStreamIsCapturing(subject->stream.handle, &capturing) ||
+           cu.cuStreamGetId(subject->stream.handle, &id) ||
            cu.cuEventRecord(subject->native, subject->stream.handle);
 }
 

@@ -59,7 +59,7 @@ struct op {
     struct mark mark; /* what a record reaches, or a wait waits for */
 };
 
-enum { CONTEXTS = 64 };
+enum { CONTEXTS = 320 };
 
 struct CUctx_st {
     bool active, primary;

@@ -9,6 +9,7 @@ static void leave_context(void)
     CU(cuCtxPopCurrent_v2(&popped));
 }
 
+/* The fake has time for more contexts than gpuev has room to note. */
 TEST(no_live_context_is_forgotten_for_newer_ones)
 {
     gpuev__cu_context first, brief;
@@ -19,7 +20,7 @@ TEST(no_live_context_is_forgotten_for_newer_ones)
 
     struct stream stream = stream_wrap(NULL);
     leave_context();
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < (fake ? 300 : 3); i++) {
         CU(cuCtxCreate_v2(&brief, 0, 0));
         gpuev_event_free(new_event(0));
         CU(cuCtxDestroy_v2(brief));

@@ -83,6 +83,24 @@ TEST_CASES(ON_BOTH, first_call_of_all_may_be_a_timed_sync_of_a_handle, SITUATION
     OK(gpuev_native_sync(native, 0, PATIENCE));
 }
 
+/* Before CUDA 12 a sync cannot keep its event, and destroying that can stall too. */
+FAKE_TEST(sync_ends_in_a_held_driver_that_has_no_context_ids)
+{
+    gpuev_event *begun;
+
+    gpu_start(0);
+    fake->fail_all(CALL_cuCtxGetId, 801);
+
+    struct stream *hung = stall_prepare(FREE_ON_OTHER);
+    stream_hold(hung);
+    OK(gpuev_sync_begin(&begun, hung->handle, 0, PATIENCE));
+    EVENTUALLY(gpuev_event_query(begun) == GPUEV_PENDING && fake->calls(CALL_cuEventQuery) > 0);
+    stall_begin();
+    gpuev_event_free(begun);
+    stall_end();
+    expect_nothing_kept();
+}
+
 static bool times_out_unheld(gpuev_status status)
 {
     EQUAL(status, GPUEV_PENDING);

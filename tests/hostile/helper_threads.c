@@ -325,6 +325,14 @@ static int count_threads(void)
     return count_entries("/proc/self/task");
 }
 
+static pthread_key_t lowest_free_key(void)
+{
+    pthread_key_t key;
+
+    HOLDS(pthread_key_create(&key, NULL) == 0 && pthread_key_delete(key) == 0);
+    return key;
+}
+
 TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
 {
     gpu_start(0);
@@ -332,6 +340,8 @@ TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
 
     int threads = count_threads();
     stall_begin();
+
+    pthread_key_t key = lowest_free_key();
     for (int i = 0; i < 2; i++) {
         void *guest = load_guest();
 
@@ -343,6 +353,7 @@ TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
     }
     stall_end();
     expect_nothing_left_of_the_guest(threads);
+    HOLDS(!fake || !guest_is_gone() || lowest_free_key() == key);
 }
 
 TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)

@@ -77,6 +77,7 @@ TEST(host_event_is_ready_for_every_kind_of_wait)
         HOLDS(gpuev_event_record_id(event) != id);
         EQUAL(drain_one(queue).status, GPUEV_OK); /* not superseded: it was ready */
         HOLDS(!gpuev_event_native(event) && !gpuev_event_detach(event));
+        SAYS("a host event has no native handle");
         OK(gpuev_event_query(event));
         OK(gpuev_event_sync(event));
         OK(gpuev_stream_wait(stream.handle, event));

@@ -274,6 +274,16 @@ FAKE_TEST(each_of_many_streams_keeps_its_history)
             HOLDS(simulate_job(MS + (int64_t)stream_key * 10) <= US || job < 39);
 }
 
+BARE_TEST(job_counts_once_however_many_wait_for_it)
+{
+    struct gpuev__forecast forecast;
+
+    for (int waiter = 0; waiter < 3; waiter++)
+        gpuev__learn(stream_key, SECONDS, SECONDS, (struct gpuev__lesson){GPUEV__MEASURED, MS});
+    gpuev__recall(stream_key, 2 * SECONDS, &forecast);
+    EQUAL(forecast.count, 1);
+}
+
 /* ---- The library itself, on the fake driver: the count of queries shows what it expects ---- */
 
 TEST_CASES(ON_FAKE, new_events_inherit_their_streams_history, 2)

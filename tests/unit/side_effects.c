@@ -48,6 +48,7 @@ enum call {
     IDLE_DEVICE_SYNC,
     OLD_DEVICE_SYNC,
     NATIVE_SYNC,
+    BEGUN_SYNC,
     TIMED_STREAM_SYNC,
     CALLS
 };
@@ -72,13 +73,15 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
     CU(cuLaunchKernel(greet, 1, 1, 1, 1, 1, 1, 0, stream.handle, NULL, NULL));
     DRIVER(cuMemFreeAsync, memory, stream.handle);
 
-    gpuev_event *event = recorded(&stream, 0);
+    gpuev_event *event = variant == BEGUN_SYNC ? NULL : recorded(&stream, 0);
+    if (variant == BEGUN_SYNC)
+        OK(gpuev_sync_begin(&event, stream.handle, 0, PATIENCE));
     if (variant == IDLE_STREAM_SYNC || variant == IDLE_DEVICE_SYNC ||
         variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_wait(event, GPUEV_FOREVER));
     EQUAL(printed_bytes(), 0);
     HOLDS(reserved_bytes() >= 1 << 30);
-    if (variant == EVENT_SYNC || variant == WAIT_THEN_EVENT_SYNC)
+    if (variant == EVENT_SYNC || variant == WAIT_THEN_EVENT_SYNC || variant == BEGUN_SYNC)
         OK(gpuev_event_sync(event));
     else if (variant >= BUSY_DEVICE_SYNC && variant <= OLD_DEVICE_SYNC)
         OK(gpuev_device_sync(0, 0, GPUEV_FOREVER));

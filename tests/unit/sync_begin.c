@@ -36,6 +36,24 @@ static void free_all(void)
         gpuev_event_free(events[i]);
 }
 
+static long driver_syncs(void)
+{
+    return fake->calls(CALL_cuEventSynchronize) + fake->calls(CALL_cuStreamSynchronize);
+}
+
+FAKE_TEST(only_an_event_sync_ends_with_one_of_the_drivers)
+{
+    hold_two_streams();
+
+    gpuev_event *event = begin(streams[0].handle, PATIENCE);
+    stream_release(&streams[0]);
+    OK(gpuev_event_wait(event, PATIENCE));
+    EQUAL(driver_syncs(), 0);
+    OK(gpuev_event_sync(event));
+    EQUAL(driver_syncs(), 1);
+    gpuev_event_free(event);
+}
+
 static bool stop_at_once(void *user)
 {
     (void)user;
@@ -154,6 +172,7 @@ TEST(begun_sync_is_no_ordinary_event)
     GIVES(gpuev_stream_wait(streams[1].handle, event), GPUEV_ERR_INVALID);
     GIVES(gpuev_event_elapsed(timed, event, &ns), GPUEV_ERR_NOT_TIMED);
     HOLDS(!gpuev_event_native(event) && !gpuev_event_detach(event));
+    SAYS("a sync's event has no native handle");
     GIVES(gpuev_sync_begin(NULL, streams[0].handle, 0, 0), GPUEV_ERR_INVALID);
     GIVES(gpuev_sync_begin(&events[0], streams[0].handle, GPUEV_TIMING, 0), GPUEV_ERR_INVALID);
     GIVES(gpuev_sync_begin(&events[1], streams[0].handle, GPUEV_WHOLE_DEVICE, 0),

@@ -76,6 +76,19 @@ TEST(recycled_event_is_traced_as_new)
     ck_assert_str_eq(kinds, "NRFNRF");
 }
 
+TEST(host_events_records_are_traced)
+{
+    gpuev_event *event;
+
+    OK(gpuev_event_new(&event, GPUEV_DEVICE_HOST, GPUEV_TIMING | GPUEV_HOST_CLOCK));
+    gpuev_trace_set(listen, notices);
+    OK(gpuev_event_record(event, GPUEV_STREAM_HOST));
+    ck_assert_str_eq(kinds, "R");
+    HOLDS(notices[0].event == event && notices[0].record_id == gpuev_event_record_id(event));
+    HOLDS(notices[0].stream == GPUEV_STREAM_HOST && notices[0].device == -1);
+    gpuev_event_free(event);
+}
+
 static struct stream idle;
 
 static void replace_as_it_begins(const gpuev_trace *notice, void *user)
