@@ -4,7 +4,8 @@
 . "$(dirname "$0")/../common.sh"
 need gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine64 clang cmake meson
 
-host=x86_64-w64-mingw32 wine=/usr/lib/wine/wine64
+# With random addresses, about one start in 2,500 finds the place of Wine's shared page taken.
+host=x86_64-w64-mingw32 wine='setarch -R /usr/lib/wine/wine64'
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
 trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
 mkdir "$WINEPREFIX"

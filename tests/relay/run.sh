@@ -13,7 +13,8 @@ ln -s / "$scratch/prefix/dosdevices/z:"
 export WINEPREFIX="$scratch/prefix" WINESERVER="$PWD/usr/lib/wine/wineserver64" WINEDEBUG=-all
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export WINETEMP="Z:$scratch" WINETMP="Z:$scratch"
-export TEST_WRAPPER="$PWD/usr/lib/wine/wine64"
+# Random addresses can take the place of a page that Wine needs.
+export TEST_WRAPPER="setarch -R $PWD/usr/lib/wine/wine64"
 
 show 0 'selftest: passed' run gpuev-info.exe --selftest
 show 0 "$checksum" run overlap.exe "$scratch/image.pgm"
