@@ -5,14 +5,14 @@
 need gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine64 clang cmake meson
 
 # With random addresses, about one start in 2,500 finds the place of Wine's shared page taken.
-host=x86_64-w64-mingw32 wine='setarch -R /usr/lib/wine/wine64'
+host=x86_64-w64-mingw32 wine=(setarch -R /usr/lib/wine/wine64)
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
 trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
 mkdir "$WINEPREFIX"
 $WINESERVER -p
-WINEDLLOVERRIDES='mscoree,mshtml=' quietly $wine wineboot --init
+WINEDLLOVERRIDES='mscoree,mshtml=' quietly "${wine[@]}" wineboot --init
 
-TEST_WRAPPER="timeout 300 $wine" TEST_SCRATCH_SYSTEM=1 \
+TEST_WRAPPER="timeout 300 ${wine[*]}" TEST_SCRATCH_SYSTEM=1 \
     with_own_check mingw --host=$host --prefix="$work/prefix"
 quietly make -C mingw install
 
@@ -42,18 +42,18 @@ for kind in static shared; do
     rm -r "build-$kind"
     quietly cmake -S "$root/.ci/client/installed" -B "by-$kind" -DCMAKE_PREFIX_PATH="$work/$kind" -DKINDS=$kind "${cross[@]}"
     quietly cmake --build "by-$kind"
-    WINEPATH=$work/$kind/bin prints "$checksum" $wine "by-$kind/overlap.exe"
-    WINEPATH='' prints "gpuev-info $version" $wine $kind/bin/gpuev-info.exe --version
+    WINEPATH=$work/$kind/bin prints "$checksum" "${wine[@]}" "by-$kind/overlap.exe"
+    WINEPATH='' prints "gpuev-info $version" "${wine[@]}" $kind/bin/gpuev-info.exe --version
 done
 diff <(grep -oE '\] gpuev_\w+' dll.txt) <($host-objdump -p shared/bin/libgpuev-0.dll | grep -oE '\] gpuev_\w+')
 printf "[binaries]\nc = '%s-gcc'\nar = '%s-ar'\nstrip = '%s-strip'\n[host_machine]\nsystem = 'windows'\ncpu_family = 'x86_64'\ncpu = 'x86_64'\nendian = 'little'\n" \
     $host $host $host >cross.ini
 meson_client wrapped --cross-file cross.ini
 for program in dll static source installed/overlap installed/overlap-static fetched/overlap wrapped/overlap; do
-    prints "$checksum" $wine "$program.exe"
+    prints "$checksum" "${wine[@]}" "$program.exe"
 done
 prints 'selftest: passed' env GPUEV_DRIVER="Z:$work/mingw/tests/fake/.libs/nvcuda.dll" \
-    $wine prefix/bin/gpuev-info.exe --selftest
+    "${wine[@]}" prefix/bin/gpuev-info.exe --selftest
 printf '#include <windows.h>\n#include <gpuev_coro.hpp>\n' |
     $host-g++ -std=c++20 -DGPUEV_EMBED -Wall -Wextra -Werror -Iprefix/include -fsyntax-only -x c++ -
 
