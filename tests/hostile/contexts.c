@@ -9,7 +9,7 @@ static void leave_context(void)
     CU(cuCtxPopCurrent_v2(&popped));
 }
 
-/* The fake has time for more contexts than gpuev has room to note. */
+/* On the fake, where they are cheap, there are more than fit in gpuev's table of 256. */
 TEST(no_live_context_is_forgotten_for_newer_ones)
 {
     gpuev__cu_context first, brief;

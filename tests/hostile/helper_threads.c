@@ -303,12 +303,26 @@ static bool guest_is_gone(void)
     return !guest || dlclose(guest) != 0;
 }
 
-static void expect_nothing_left_of_the_guest(int threads)
+static pthread_key_t lowest_free_key(void)
 {
-    EVENTUALLY(count_entries("/proc/self/task") <= threads);
+    pthread_key_t key;
+
+    HOLDS(pthread_key_create(&key, NULL) == 0 && pthread_key_delete(key) == 0);
+    return key;
+}
+
+struct footprint {
+    int threads;
+    pthread_key_t free_key;
+};
+
+static void expect_nothing_left_of_the_guest(struct footprint before)
+{
+    EVENTUALLY(count_entries("/proc/self/task") <= before.threads);
 #ifdef __GLIBC__ /* musl never unloads */
     EVENTUALLY(guest_is_gone());
     HOLDS(!fake || fake->live_events() == 0);
+    HOLDS(!fake || lowest_free_key() == before.free_key);
 #endif
 }
 
@@ -318,19 +332,11 @@ static void *do_nothing(void *unused)
 }
 
 /* A sanitizer adds a thread of its own to the first. */
-static int count_threads(void)
+static struct footprint take_footprint(void)
 {
     join(spawn(do_nothing, NULL));
     sleep_ns(10 * MS);
-    return count_entries("/proc/self/task");
-}
-
-static pthread_key_t lowest_free_key(void)
-{
-    pthread_key_t key;
-
-    HOLDS(pthread_key_create(&key, NULL) == 0 && pthread_key_delete(key) == 0);
-    return key;
+    return (struct footprint){count_entries("/proc/self/task"), lowest_free_key()};
 }
 
 TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
@@ -338,10 +344,8 @@ TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
     gpu_start(0);
     hung_handle = stall_prepare(FULL_ON_LEGACY)->handle;
 
-    int threads = count_threads();
+    struct footprint before = take_footprint();
     stall_begin();
-
-    pthread_key_t key = lowest_free_key();
     for (int i = 0; i < 2; i++) {
         void *guest = load_guest();
 
@@ -352,14 +356,13 @@ TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
         EQUAL(dlclose(guest), 0);
     }
     stall_end();
-    expect_nothing_left_of_the_guest(threads);
-    HOLDS(!fake || !guest_is_gone() || lowest_free_key() == key);
+    expect_nothing_left_of_the_guest(before);
 }
 
 TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
 {
     struct stream stream = start();
-    int threads = count_threads();
+    struct footprint before = take_footprint();
 
     for (int i = 0; i < 20; i++) {
         void *guest = load_guest();
@@ -370,7 +373,7 @@ TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
         EQUAL(dlclose(guest), 0);
     }
     HOLDS(fake->calls(CALL_cuEventCreate) > 0);
-    expect_nothing_left_of_the_guest(threads);
+    expect_nothing_left_of_the_guest(before);
 }
 
 #ifdef __GLIBC__ /* musl never unloads */
@@ -387,7 +390,7 @@ TEST_CASES(ON_FAKE, plugins_first_sync_may_come_during_its_unload, 2)
     gpu_start(0);
     hung_handle = stall_prepare(FULL_ON_LEGACY)->handle;
 
-    int threads = count_threads();
+    struct footprint before = take_footprint();
     void *guest = load_guest();
     ((void (*)(bool))library_symbol(guest, "guest_sync_at_unload"))(variant);
     stall_begin();
@@ -396,7 +399,7 @@ TEST_CASES(ON_FAKE, plugins_first_sync_may_come_during_its_unload, 2)
     EQUAL(dlclose(guest), 0);
     join(ender);
     HOLDS(fake->calls(CALL_cuEventCreate) > 0);
-    expect_nothing_left_of_the_guest(threads);
+    expect_nothing_left_of_the_guest(before);
 }
 #endif
 
