@@ -76,12 +76,13 @@
 #include "wait/wait.c"
 #include "wait/event_sync.c"
 #include "wait/stream_wait.c"
-#include "wait/errand.c"
-#include "wait/helpers.c"
-#include "wait/underway.c"
-#include "wait/syncs.c"
-#include "wait/unload.c"
 #include "wait/queue.c"
+
+#include "sync/errand.c"
+#include "sync/helpers.c"
+#include "sync/underway.c"
+#include "sync/syncs.c"
+#include "sync/unload.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 /* clang-format on */
 #endif

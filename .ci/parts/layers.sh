@@ -4,7 +4,7 @@
 . "$(dirname "$0")/../common.sh"
 need gcc-mingw-w64-x86-64-win32
 
-layers=(base os backend event wait)
+layers=(base os backend event wait sync)
 
 # check_layers TREE: prints each breach in a copy of the project.
 check_layers() (
@@ -30,8 +30,8 @@ check_layers() (
     grep -rnE 'CUDA|HIP|NVIDIA|AMD|ROCm|cuda|(\b|_)(hip|amd|nvidia)|\bcu[A-Z]|(gpuev__cu|GPUEV__CU)_' "${layers[@]}" \
         --exclude-dir={cuda,hip} --exclude='vendors.[ch]' || true
     grep -rnE '^ *# *(el)?if.*(_WIN32|__linux|__APPLE|__GNUC|__clang|_MSC_VER|GPUEV__(LINUX|WINDOWS|PORTABLE))' \
-        backend event wait || true
-    grep -rnE 'GPUEV__(ON_LINUX|PER_SYSTEM)' backend event wait --exclude-dir={cuda,hip} || true
+        backend event wait sync || true
+    grep -rnE 'GPUEV__(ON_LINUX|PER_SYSTEM)' backend event wait sync --exclude-dir={cuda,hip} || true
     grep -rnE '__attribute__|__builtin_|__typeof__|__declspec|__asm__' . --exclude=compiler.h || true
 )
 

@@ -6,7 +6,7 @@
  */
 #include "underway.h"
 
-#include "pacing.h"
+#include "../wait/pacing.h"
 
 #include <stdlib.h>
 

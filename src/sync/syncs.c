@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The calls that take the place of the driver's syncs: of a stream, a device and a handle. */
+#include "../wait/wait.h"
 #include "underway.h"
-#include "wait.h"
 
 #include <stdlib.h>
 
