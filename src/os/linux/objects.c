@@ -50,21 +50,51 @@ bool gpuev__visit_objects(bool (*visit)(const struct gpuev__object *, void *), v
     return found;
 }
 
+const ElfW(Phdr) * gpuev__object_segment(const struct gpuev__object *object, uintptr_t address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+
+        if (segment->p_type == PT_LOAD &&
+            address - object->base - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
+uintptr_t gpuev__object_value(const struct gpuev__object *object, long tag)
+{
+    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+static uintptr_t distance_between(uintptr_t a, uintptr_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
+/*
+ * glibc mostly adds the base to such an entry, and musl never does. The entry's size does not tell,
+ * since an object can be linked at any address, as gVisor's vDSO is at the very top. What tells is
+ * that the table lies in the object or, if its segments are unknown, near its dynamic section.
+ */
+const void *gpuev__object_table(const struct gpuev__object *object, long tag)
+{
+    uintptr_t value = gpuev__object_value(object, tag), dynamic = (uintptr_t)object->dynamic;
+    bool has_base = object->segments ? gpuev__object_segment(object, value) != NULL
+                                     : distance_between(value, dynamic) <
+                                           distance_between(value + object->base, dynamic);
+
+    return (const void *)(value == 0 || has_base ? value : value + object->base);
+}
+
 const char *gpuev__object_text(const struct gpuev__object *object, long tag)
 {
-    const ElfW(Dyn) *wanted = NULL;
-    uintptr_t strings = 0;
+    const char *strings = gpuev__object_table(object, DT_STRTAB);
 
-    for (const ElfW(Dyn) *entry = object->dynamic; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB)
-            strings = entry->d_un.d_ptr;
-        if (entry->d_tag == tag)
-            wanted = entry;
-    }
-    if (!wanted || strings == 0)
-        return "";
-    /* glibc mostly relocates the entry, and musl never does. */
-    return (const char *)(strings + (strings < object->base ? object->base : 0) +
-                          wanted->d_un.d_val);
+    /* A table of strings begins with an empty one. */
+    return strings ? strings + gpuev__object_value(object, tag) : "";
 }
 #endif

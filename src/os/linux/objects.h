@@ -21,6 +21,14 @@ struct gpuev__object {
 GPUEV__PRIVATE bool gpuev__visit_objects(bool (*visit)(const struct gpuev__object *, void *),
                                          void *data);
 
+/* The loaded segment that holds an address, or NULL. */
+GPUEV__PRIVATE const ElfW(Phdr) *
+    gpuev__object_segment(const struct gpuev__object *object, uintptr_t address);
+
+/* The value of a dynamic entry, or 0; and the table that one such as DT_STRTAB names, or NULL. */
+GPUEV__PRIVATE uintptr_t gpuev__object_value(const struct gpuev__object *object, long tag);
+GPUEV__PRIVATE const void *gpuev__object_table(const struct gpuev__object *object, long tag);
+
 /* The text of a dynamic entry such as DT_SONAME, or "". */
 GPUEV__PRIVATE const char *gpuev__object_text(const struct gpuev__object *object, long tag);
 #endif
