@@ -168,6 +168,80 @@ static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
 
 #define GPUEV_FOREVER (-1)
 
+/* ---- The paced driver ---- */
+
+/**
+ * Have the NVIDIA driver's own waits sleep instead of spinning.
+ *
+ * From now on this holds in every thread of the process, whoever calls the driver: for its syncs,
+ * for the copies and frees that block, and for a launch into a full queue. The driver still makes
+ * each wait, so no result changes. It cannot be undone, so it is a choice for the application.
+ *
+ * It loads the driver, but never initialises it. It may be called before or after cuInit, while
+ * other threads are in the driver, and again. The flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU and
+ * GPUEV_CUDA. Once any call has given GPUEV_FRUGAL, the waits stay frugal.
+ *
+ * The sleeps that end late add up to at most a sixteenth of the time spent waiting, plus any delay
+ * of the system's. With GPUEV_FRUGAL the waits use less CPU time, and may be later than that.
+ *
+ * It works by redirecting three of the driver's calls to the C library, and rests on habits of the
+ * driver that NVIDIA does not document. A wait in which it does not recognise them spins as before.
+ * Two copies of gpuev in one process pace the driver once. The library or plugin that holds the
+ * first stays in memory for good, even after dlclose.
+ *
+ * Returns GPUEV_OK. With no driver, or with GPUEV_MODE=off, it does nothing and returns GPUEV_OK
+ * too, or GPUEV_ERR_NO_GPU if a GPU is required. A driver that cannot be paced gives
+ * GPUEV_ERR_UNSUPPORTED, as any does except on Linux with x86-64 or aarch64. A system that forbids
+ * the change gives GPUEV_ERR_SYSTEM.
+ *
+ * Since 0.5.0.
+ */
+GPUEV_API gpuev_status gpuev_pace_driver(unsigned flags);
+
+typedef struct gpuev_totals {
+    uint64_t waits;    /* in which the driver was seen to spin, and which have ended */
+    int64_t waited_ns; /* their lengths, added up over all threads */
+    int64_t slept_ns;  /* the part of that which was slept */
+} gpuev_totals;
+
+/**
+ * Tell what the paced driver has done so far.
+ *
+ * The totals are those of the whole process, whichever copy of gpuev paced the driver. A wait that
+ * ends within 10 microseconds is not counted. It never loads the driver.
+ *
+ * Returns GPUEV_OK. Unless gpuev_pace_driver() has found a driver to pace, the totals are all 0.
+ *
+ * Since 0.5.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_pace_totals(gpuev_totals *out);
+
+typedef void gpuev_alarm_fn(int64_t waited_ns, bool ended, void *user);
+
+/**
+ * Have a function called when one of the driver's waits lasts too long.
+ *
+ * It paces the driver, as gpuev_pace_driver(0) does. Once a single wait has lasted after_ns, the
+ * waiting thread calls the function, within 0.1 seconds. If that wait ends after all, the thread
+ * calls it once more, with ended true. Time in which the process was stopped does not count.
+ *
+ * Only a wait that spins in the driver is seen. One that blocks, as with a blocking-sync flag, is
+ * not. Nor is one that polls, as gpuev's own waits do; those have a timeout instead.
+ *
+ * The function runs inside the driver, which may hold its locks. So it must not use a GPU, nor wait
+ * for a thread that does. It may print, take the thread's stack or abort. It must not leave by
+ * longjmp or an exception. The library or plugin that holds it stays in memory for good.
+ *
+ * Each pair of function and user is an alarm of its own, and a process can have 16. A later call
+ * for the same pair changes its time. A negative time turns it off, though the function may still
+ * be running when this returns.
+ *
+ * Returns what gpuev_pace_driver() would, or GPUEV_ERR_NO_MEMORY for a 17th alarm.
+ *
+ * Since 0.5.0.
+ */
+GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *function, void *user);
+
 /* ---- The syncs ---- */
 
 /**

@@ -568,6 +568,12 @@ inline void stream_wait(stream_ref stream, stream_ref other, flags where = flags
                                                other.get()));
 }
 
+// From now on the driver's own waits sleep instead of spinning, in every thread of the process.
+inline void pace_driver(flags kind = flags::none)
+{
+    detail::check(gpuev_pace_driver(unsigned(kind)));
+}
+
 // In place of cudaStreamSynchronize. False if the time ran out.
 [[nodiscard]] inline bool stream_sync(stream_ref stream, detail::wide_ns timeout,
                                       flags kind = flags::none)

@@ -21,6 +21,7 @@
 #include "os/linux/clock.c"
 #include "os/linux/objects.c"
 #include "os/linux/library.c"
+#include "os/linux/imports.c"
 #include "os/linux/thread.c"
 #include "os/linux/folders.c"
 #include "os/linux/isolate.c"
@@ -56,6 +57,7 @@
 #include "backend/flags.c"
 #include "backend/fallback.c"
 #include "backend/inquire.c"
+#include "backend/observe.c"
 
 #include "event/word.c"
 #include "event/life.c"
@@ -70,6 +72,8 @@
 
 #include "wait/pacing.c"
 #include "wait/history.c"
+#include "wait/spin.c"
+#include "wait/paced.c"
 #include "wait/watch.c"
 #include "wait/lanes.c"
 #include "wait/timeout.c"

@@ -2,7 +2,7 @@
 
 fake_sources = tests/fake/control.h tests/fake/fake.h tests/fake/system.c tests/fake/calls.c \
 	tests/fake/context.c tests/fake/stream.c tests/fake/work.c tests/fake/stall.c \
-	tests/fake/event.c tests/fake/graph.c
+	tests/fake/event.c tests/fake/graph.c tests/fake/spin.c
 test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs_builddir)"'
 harness = $(gpu_support) tests/support/harness.h tests/support/call.h tests/support/runner.c \
 	tests/support/helpers.c
@@ -82,6 +82,7 @@ tests_suite_SOURCES += tests/support/files.c tests/support/simulation.c tests/sy
 	tests/hostile/resources.c tests/hostile/crashes.c tests/systematic/sweep.c \
 	tests/hostile/helper_threads.c
 tests_suite_LDFLAGS = $(in_place)
+include tests/paced/Makefile.am
 
 # The layer for macOS and the BSDs, which plain POSIX lets us run here.
 tests_libportable_la_SOURCES = src/gpuev.c

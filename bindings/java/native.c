@@ -12,7 +12,7 @@
 JNIEXPORT jint JNICALL Java_gpuev_Native_revision(JNIEnv *env, jclass self)
 {
     (void)env, (void)self;
-    return 2;
+    return 3;
 }
 
 static jint with_value(JNIEnv *env, jlongArray out, jlong value, gpuev_status status)
@@ -49,6 +49,11 @@ NATIVE(jbyteArray, description, jint flags)
 NATIVE(jint, deviceFlag, jint device)
 {
     return (jint)GPUEV_ON_DEVICE(device);
+}
+
+NATIVE(jint, paceDriver, jint flags)
+{
+    return gpuev_pace_driver((unsigned)flags);
 }
 
 NATIVE(jbyteArray, lastError, jlongArray code)

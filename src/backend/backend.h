@@ -68,6 +68,7 @@ struct gpuev__vendor {
     const char *folders;       /* to search after the system's, with colons between */
     const char *usual_root;    /* with root_variable: the folder that it most often names */
     const char *release_stem;  /* likewise: how a root's folders for single releases begin */
+    const char *marker;        /* a function that the real library has and no layer, or NULL */
     const struct gpuev__symbol *symbols;
     size_t symbol_count;
     int fork_code; /* what a start gives, among other times, in a child of the driver's user */

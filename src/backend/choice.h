@@ -41,4 +41,8 @@ GPUEV__PRIVATE gpuev_status gpuev__choose_backend(unsigned flags, gpuev__stream 
 GPUEV__PRIVATE gpuev_status gpuev__choose_started(unsigned flags, gpuev__stream stream,
                                                   const struct gpuev__backend **out);
 
+/* Loads the driver, without starting it, and observes it. With none, it falls back as above. */
+GPUEV__PRIVATE gpuev_status gpuev__observe_driver(unsigned flags, struct gpuev__observer *observer,
+                                                  bool *found);
+
 #endif

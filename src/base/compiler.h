@@ -82,6 +82,20 @@
 #define GPUEV__LAST_DESTRUCTOR inline
 #endif
 
+/*
+ * Where another library's imports can be redirected: the name of a kind of relocation, and a
+ * number that stands for the caller of this function and for the depth of its stack.
+ */
+#if defined(GPUEV__LINUX) && defined(__LP64__) && defined(__x86_64__)
+#define GPUEV__REDIRECTS(kind) R_X86_64_##kind
+#elif defined(GPUEV__LINUX) && defined(__LP64__) && defined(__aarch64__)
+#define GPUEV__REDIRECTS(kind) R_AARCH64_##kind
+#endif
+#ifdef GPUEV__REDIRECTS
+#define GPUEV__CALL_SITE                                                                           \
+    ((uintptr_t)__builtin_return_address(0) + ((uintptr_t)__builtin_frame_address(0) << 16))
+#endif
+
 /* How a driver's functions are called. */
 #ifdef GPUEV__WINDOWS
 #define GPUEV__DRIVER_CALL __stdcall

@@ -238,6 +238,29 @@ GPUEV__PRIVATE const char *gpuev__library_path(void *library);
 
 GPUEV__PRIVATE void gpuev__library_close(void *library);
 
+/* Keeps the library or plugin that holds a function in memory for good. */
+GPUEV__PRIVATE void gpuev__keep_loaded(gpuev_fn function);
+
+/* ---- Observing another library's calls to the C library ---- */
+
+enum gpuev__call { GPUEV__CLOCK, GPUEV__YIELD, GPUEV__UNLOCK };
+
+/* Its functions run in the thread that calls, for which `thread` stands. They must keep errno. */
+struct gpuev__observer {
+    /* Before the clock is read, or after a yield. `place` stands for the code and stack that call.
+     */
+    void (*called)(enum gpuev__call call, uintptr_t thread, uintptr_t place, int64_t called_ns);
+    void (*unlocked)(uintptr_t thread); /* after a mutex is released */
+    _Atomic(void *) shared; /* is replaced by another copy of gpuev's, if that one came first */
+};
+
+/*
+ * Observes for good the library that gives `library` the function `marker`, unless a copy of gpuev
+ * does so already. Gives GPUEV_PENDING if there is none, or if it lacks one of the three imports.
+ */
+GPUEV__PRIVATE gpuev_status gpuev__observe(void *library, const char *marker,
+                                           struct gpuev__observer *observer);
+
 /* ---- The queue's alarm: something that an event loop can wait on ---- */
 
 struct gpuev__alarm {

@@ -65,4 +65,19 @@ bool gpuev__is_unloading(void)
 {
     return false;
 }
+
+void gpuev__keep_loaded(gpuev_fn function)
+{
+    (void)function;
+}
+#endif
+
+#ifndef GPUEV__REDIRECTS
+gpuev_status gpuev__observe(void *library, const char *marker, struct gpuev__observer *observer)
+{
+    (void)library, (void)marker, (void)observer;
+    return GPUEV__FAIL(GPUEV_ERR_UNSUPPORTED,
+                       "a driver can be paced only on Linux, with x86-64 or aarch64: here, wait "
+                       "with gpuev's own syncs instead");
+}
 #endif

@@ -10,7 +10,7 @@ enum { SET_BITS = 6, WAYS = 4 };
  */
 static struct history {
     _Alignas(64) _Atomic uint64_t stream_key;
-    _Atomic int64_t recorded_ns, end_ns; /* of the last job */
+    _Atomic int64_t recorded_ns, end_ns, budget_ns; /* of the last job */
     atomic_uint jobs, wary_jobs_left;
     _Atomic uint32_t lengths_us[GPUEV__HISTORY]; /* a ring */
 } histories[1 << SET_BITS][WAYS];
@@ -47,6 +47,7 @@ int64_t gpuev__recall(uint64_t stream_key, int64_t recorded_ns, struct gpuev__fo
         forecast->lengths_us[at] = length_us;
     }
     forecast->wary = gpuev__load_relaxed(&history->wary_jobs_left) > 0;
+    forecast->budget_ns = gpuev__load_relaxed(&history->budget_ns);
     if (gpuev__load_relaxed(&history->recorded_ns) >= recorded_ns)
         return recorded_ns;
     return gpuev__max(recorded_ns, gpuev__load_relaxed(&history->end_ns));
@@ -71,5 +72,6 @@ void gpuev__learn(uint64_t stream_key, int64_t recorded_ns, int64_t start_ns,
                          lesson.kind == GPUEV__SURPRISE ? GPUEV__WARY_JOBS : wary - (wary > 0));
     gpuev__store_relaxed(&history->recorded_ns, recorded_ns);
     gpuev__store_relaxed(&history->end_ns, start_ns + lesson.length_ns);
+    gpuev__store_relaxed(&history->budget_ns, lesson.budget_ns);
     gpuev__store_relaxed(&history->stream_key, stream_key);
 }

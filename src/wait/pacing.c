@@ -80,10 +80,10 @@ struct gpuev__lesson gpuev__lesson(const struct gpuev__forecast *forecast,
     int64_t gap_ns = done_ns - pending.age_ns, middle_ns = pending.age_ns + gap_ns / 2;
 
     if (gap_ns <= 2 * (gpuev__step_ns(pending) + pending.oversleep_ns))
-        return (struct gpuev__lesson){GPUEV__MEASURED, middle_ns};
+        return (struct gpuev__lesson){GPUEV__MEASURED, middle_ns, 0};
     /* No sleep is planned across a recent job's length, so here the look itself was late. */
     for (unsigned i = 0; i < forecast->count; i++)
         if (pending.age_ns <= length_at(forecast, i) && length_at(forecast, i) <= done_ns)
-            return (struct gpuev__lesson){GPUEV__NO_NEWS, length_at(forecast, i)};
-    return (struct gpuev__lesson){GPUEV__SURPRISE, middle_ns};
+            return (struct gpuev__lesson){GPUEV__NO_NEWS, length_at(forecast, i), 0};
+    return (struct gpuev__lesson){GPUEV__SURPRISE, middle_ns, 0};
 }

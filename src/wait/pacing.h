@@ -17,7 +17,8 @@ enum {
 struct gpuev__forecast {
     uint32_t lengths_us[GPUEV__HISTORY]; /* of recent jobs, the shortest first */
     unsigned count;
-    bool wary; /* one of the last few was a surprise */
+    bool wary;         /* one of the last few was a surprise */
+    int64_t budget_ns; /* for lateness, as the last lesson left it */
 };
 
 struct gpuev__moment {
@@ -40,6 +41,7 @@ struct gpuev__lesson {
         GPUEV__NO_NEWS   /* it ended unwatched, and may have been like a recent job */
     } kind;
     int64_t length_ns; /* the best guess */
+    int64_t budget_ns; /* only a paced driver keeps one */
 };
 
 /* What a job teaches that was pending at one moment, and done at a later age. */

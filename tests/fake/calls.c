@@ -93,18 +93,32 @@ result fake_leave(enum fake_call call, result outcome)
 
     if (call == CALL_cuInit && !initialised)
         init_failed = true;
+    fake_end_wait();
     pthread_mutex_unlock(&lock);
     if (hook)
         hook(call, true);
     return outcome;
 }
 
-void fake_pause(long ns)
+/* The real driver releases no lock while it waits, so this does not go through the import table. */
+void fake_unlock_unseen(void)
 {
-    pthread_mutex_unlock(&lock);
-    nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
+    static int (*volatile unlock)(pthread_mutex_t *) = pthread_mutex_unlock;
+
+    unlock(&lock);
+}
+
+void fake_relock(void)
+{
     pthread_mutex_lock(&lock);
     fake_advance();
+}
+
+void fake_pause(long ns)
+{
+    fake_unlock_unseen();
+    nanosleep(&(struct timespec){.tv_nsec = ns}, NULL);
+    fake_relock();
 }
 
 #ifndef _WIN32
@@ -141,6 +155,7 @@ static result initialise(void)
 {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES"), *code = getenv("FAKE_CUDA_INIT");
 
+    fake_start_habits();
     if (initialised)
         return 0;
     if (code) {

@@ -180,4 +180,5 @@ API(cuGreenCtxStreamCreate,
     flags == 1 && !priority ? fake_new_stream(out, (struct CUctx_st *)green, false) : 1)
 
 API(cuMemHostAlloc, (void **out, size_t size, unsigned flags), *out = fake_map(size), flags > 7)
-API(cuMemAlloc_v2, (unsigned long long *out, size_t size), *out = (uintptr_t)fake_map(size), 0)
+API(cuMemAlloc_v2, (unsigned long long *out, size_t size), fake_manage_memory(),
+    *out = (uintptr_t)fake_map(size), 0)

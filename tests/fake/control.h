@@ -4,6 +4,8 @@
  * CUDA_VISIBLE_DEVICES="" hides the devices, FAKE_CUDA_INIT is what cuInit gives (or "hang",
  * "crash" or "exit"), FAKE_CUDA_NAME is the devices' name, FAKE_CUDA_BROKEN makes every record fail
  * (or "hang"), and with FAKE_CUDA_ONE_SHARES only device 0 says that it has interprocess events.
+ * Its waits sleep, unless FAKE_CUDA_WAITS is "spin" or "yield" at cuInit, which also loads the
+ * library in CUDA_INJECTION64_PATH.
  */
 #ifndef FAKE_CONTROL_H
 #define FAKE_CONTROL_H

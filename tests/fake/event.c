@@ -159,7 +159,8 @@ static result synchronize(struct CUevent_st *event)
 
     if (first != 600)
         return first;
-    for (struct mark mark = fake_event_mark(event); !fake_reached(mark); fake_pause(PAUSE_NS))
+    for (struct mark mark = fake_event_mark(event); !fake_reached(mark);
+         fake_wait(UNTIL_IDLE, PAUSE_NS))
         TRY(check_handle(event));
     return 0;
 }

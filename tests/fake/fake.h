@@ -116,6 +116,7 @@ result fake_enter(enum fake_call call);
 result fake_leave(enum fake_call call, result outcome);
 enum { PAUSE_NS = 20000, STALL_PAUSE_NS = 500000 };
 void fake_pause(long ns); /* lets other threads in, then advances the streams */
+void fake_unlock_unseen(void), fake_relock(void); /* the two halves of that */
 _Noreturn void fake_crash(const char *why);
 void fake_call_host(void (*function)(void *), void *data);
 extern int fake_devices;
@@ -155,6 +156,13 @@ bool fake_is_busy(const struct CUstream_st *stream, uint64_t submitted);
 result fake_submit(struct CUstream_st *stream, struct op op); /* in the legacy stream's order */
 bool fake_reached(struct mark mark);
 void fake_advance(void);
+
+/* spin.c */
+int64_t fake_clock_ns(void);
+void fake_start_habits(void);
+void fake_wait(enum hold until, long pause_ns); /* a pause, in a wait where the real one spins */
+void fake_end_wait(void);
+void fake_manage_memory(void);
 
 /* stall.c */
 enum stall { STALL_HANDLE /* a create or a destroy, with no stream */, STALL_SUBMIT, STALL_QUERY };

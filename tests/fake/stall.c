@@ -30,7 +30,7 @@ void fake_hold(struct CUstream_st *stream, enum hold until)
     stream->holders[until]++;
     while (!fake_is_dead(stream) && !stream->context->family->fault &&
            (until == UNTIL_ROOM ? fake_queue_is_full(stream) : fake_is_busy(stream, submitted)))
-        fake_pause(STALL_PAUSE_NS);
+        fake_wait(until, STALL_PAUSE_NS);
     stream->holders[until]--;
     total_holders -= total;
     holders--;

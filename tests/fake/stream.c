@@ -182,7 +182,8 @@ static result find_uncaptured(gpuev__cu_stream handle, struct CUstream_st **out)
 /* For the work that is there now. */
 static result wait_for(const struct CUstream_st *stream)
 {
-    for (uint64_t submitted = fake_submitted; fake_is_busy(stream, submitted); fake_pause(PAUSE_NS))
+    for (uint64_t submitted = fake_submitted; fake_is_busy(stream, submitted);
+         fake_wait(UNTIL_IDLE, PAUSE_NS))
         TRY(fake_context_usable(stream->context));
     return fake_context_usable(stream->context);
 }

@@ -3,20 +3,11 @@
 #include "fake.h"
 
 #include <string.h>
-#include <time.h>
 
 enum { OP_CHUNK = 4096 };
 
 static struct op *free_ops;
 uint64_t fake_submitted;
-
-static int64_t clock_ns(void)
-{
-    struct timespec now;
-
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 bool fake_reached(struct mark mark)
 {
@@ -61,7 +52,7 @@ static void append(struct CUstream_st *stream, struct op op)
     *queued = op;
     queued->next = NULL;
     queued->serial = ++fake_submitted;
-    queued->queued_ns = clock_ns();
+    queued->queued_ns = fake_clock_ns();
     *(stream->first ? &stream->last->next : &stream->first) = queued;
     stream->last = queued;
     stream->queued++;
@@ -104,9 +95,9 @@ static bool run_kernel(struct CUstream_st *stream, struct op *op)
         if (__atomic_load_n(op->gate, __ATOMIC_SEQ_CST) < op->number)
             return false;
         op->gate = NULL;
-        stream->clock_ns = clock_ns();
+        stream->clock_ns = fake_clock_ns();
     }
-    if (op->duration_ns > 0 && clock_ns() < stream->clock_ns + op->duration_ns)
+    if (op->duration_ns > 0 && fake_clock_ns() < stream->clock_ns + op->duration_ns)
         return false;
     if (!op->last) {
         stream->context->family->fault = 700;

@@ -65,6 +65,22 @@ static void inquire(void)
     note(gpuev_device_features(0, 0, &features));
 }
 
+static void never_rings(int64_t waited_ns, bool ended, void *user)
+{
+    ck_abort_msg("an alarm rang after %d ms, with %d and %p", (int)(waited_ns / MS), ended, user);
+}
+
+/* No call of the driver's is needed for this, so it works wherever it can at all. */
+static void pace(void)
+{
+    gpuev_status status = gpuev_pace_driver(0);
+    gpuev_totals paced;
+
+    HOLDS(status == GPUEV_OK || status == GPUEV_ERR_UNSUPPORTED);
+    EQUAL(gpuev_pace_alarm(PATIENCE, never_rings, NULL), status);
+    OK(gpuev_pace_totals(&paced));
+}
+
 /* The calls that name a vendor and a device. */
 static void name_the_device(gpuev_pool *pool, gpuev_event *pending)
 {
@@ -90,6 +106,7 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
 
     gpuev_trace_set(ignore, NULL);
     inquire();
+    pace();
     note(gpuev_pool_new(&pool, 0));
     note(gpuev_queue_new(&queue));
     note(gpuev_event_new(&events[0], 0, GPUEV_TIMING));

@@ -249,3 +249,12 @@ TEST(static_and_thread_local_destructors_may_use_events)
     }
     EQUAL(read(witness[0], bytes, sizeof bytes), 4);
 }
+
+TEST(pace_driver_passes_its_flags_on)
+{
+    setenv("GPUEV_MODE", "off", 1);
+    gpuev::pace_driver();
+    gpuev::pace_driver(flags::frugal);
+    HOLDS(thrown_by([] { gpuev::pace_driver(flags::require_gpu); }).code() == GPUEV_ERR_NO_GPU);
+    HOLDS(thrown_by([] { gpuev::pace_driver(flags::timing); }).code() == GPUEV_ERR_INVALID);
+}

@@ -279,7 +279,7 @@ BARE_TEST(job_counts_once_however_many_wait_for_it)
     struct gpuev__forecast forecast;
 
     for (int waiter = 0; waiter < 3; waiter++)
-        gpuev__learn(stream_key, SECONDS, SECONDS, (struct gpuev__lesson){GPUEV__MEASURED, MS});
+        gpuev__learn(stream_key, SECONDS, SECONDS, (struct gpuev__lesson){GPUEV__MEASURED, MS, 0});
     gpuev__recall(stream_key, 2 * SECONDS, &forecast);
     EQUAL(forecast.count, 1);
 }

@@ -83,6 +83,11 @@ final class Absent extends Library {
     }
 
     @Override
+    int paceDriver(int flags) {
+        return fallBack(0, flags, UNSUPPORTED);
+    }
+
+    @Override
     int newEvent(long[] out, int device, int flags) {
         if (Option.HOST_CLOCK.isIn(flags) && !Option.TIMING.isIn(flags)) {
             throw new GpuevException("Option.HOST_CLOCK needs Option.TIMING", INVALID, 0);

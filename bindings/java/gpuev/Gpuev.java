@@ -65,6 +65,14 @@ public final class Gpuev {
         }
     }
 
+    /**
+     * Has the NVIDIA driver's own waits sleep instead of spinning, in every thread of the process,
+     * for good. It takes FRUGAL and REQUIRE_GPU, and does nothing where there is no driver.
+     */
+    public static void paceDriver(Option... options) {
+        Library.check(C.paceDriver(Option.flags(options)));
+    }
+
     /** Counts the usable GPUs. It takes RETRY and a vendor. Only PASSIVE starts no driver. */
     public static int deviceCount(Option... options) {
         return C.deviceCount(Option.flags(options));

@@ -9,7 +9,7 @@ import java.util.function.BooleanSupplier;
  */
 abstract class Library {
     static final int OK = 0, PENDING = 1, INVALID = -1, NO_GPU = -3, NULL_EVENT = -4;
-    static final int NOT_RECORDED = -10, SUPERSEDED = -14, DEVICE_CURRENT = -2;
+    static final int NOT_RECORDED = -10, UNSUPPORTED = -11, SUPERSEDED = -14, DEVICE_CURRENT = -2;
 
     /** The native library, or what stands in for it where none loads. */
     static final Library C = Native.load();
@@ -67,6 +67,7 @@ abstract class Library {
     abstract int deviceCount(int flags);
     abstract String describe(int flags);
     abstract int deviceFlag(int device);
+    abstract int paceDriver(int flags);
 
     abstract int newEvent(long[] out, int device, int flags);
     abstract int borrow(long[] out, long handle, int flags);

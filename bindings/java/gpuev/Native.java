@@ -11,7 +11,7 @@ import java.util.function.BooleanSupplier;
 /** The native library, through native.c. */
 final class Native extends Library {
     /** Rises, here and in native.c, whenever a call changes. */
-    private static final int REVISION = 2;
+    private static final int REVISION = 3;
 
     /** Tries the jar's library, and then java.library.path. Never throws. */
     static Library load() {
@@ -69,6 +69,7 @@ final class Native extends Library {
 
     @Override native int deviceCount(int flags);
     @Override native int deviceFlag(int device);
+    @Override native int paceDriver(int flags);
     @Override native int newEvent(long[] out, int device, int flags);
     @Override native int borrow(long[] out, long handle, int flags);
     @Override native void freeEvent(long event);

@@ -62,6 +62,18 @@ public class GpuTest {
     }
 
     @Test
+    public void pacedDriverSleepsInItsOwnWait() {
+        java.lang.management.ThreadMXBean clocks =
+            java.lang.management.ManagementFactory.getThreadMXBean();
+        Gpuev.paceDriver(Option.REQUIRE_GPU);
+        threads.schedule(work::release, 1, SECONDS);
+        long began = clocks.getCurrentThreadCpuTime();
+        event.sync();
+        assertTrue(work.isDone() && clocks.getCurrentThreadCpuTime() - began < 400_000_000);
+        assertThrows(GpuevException.class, () -> Gpuev.paceDriver(Option.TIMING));
+    }
+
+    @Test
     public void eventFollowsTheWork() throws Exception {
         long began = System.nanoTime();
         assertFalse(event.hasCompleted() || event.await(50, MILLISECONDS) || event.await(-1, DAYS));

@@ -52,6 +52,14 @@ public class NoGpuTest {
     }
 
     @Test
+    public void pacingNeedsNoDriverUnlessAsked() {
+        Gpuev.paceDriver();
+        GpuevException error =
+            assertThrows(GpuevException.class, () -> Gpuev.paceDriver(Option.REQUIRE_GPU));
+        assertEquals("GPUEV_ERR_NO_GPU", error.status());
+    }
+
+    @Test
     public void smallNumbersAreNoHandles() {
         for (long number : new long[] {3, 5, 4095}) {
             assertThrows(IllegalArgumentException.class, () -> new Event().record(number));

@@ -18,6 +18,7 @@ from ._errors import Status as Status
 from ._event import Event as Event
 from ._foreign import Host as _Host
 from ._foreign import Stream as Stream
+from ._pace import pace_driver as pace_driver
 from ._probe import available as available
 from ._probe import describe as describe
 from ._probe import device_count as device_count
@@ -36,6 +37,7 @@ __version__ = _core.VERSION
 # With no __all__, help() shows what says that it is this module's. It would put the classes first,
 # with pages of all that they inherit.
 for _function in (
-    available, describe, device_count, finished, synchronize, timer, wait, wait_all, wait_any
+    available, describe, device_count, finished, pace_driver, synchronize, timer, wait, wait_all,
+    wait_any,
 ):
     _function.__module__ = __name__

@@ -12,8 +12,8 @@ import gpuev
 import pytest
 from conftest import run_program
 
-FUNCTIONS = """available describe device_count finished synchronize timer wait wait_all
-wait_any""".split()
+FUNCTIONS = """available describe device_count finished pace_driver synchronize timer wait
+wait_all wait_any""".split()
 
 
 def test_star_import_gives_every_name():

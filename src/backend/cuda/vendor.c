@@ -86,6 +86,7 @@ const struct gpuev__vendor gpuev__nvidia = {
     .last_resort = GPUEV__PER_SYSTEM("libcuda.so", NULL), /* last, since it is often the stub */
     .variable = "GPUEV_DRIVER",
     .folders = GPUEV__PER_SYSTEM(GPUEV_DRIVER_DIRS, ""),
+    .marker = "cudbgGetAPIVersion", /* of its debugger's interface */
     .symbols = cu_symbols,
     .symbol_count = GPUEV__COUNT(cu_symbols),
     .fork_code = GPUEV__CU_NOT_INITIALIZED,

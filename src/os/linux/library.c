@@ -139,14 +139,9 @@ uint64_t gpuev__namesake_changes(const char *stem)
 /* Loaders such as cuew keep their pointers in variables that have the functions' names. */
 static bool has_variable_at(const struct gpuev__object *object, void *address)
 {
-    for (size_t i = 0; i < object->segment_count; i++) {
-        const ElfW(Phdr) *segment = &object->segments[i];
+    const ElfW(Phdr) *segment = gpuev__object_segment(object, (uintptr_t)address);
 
-        if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_X) &&
-            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
-            return true;
-    }
-    return false;
+    return segment && !(segment->p_flags & PF_X);
 }
 
 void *gpuev__library_defining(const char *symbol)
@@ -167,6 +162,14 @@ void *gpuev__library_defining(const char *symbol)
     /* A program's own definitions only pass calls on, and some abort if there is no driver. */
     gpuev__library_close(library);
     return NULL;
+}
+
+void gpuev__keep_loaded(gpuev_fn function)
+{
+    Dl_info owner;
+
+    if (dladdr((void *)(uintptr_t)function, &owner))
+        gpuev__library_if_loaded(owner.dli_fname);
 }
 
 const char *gpuev__library_path(void *library)

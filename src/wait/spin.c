@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+#include "spin.h"
+
+enum {
+    /* A spin is so many turns in a row, each this quick, in a loop that has lasted this long. */
+    QUICK_TURNS = 3,
+    QUICK_TURN_NS = 2000,
+    SHORTEST_SPIN_NS = 10000,
+    /* The budget for lateness earns this part of the time waited, and is kept within bounds. */
+    BUDGET_PARTS = 16,
+    MOST_SAVED_NS = 1000000,
+    MOST_OWED_NS = 10000000,
+    /* A full queue holds about a thousand launches, which take longer than this. */
+    ROOM_SLEEP_NS = 500000,
+    LONGEST_SLEEP_NS = 50000000,
+    /* A longer time between two looks means that the process was stopped. */
+    STOPPED_AFTER_NS = 250000000
+};
+
+static void count_time_since_look(struct gpuev__spin *spin, int64_t now_ns)
+{
+    int64_t passed_ns = now_ns - spin->looked_ns;
+
+    if (passed_ns >= STOPPED_AFTER_NS)
+        return;
+    spin->waited_ns += passed_ns;
+    spin->slept_ns += gpuev__min(spin->sleep_ns, passed_ns);
+}
+
+static struct gpuev__moment last_look(const struct gpuev__spin *spin)
+{
+    return (struct gpuev__moment){spin->looked_ns - spin->began_ns, GPUEV__OVERSLEEP_NS,
+                                  spin->frugal};
+}
+
+void gpuev__spin_end_loop(struct gpuev__spin *spin, int64_t now_ns)
+{
+    if (spin->looked_ns != 0)
+        count_time_since_look(spin, now_ns);
+    if (spin->looked_ns != 0 && spin->history_key != 0) {
+        struct gpuev__lesson lesson =
+            gpuev__lesson(&spin->forecast, last_look(spin), now_ns - spin->began_ns);
+        /* The work may have ended as the last sleep began, so all of that counts as lateness. */
+        int64_t late_ns = spin->sleep_ns > 0 && !spin->frugal ? now_ns - spin->looked_ns : 0;
+
+        lesson.budget_ns = gpuev__max(gpuev__min(spin->forecast.budget_ns - late_ns, MOST_SAVED_NS),
+                                      -MOST_OWED_NS);
+        gpuev__learn(spin->history_key, spin->began_ns, spin->began_ns, lesson);
+    }
+    spin->began_ns = now_ns;
+    spin->looked_ns = spin->sleep_ns = spin->quick_turns = 0;
+}
+
+/* No sleep is longer than the budget could pay for, should the work end as it begins. */
+static int64_t affordable_sleep_ns(const struct gpuev__spin *spin)
+{
+    int64_t wanted_ns = gpuev__pace(&spin->forecast, last_look(spin));
+    int64_t affordable_ns = spin->forecast.budget_ns - GPUEV__OVERSLEEP_NS;
+
+    if (spin->frugal || wanted_ns <= affordable_ns)
+        return wanted_ns;
+    return affordable_ns >= gpuev__step_ns(last_look(spin)) ? affordable_ns : 0;
+}
+
+int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintptr_t place,
+                         int64_t now_ns, bool frugal)
+{
+    /* A wait for work reads the clock in each turn, and may yield too. One for room only yields. */
+    bool is_turn = call == GPUEV__CLOCK || spin->latest == GPUEV__YIELD;
+
+    spin->latest = call;
+    if (place != spin->places[call]) {
+        spin->places[call] = place;
+        gpuev__spin_end_loop(spin, now_ns);
+    }
+    if (now_ns - spin->returned_ns > QUICK_TURN_NS)
+        spin->quick_turns = 0;
+    spin->quick_turns += is_turn && spin->quick_turns < QUICK_TURNS;
+    if (!is_turn || spin->quick_turns < QUICK_TURNS || now_ns - spin->began_ns < SHORTEST_SPIN_NS)
+        return -1;
+
+    if (spin->looked_ns == 0) {
+        spin->looked_ns = spin->began_ns;
+        spin->frugal = frugal;
+        spin->history_key = call == GPUEV__CLOCK ? place : 0;
+        gpuev__recall(spin->history_key, now_ns, &spin->forecast);
+    }
+    count_time_since_look(spin, now_ns);
+    spin->forecast.budget_ns += (now_ns - spin->looked_ns) / BUDGET_PARTS;
+    spin->looked_ns = now_ns;
+    spin->sleep_ns =
+        spin->history_key ? gpuev__min(affordable_sleep_ns(spin), LONGEST_SLEEP_NS) : ROOM_SLEEP_NS;
+    if (spin->sleep_ns > 0)
+        spin->quick_turns = 0;
+    return spin->sleep_ns;
+}
