@@ -54,7 +54,9 @@ if(gpuev_top_level AND NOT MSVC)
   target_link_libraries(gpuev-info PRIVATE gpuev)
 endif()
 
-include(cudart/cudart.cmake)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  include(run/run.cmake)
+endif()
 
 if(GPUEV_INSTALL)
   include(packaging/install.cmake)

@@ -63,8 +63,8 @@ pkgconfig_DATA = packaging/gpuev.pc
 cmake_DATA = packaging/gpuev-config.cmake packaging/gpuev-config-version.cmake
 templated = $(pkgconfig_DATA) $(cmake_DATA)
 $(templated): Makefile packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
-		packaging/gpuev-config-version.cmake.in
-	$(AM_V_GEN)$(MKDIR_P) packaging && sed -e 's|[@]prefix@|$(prefix)|' \
+		packaging/gpuev-config-version.cmake.in run/gpuev-cudart.pc.in
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]prefix@|$(prefix)|' \
 	-e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
 	-e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]LIBS@|$(LIBS)|' -e 's|[@]bindir@|$(bindir)|' \
 	-e 's|[@]THREAD_FLAGS@|$(THREAD_FLAGS)|' -e 's|[@]POINTER_SIZE@|$(POINTER_SIZE)|g' \
@@ -86,7 +86,7 @@ install-data-local: man/man3.stamp
 	$(INSTALL_DATA) man/man3/*.3 "$(DESTDIR)$(mandir)/man3"
 uninstall-hook:
 	rm -f "$(DESTDIR)$(mandir)"/man3/gpuev_*.3
-	-rmdir "$(DESTDIR)$(cmakedir)"
+	-rmdir "$(DESTDIR)$(cmakedir)" "$(DESTDIR)$(pkglibdir)"
 CLEANFILES += man/man3.stamp
 EXTRA_DIST += man/man3.awk docs
 
@@ -170,22 +170,23 @@ bench: bench/gpuev-bench
 	bench/gpuev-bench
 
 include tests/Makefile.am
+include run/Makefile.am
+include tests/run/Makefile.am
 
 # All that a GPU host needs, including any shared library that it may lack.
 gpu-bundle: test-programs tests/suite-hip
 	rm -rf gpu-bundle && $(MKDIR_P) gpu-bundle/lib
 	$(LIBTOOL) --quiet --mode=install cp $(bin_PROGRAMS) $(check_PROGRAMS) $(check_DATA) \
 		"$(abs_builddir)/gpu-bundle"
-	cp tests/suite-hip gpu-bundle
+	cp tests/suite-hip run/libgpuev-run.so gpu-bundle
 	cp -L .libs/libgpuev.so.0 gpu-bundle/lib
 	cp examples/plugin/.libs/plugin.so tests/hostile/.libs/guest.so gpu-bundle
 	cp -L tests/fake/forwarder/.libs/libcuda.so.1 gpu-bundle/forwarder.so
 	cp $(srcdir)/tests/scripts/common.sh $(srcdir)/tests/scripts/timeline.py gpu-bundle
+	cp $(srcdir)/tests/run/on-gpu.sh gpu-bundle/paced.sh
 	cp $(srcdir)/tests/scripts/run-bundle.sh gpu-bundle/run
 	ldd $(check_PROGRAMS) | $(AWK) '/lib(check|subunit|uv)\./ { print $$3 }' | sort -u | \
 		xargs -r cp -L -t gpu-bundle/lib
-
-include cudart/Makefile.am
 
 # ---- Python and Java ----
 

@@ -53,14 +53,13 @@ AC_ARG_WITH([driver-dirs],
    DIRS_CPPFLAGS="-DGPUEV_DRIVER_DIRS='\"$withval\"'"])
 AC_SUBST([DIRS_CPPFLAGS])
 
-dnl This program links only if the linker turns the name "absent" into "__wrap_absent".
-AC_CACHE_CHECK([whether the linker has --wrap], [gpuev_cv_wrap],
-  [gpuev_saved_ldflags=$LDFLAGS LDFLAGS="$LDFLAGS -Xlinker --wrap=absent"
-   AC_LINK_IFELSE([AC_LANG_PROGRAM([[int absent(void), __wrap_absent(void);
-                                     int __wrap_absent(void) { return 0; }]], [[return absent();]])],
-                  [gpuev_cv_wrap=yes], [gpuev_cv_wrap=no])
-   LDFLAGS=$gpuev_saved_ldflags])
-AM_CONDITIONAL([BUILD_CUDART], [test $layer = linux && test $gpuev_cv_wrap = yes])
+dnl There, libgpuev-run.so is linked so that it also loads on glibc 2.17. See run/Makefile.am.
+AC_CACHE_CHECK([for glibc 2.34 or later on x86-64 or aarch64], [gpuev_cv_new_glibc],
+  [AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <features.h>
+#if !__GLIBC_PREREQ(2, 34) || !__LP64__ || !(__x86_64__ || __aarch64__)
+#error no
+#endif]])], [gpuev_cv_new_glibc=yes], [gpuev_cv_new_glibc=no])])
+AM_CONDITIONAL([NEW_GLIBC], [test $gpuev_cv_new_glibc = yes])
 
 dnl Everything below serves the tests and the examples. The library needs none of it.
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [have_check=yes], [have_check=no])
@@ -116,6 +115,4 @@ AM_CONDITIONAL([HAVE_HIP], [test -n "$HIP_RUNTIMES"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
-AM_COND_IF([BUILD_CUDART], [],
-  [AC_MSG_NOTICE([gpuev-cudart is left out: it needs Linux, and a linker that has --wrap])])
 AC_MSG_NOTICE([for tests: Check $have_check, C++ $have_cxx, C++20 $have_coro, libuv $have_uv, CUDA ${CUDA_DIR:-no}, HIP ${HIP_RUNTIMES:-no}])

@@ -38,7 +38,9 @@ gpuev = library('gpuev', 'src/gpuev.c', c_args: public_args + own_args, link_arg
 gpuev_dep = declare_dependency(link_with: gpuev, include_directories: include,
   compile_args: public_args)
 meson.override_dependency('gpuev', gpuev_dep)
-subdir('cudart')
+if host_machine.system() == 'linux'
+  subdir('run')
+endif
 
 if not meson.is_subproject()
   install_headers('include/gpuev.h', 'include/gpuev_hip.h', 'include/gpuev.hpp',

@@ -88,13 +88,32 @@ by_cmake() {
     done
 }
 
-# cudart_by_pkg_config PREFIX LIBDIR: links a program with gpuev-cudart and a stand-in runtime.
+# is_paced COMMAND...: on the fake driver, the command prints one report of a paced driver.
+is_paced() {
+    if [ ! -d "$work/fake" ]; then
+        mkdir "$work/fake"
+        quietly cc -shared -fPIC -pthread -fvisibility=hidden -D_GNU_SOURCE -I"$root/include" \
+            "$root"/tests/fake/*.c -Wl,-soname,libcuda.so.1 -o "$work/fake/libcuda.so.1"
+    fi
+    GPUEV_REPORT=1 LD_LIBRARY_PATH=$work/fake${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} prints ']: paced' "$@"
+    [ "$(grep -c '^gpuev: ' "$work/log")" = 1 ] || die "$* prints more than one report"
+}
+
+cuda_user=("$root"/tests/run/client/{main,library}.c)
+
+# launches LAUNCHER: that gpuev-run finds its library, which paces a plain program.
+launches() {
+    [ -x "$work/plain-user" ] || quietly cc "${cuda_user[@]}" -ldl -o "$work/plain-user"
+    is_paced "$1" "$work/plain-user"
+}
+
+# cudart_by_pkg_config PREFIX LIBDIR: links a program with gpuev-cudart.
 cudart_by_pkg_config() {
     local flags
     read -ra flags < <(PKG_CONFIG_PATH=${2:+$2/pkgconfig} \
         pkg-config ${1:+--define-variable=prefix="$1"} --libs gpuev-cudart)
-    quietly cc "$root"/tests/cudart/{client/*.c,stand_in_runtime.c} "${flags[@]}" -o "$work/wrapped-user"
-    prints 'the waits are wrapped' env LD_LIBRARY_PATH="$2" "$work/wrapped-user"
+    quietly cc "${cuda_user[@]}" "${flags[@]}" -o "$work/cudart-user"
+    LD_LIBRARY_PATH=$2 is_paced "$work/cudart-user"
 }
 
 # cudart_by_cmake OPTION...: the same through gpuev::cudart.
@@ -104,12 +123,14 @@ cudart_by_cmake() {
     quietly cmake -S "$root/.ci/client/cudart" -B "$client" "$@"
     quietly cmake --build "$client"
     for user in plain static shared; do
-        prints 'the waits are wrapped' "$client/$user-user"
+        is_paced "$client/$user-user"
     done
+    if nm -D --defined-only "$client/libshared.so" | grep gpuev; then die 'a library exports the above'; fi
 }
 
-# use_installed [PREFIX [LIBDIR]]: all four, for an installation with both kinds.
+# use_installed [PREFIX [LIBDIR]]: all of those, for an installation with both kinds.
 use_installed() {
+    launches "${1:+$1/bin/}gpuev-run"
     by_pkg_config "${1-}" "${2-${1:+$1/lib}}"
     by_cmake "${1-}" shared static
     cudart_by_pkg_config "${1-}" "${2-${1:+$1/lib}}"
@@ -128,6 +149,24 @@ fits_glibc_2_17() {
     local newest
     newest=$({ echo GLIBC_2.17 && readelf -V "$@"; } | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
     [ "$newest" = GLIBC_2.17 ] || die "$* needs $newest"
+}
+
+# loads_on_glibc_2_17 LIBRARY: that libgpuev-run.so paces a program there, and waits are slept.
+loads_on_glibc_2_17() {
+    local sysroot=$work/glibc/x86_64-conda-linux-gnu/sysroot old_gcc
+    if [ ! -d "$work/glibc" ]; then
+        from_conda glibc sysroot_linux-64=2.17
+        old_gcc=(gcc --sysroot="$sysroot" -isystem "$sysroot/usr/include" -B"$sysroot/usr/lib64"
+            -L"$sysroot/usr/lib64" -L"$sysroot/lib64" -pthread -D_GNU_SOURCE -I"$root/include")
+        quietly "${old_gcc[@]}" -shared -fPIC -fvisibility=hidden "$root"/tests/fake/*.c -ldl \
+            '-Dmemfd_create(name, flags)=-1' -Wl,-soname,libcuda.so.1 -o "$work/glibc/libcuda.so.1"
+        quietly "${old_gcc[@]}" "$root"/tests/{run/waiter,support/{gpu,host,posix}}.c -ldl \
+            -ffunction-sections -Wl,--gc-sections -o "$work/glibc/waiter"
+    fi
+    CUDA_INJECTION64_PATH=$(realpath "$1") GPUEV_REPORT=1 FAKE_CUDA_WAITS=spin LD_BIND_NOW=1 \
+        prints ' s, and slept for ' "$sysroot/lib64/ld-linux-x86-64.so.2" --inhibit-cache \
+        --library-path "$sysroot/lib64:$work/glibc" "$work/glibc/waiter" start wait
+    echo "(glibc 2.17) $1: $(grep -o 'paced.*' "$work/log")"
 }
 
 # compiles_silently COMPILER...: makes gpuev.o as the manual says, and also with every warning on.

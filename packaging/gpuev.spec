@@ -26,18 +26,21 @@ events where there is no GPU, so that one binary serves both kinds of host.
 %package devel
 Summary:        Development files for gpuev
 Requires:       libgpuev0%{?_isa} = %{version}-%{release}
-# The wrappers of gpuev-cudart can only be a static library.
+# The constructor of gpuev-cudart can only be a static library.
 Provides:       gpuev-static = %{version}-%{release}
 
 %description devel
 The C and C++ headers, the build system files and the manual of gpuev, and
-gpuev-cudart, which sends a CUDA program's waits through gpuev at link time.
+gpuev-cudart, a link flag that has a CUDA program's waits sleep.
 
 %package tools
-Summary:        Tool that tells why a program gets no GPU
+Summary:        Tools that pace a CUDA program's waits and tell why there is no GPU
 Requires:       libgpuev0%{?_isa} = %{version}-%{release}
 
 %description tools
+The gpuev-run command runs any CUDA program so that the driver's waits sleep
+instead of spinning.
+
 The gpuev-info command reports the state of the NVIDIA driver, with the cause
 and the remedy if no GPU is usable.
 
@@ -89,7 +92,10 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 
 %files tools
 %{_bindir}/gpuev-info
+%{_bindir}/gpuev-run
+%{_libdir}/gpuev
 %{_mandir}/man1/gpuev-info.1*
+%{_mandir}/man1/gpuev-run.1*
 
 %changelog
 * Tue Dec 29 2026 Gpuev maintainers <maintainers@users.noreply.gpuev.example> - 0.4.0-1

@@ -15,12 +15,21 @@ prints "$work/moved/include" env PKG_CONFIG_PATH="$work/moved/lib/pkgconfig" \
     pkg-config --define-prefix --cflags gpuev
 mv moved prefix
 
+echo "the injected library's imports, which have no versions"
+injected=prefix/lib/gpuev/libgpuev-run.so
+loads_on_glibc_2_17 $injected
+# Each gets the oldest version of its name, which must be the same function as the newest.
+# The oldest memcpy differs only in that it allows an overlap.
+changed=$(comm -12 <(nm -Du --format=just-symbols $injected | sort) <(nm -D --defined-only \
+    "$(gcc -print-file-name=libc.so.6)" | sed 's/@.*//' | sort -u | cut -d' ' -f3 | sort | uniq -d))
+[ "${changed:-memcpy}" = memcpy ] || die "glibc has more than one function by each of these names: $changed"
+
 quietly cc "$root/examples/decoder.c" -Iprefix/include -Lprefix/lib -lgpuev -o decoder
 prints '100 tokens on the CPU' env LD_LIBRARY_PATH=prefix/lib ./decoder
 
 echo 'the same with a multiarch libdir'
 multiarch=lib/$(gcc -print-multiarch)
-rm clone/packaging/gpuev{.pc,-config.cmake} clone/cudart/gpuev-cudart.pc
+rm clone/packaging/gpuev{.pc,-config.cmake} clone/run/{gpuev-cudart.pc,gpuev_run-launcher.o}
 quietly make -C clone install libdir="$work/prefix/$multiarch" DESTDIR="$work/staged"
 use_installed "$work/staged$work/prefix" "$work/staged$work/prefix/$multiarch"
 
@@ -36,7 +45,7 @@ for option in WANTED=9 "WANTED=0.0...<$version" WANTED=0.0...0.0.9 'WANTED=COMPO
     if ask_cmake "-D$option" || ! grep -q find_package asked.log; then die "find_package accepts $option"; fi
 done
 sed -n 's/^ *\(gpuev_[a-z_]*\);/\1/p' clone/src/gpuev.map | quietly xargs man -M prefix/share/man -w 3
-quietly man -M prefix/share/man -w gpuev gpuev-info
+quietly man -M prefix/share/man -w gpuev gpuev-info gpuev-run
 
 echo 'the installed C++ headers'
 echo '#include <gpuev_coro.hpp>' | c++ -std=c++20 -Iprefix/include -fsyntax-only -x c++ -

@@ -26,6 +26,7 @@ quietly meson setup --prefix="$work/again" --libdir=lib -Ddefault_library=shared
 quietly meson install -C build-source-copy/build
 cmp {before/meson-shared,again}/lib/libgpuev.so
 cmp {before/meson-shared,again}/bin/gpuev-info
+cmp {before/meson-shared,again}/lib/gpuev/libgpuev-run.so
 quietly env -C source ./configure --without-cuda --prefix="$work/before/autotools"
 quietly make -C source install
 rm -rf source build-*
@@ -59,6 +60,9 @@ done
 for prefix in static shared multiarch meson-static meson-shared; do
     prints "Version: $version" find $prefix -name gpuev.pc -exec cat {} +
     prints "gpuev-info $version" $prefix/bin/gpuev-info --version
+    launches $prefix/bin/gpuev-run
+    [ "$(find $prefix -name libgpuev-run.so -exec nm -D --defined-only --format=just-symbols {} +)" = \
+        InitializeInjection ] || die "$prefix's injected library exports more than its entry point"
 done
 
 echo 'the CMake package in share/gpuev, where vcpkg puts it'

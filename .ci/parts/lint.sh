@@ -6,7 +6,8 @@ need clang clang-format clang-tidy shellcheck flake8 mypy mandoc gcc-mingw-w64-x
     libpython3-dev default-jdk-headless
 
 files() { git -C "$root" ls-files -co --exclude-standard "$@" | sed "s|^|$root/|"; }
-warnings=(-Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -O2 -I"$root/include")
+folders=(-DRUN_BINDIR='"/bin"' -DRUN_LIBDIR='"/lib"')
+warnings=(-Wall -Wextra -Wconversion -Wpedantic -Wshadow -Werror -O2 -I"$root/include" "${folders[@]}")
 jni=/usr/lib/jvm/default-java/include
 hosts=(-isystem /usr/include/python3.11 -isystem "$jni" -isystem "$jni/linux") # of the bindings
 
@@ -17,9 +18,9 @@ files '*.py' ':!bindings/python/tests' ':!bindings/python/setup.py' ':!tests/scr
     MYPYPATH=$root/bindings/python xargs /usr/bin/mypy --strict --ignore-missing-imports
 
 for compiler in gcc clang; do
-    files src/gpuev.c 'cudart/*.c' 'tools/*.c' 'examples/*.c' |
+    files src/gpuev.c ':(glob)run/*.c' 'tools/*.c' 'examples/*.c' |
         xargs -P "$(nproc)" -n 1 $compiler -std=c11 "${warnings[@]}" -c -o /dev/null
-    files 'bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
+    files 'bench/*.c' 'run/bench/*.c' | xargs -n 1 $compiler -std=c11 -D_GNU_SOURCE "${warnings[@]}" -c -o /dev/null
     # Python's tables of slots hold functions as void pointers.
     files 'bindings/python/native/*.c' bindings/java/native.c |
         xargs -n 1 $compiler -std=c11 "${warnings[@]}" -Wno-pedantic "${hosts[@]}" -c -o /dev/null
@@ -28,7 +29,8 @@ for compiler in gcc clang; do
 done
 
 # tests/cuda_h.c and tests/hip/hip_h.cpp are assertions on headers that may not be here.
-tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -I"$root/tests/hip/sim")
+tidy_flags=(-I"$root/include" -D_GNU_SOURCE=1 -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -I"$root/tests/hip/sim"
+    "${folders[@]}")
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- -fno-caret-diagnostics "$@" "${tidy_flags[@]}" "${hosts[@]}"; }
 files '*.c' ':!tests/cuda_h.c' ':!*/windows.c' ':!tests/hip' | quietly tidy -std=c11
 files 'tests/hip/*.c' | quietly tidy -std=c11 -DTEST_HIP

@@ -37,5 +37,5 @@ for page in "$root"/{README,docs/*}.md; do
 done
 names() { grep -rohE '\b(gpuev|GPUEV)_[A-Za-z_]*[A-Za-z]\b' "$@" | sort -u; }
 unknown=$(comm -23 <(names "$root"/{README.md,docs/*.md,man/*.[17]}) \
-    <(names "$root"/{include,src,CMakeLists.txt,Makefile.am,packaging,bindings}))
+    <(names "$root"/{include,src,run,CMakeLists.txt,Makefile.am,packaging,bindings}))
 [ -z "$unknown" ] || die "the manual names $unknown"

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 # The Debian and RPM packages, and the example against the installed Debian ones.
 . "$(dirname "$0")/../common.sh"
-need build-essential debhelper lintian rpm rpmlint cmake
+need build-essential debhelper lintian rpm rpmlint cpio cmake
 
 configure dist
 quietly make -C dist dist
@@ -12,6 +12,9 @@ grep 'packages and' "$work/log"
 [ -z "$(rpm -qp --suggests --recommends rpm/*.rpm)" ] || die 'an RPM has a weak dependency'
 prints libgcc_s rpm -qpR rpm/libgpuev0-[0-9]*.rpm # so its tests ran under -fexceptions
 prints examples/plugin/plugin.c rpm -qpl rpm/gpuev-devel-[0-9]*.rpm
+rpm2cpio rpm/gpuev-tools-[0-9]*.rpm | quietly cpio -idD from-rpm
+launches from-rpm/usr/bin/gpuev-run
+loads_on_glibc_2_17 from-rpm/usr/lib*/gpuev/libgpuev-run.so
 quietly "$root/packaging/build-deb" "$tarball" deb
 grep '^# FAIL' "$work/log"
 
@@ -19,6 +22,7 @@ trap 'dpkg --purge gpuev-tools libgpuev-dev libgpuev0 >/dev/null; rm -rf "$work"
 quietly dpkg -i deb/{libgpuev0,libgpuev-dev,gpuev-tools}_*.deb
 prints gpuev-info gpuev-info --version
 use_installed ""
+loads_on_glibc_2_17 /usr/lib/*/gpuev/libgpuev-run.so
 
 # Unpacked, since a small system may be set to install no documents.
 dpkg -x deb/libgpuev-dev_*.deb unpacked

@@ -15,7 +15,7 @@ with_own_check i686 CC='i686-linux-gnu-gcc -D_FILE_OFFSET_BITS=64 -D_TIME_BITS=6
 git -C "$root" ls-files '*.c' ':!src/*/*' ':!bindings' ':!*/windows.c' ':!tests/cuda_h.c' ':!tests/hip/own.c' \
     ':!tests/hip/syncs.c' >sources
 as_c23=(env -C "$root" clang-19 -std=c23 -fsyntax-only -Wall -Werror -Iinclude -Itests/hip/sim -D_GNU_SOURCE
-    -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"')
+    -DBUILD_DIR='"."' -DPACKAGE_VERSION='"0"' -DRUN_BINDIR='"/bin"' -DRUN_LIBDIR='"/lib"')
 quietly xargs -a sources -P "$(nproc)" -n 20 "${as_c23[@]}"
 quietly "${as_c23[@]}" -DTEST_HIP tests/hip/own.c tests/hip/syncs.c
 echo '(C23) the library, the tools, the examples and the tests compile'
@@ -25,7 +25,7 @@ from_conda conda sysroot_linux-64=2.17
 sysroot=$work/conda/x86_64-conda-linux-gnu/sysroot
 configure old CC="gcc --sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64"
 quietly make -C old all examples/overlap
-fits_glibc_2_17 old/.libs/libgpuev.so old/tools/.libs/gpuev-info
+fits_glibc_2_17 old/.libs/libgpuev.so old/tools/.libs/gpuev-info old/run/{gpuev-run,libgpuev-run.so}
 prints "$checksum" "$sysroot/lib64/ld-linux-x86-64.so.2" --library-path "$sysroot/lib64:old/.libs" \
     old/examples/overlap
 echo "(glibc 2.17) the example runs on it"

@@ -26,6 +26,12 @@ prints 'License: MIT' cat from-wheel/*-info/METADATA
 prints '# gpuev for Python' cat from-wheel/*-info/METADATA
 if grep -E '\]\([^#]' from-wheel/*-info/METADATA; then die "the wheel's README links to a file that it lacks"; fi
 cmp "$root/COPYING" from-wheel/*-info/licenses/COPYING
+fits_glibc_2_17 from-wheel/bin/gpuev-run
+loads_on_glibc_2_17 from-wheel/libexec/gpuev/libgpuev-run.so
+launches from-sdist/bin/gpuev-run
+quietly "$oldest" -m venv --without-pip venv
+quietly "$oldest" -m pip --python venv/bin/python install --no-index build/dist/*.whl
+launches venv/bin/gpuev-run
 
 echo 'from the release tarball, and from git'
 tar -xzf build/gpuev-*.tar.gz
@@ -37,6 +43,8 @@ git -C "$root" ls-files -co --exclude-standard -z | tar -C "$root" --null -T - -
 mkdir source && tar -C source -xf source.tar
 git -C source init -q && git -C source add . && git -C source -c user.name=CI -c user.email= commit -qm .
 install "$oldest" from-git "git+file://$work/source#subdirectory=bindings/python"
+launches from-tarball/bin/gpuev-run
+launches from-git/bin/gpuev-run
 rm -rf source/{src,include,bindings/python/gpuev} gpuev-*
 prints 'finished on the CPU' env PYTHONPATH=from-git "$oldest" "$root/examples/await_torch.py"
 code_of "$root/README.md"

@@ -45,8 +45,10 @@ for library in libgpuev.so.0 libgpuev.a; do
     cmp {first,second-folder}/.libs/$library
     cmp {first,bare}/.libs/$library
 done
-cmp {first,second-folder}/cudart/libgpuev-cudart.a
-cmp {first,bare}/cudart/libgpuev-cudart.a
+for file in gpuev-run libgpuev-run.so libgpuev-cudart.a; do
+    cmp {first,second-folder}/run/$file
+    cmp {first,bare}/run/$file
+done
 
 echo 'the ABI'
 quietly make -C first current.abi

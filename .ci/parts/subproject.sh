@@ -45,13 +45,13 @@ prints "$checksum" wrapped-shared/overlap
 prints '[libgpuev.so.0]' readelf -d wrapped-shared/overlap
 
 echo 'gpuev-cudart, from both'
-[ -z "$(find static wrapped -name libgpuev-cudart.a)" ] || die 'it is built though nothing links it'
+[ -z "$(find static wrapped -name libgpuev-cudart.a -o -name '*gpuev-run*')" ] || die 'a part is built though nothing links it'
 cudart_by_cmake -DSUBPROJECT=ON
 cudart_by_cmake -DSUBPROJECT=ON -DGPUEV_SHARED=ON -DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON
 mkdir -p cudart-source/subprojects
 ln -s "$root" cudart-source/subprojects/gpuev
-ln -s "$root/tests/cudart" cudart-source/tests
+ln -s "$root/tests/run/client" cudart-source/sources
 cp "$root/.ci/client/cudart/meson.build" cudart-source
 quietly meson setup --fatal-meson-warnings cudart cudart-source
 quietly meson compile -C cudart
-prints 'the waits are wrapped' cudart/user
+is_paced cudart/user

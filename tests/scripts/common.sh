@@ -6,6 +6,7 @@ passed=0 failed=0 skipped=0
 scratch=$(mktemp -d "$PWD/scratch-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 unset GPUEV_MODE GPUEV_DRIVER GPUEV_HIP_RUNTIME
+unset GPUEV_FRUGAL GPUEV_REPORT GPUEV_NEXT_INJECTION CUDA_INJECTION64_PATH
 
 # What examples/overlap prints on every host.
 # shellcheck disable=SC2034
@@ -61,6 +62,15 @@ also() {
         passed=$((passed + 1))
     else
         fail "the output lacks \"$1\""
+    fi
+}
+
+# lines COUNT TEXT: the last command printed so many lines that hold the text.
+lines() {
+    if [ "$(grep -cF -- "$2" "$scratch/output")" = "$1" ]; then
+        passed=$((passed + 1))
+    else
+        fail "the output does not have $1 lines with \"$2\""
     fi
 }
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Runs the tests, the tools and the examples on this host's GPU, and fails if there is none.
 # With the argument "hip", that is an AMD GPU, and ROCm's lib folder must be in the library path.
-# The benchmarks are separate: LD_LIBRARY_PATH=lib ./gpuev-bench, and likewise ./cudart-bench
+# The benchmarks are separate: LD_LIBRARY_PATH=lib ./gpuev-bench
 cd "$(dirname "$0")" || exit 1
 . ./common.sh
 export LD_LIBRARY_PATH="$PWD/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
@@ -61,11 +61,7 @@ else
     skip "the timeline's check: there is no Python"
 fi
 
-if [ -x cudart-compare ]; then
-    suite ./cudart-compare gpu
-else
-    skip "gpuev-cudart's twin programs were not built"
-fi
+suite ./paced.sh
 
 suite ./suite require-gpu
 for program in suite-cxx suite-coro; do

@@ -1,4 +1,4 @@
-# gpuev::cudart on the tests' stand-in runtime: from the package, or with SUBPROJECT from the source.
+# gpuev::cudart: from the package, or with SUBPROJECT from the source.
 cmake_minimum_required(VERSION 3.14)
 project(client C)
 
@@ -9,24 +9,22 @@ else()
   find_package(gpuev REQUIRED COMPONENTS cudart)
 endif()
 
-set(tests "${checkout}/tests/cudart")
+set(sources "${checkout}/tests/run/client")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-add_library(runtime STATIC "${tests}/stand_in_runtime.c")
-set_target_properties(runtime PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+link_libraries(${CMAKE_DL_LIBS})
 foreach(name plain static shared)
-  add_executable(${name}-user "${tests}/client/main.c")
+  add_executable(${name}-user "${sources}/main.c")
 endforeach()
 
-# The target comes before the library that needs it.
-add_library(plain STATIC "${tests}/client/library.c")
-target_link_libraries(plain-user PRIVATE gpuev::cudart plain runtime)
+add_library(plain STATIC "${sources}/library.c")
+target_link_libraries(plain-user PRIVATE gpuev::cudart plain)
 
 # A static library passes the flags on, even if it links the target privately.
-add_library(static STATIC "${tests}/client/library.c")
-target_link_libraries(static PRIVATE gpuev::cudart runtime)
+add_library(static STATIC "${sources}/library.c")
+target_link_libraries(static PRIVATE gpuev::cudart)
 target_link_libraries(static-user PRIVATE static)
 
-# A program that gets the target from a shared library need not link the runtime.
-add_library(shared SHARED "${tests}/client/library.c")
-target_link_libraries(shared PUBLIC gpuev::cudart PRIVATE runtime)
+# The library and the program each get a copy.
+add_library(shared SHARED "${sources}/library.c")
+target_link_libraries(shared PUBLIC gpuev::cudart)
 target_link_libraries(shared-user PRIVATE shared)

@@ -1,0 +1,1 @@
+# The benchmark of the paced driver. run/Makefile.am includes this file.
