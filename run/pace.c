@@ -76,7 +76,8 @@ static void report_waits(void)
         if (*why_unpaced)
             SAY("not paced: %s", why_unpaced);
         else
-            SAY("%s, but no wait spun: all were short, or the program chose blocking waits", paced);
+            SAY("%s, but no wait spun, as when all are short or the program chose blocking waits",
+                paced);
         return;
     }
 

@@ -27,7 +27,7 @@ if ! command -v nvcc >/dev/null; then
     from_conda cuda cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-cccl cuda-version=12.4
     PATH=$PATH:$work/cuda/bin
 fi
-echo "the real runtime, with no GPU: $(nvcc --version | grep -o 'release [0-9.]*')"
+echo "the real runtime, with no GPU and on the fake driver: $(nvcc --version | grep -o 'release [0-9.]*')"
 export PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig CUDA_VISIBLE_DEVICES=''
 read -ra flags < <(pkg-config --libs gpuev-cudart)
 nvcc -c "$root/tests/run/kernels.cu"
@@ -36,12 +36,13 @@ export LD_LIBRARY_PATH=$work/prefix/lib:${cudart#-L}
 nvcc kernels.o -o kernels
 said=$(./kernels)
 
-# The runtime cannot start on the fake driver, so the constructor shows itself by refusing to pace.
+# The runtime initialises the fake driver, and then finds that it can run nothing there.
 has_constructor() {
     [ "$("$1" 2>&1)" = "$said" ] || die "$1 does not print what the plain program does"
-    GPUEV_REPORT=1 GPUEV_MODE=off prints ']: not paced: ' "$1"
+    CUDA_VISIBLE_DEVICES=0 is_paced "$1"
 }
 [ "$(prefix/bin/gpuev-run ./kernels 2>&1)" = "$said" ] || die 'gpuev-run changes what the program prints'
+CUDA_VISIBLE_DEVICES=0 is_paced prefix/bin/gpuev-run ./kernels
 quietly nvcc kernels.o "${flags[@]}" -o kernels
 has_constructor ./kernels
 quietly nvcc -cudart shared "${flags[@]}" kernels.o -o kernels
