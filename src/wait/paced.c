@@ -102,7 +102,7 @@ static void on_driver_call(enum gpuev__call call, uintptr_t thread, uintptr_t pl
     if (!wait || atomic_exchange(&wait->entered, true))
         return;
 
-    int64_t sleep_ns = gpuev__spin_call(&wait->spin, call, place, called_ns,
+    int64_t sleep_ns = gpuev__spin_call(&wait->spin, call, thread, place, called_ns,
                                         gpuev__load_relaxed(&paced_state()->frugal));
     if (sleep_ns >= 0)
         ring_alarms(wait, false);
@@ -118,6 +118,7 @@ static void on_driver_unlock(uintptr_t thread)
     size_t set = gpuev__hash(thread, SPIN_SET_BITS);
     unsigned way = find_way(set, thread);
 
+    gpuev__spin_note_progress(thread);
     if (way == SPIN_WAYS || atomic_exchange(&driver_waits[set][way].entered, true))
         return;
 

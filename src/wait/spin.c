@@ -6,12 +6,16 @@ enum {
     QUICK_TURNS = 3,
     QUICK_TURN_NS = 2000,
     SHORTEST_SPIN_NS = 10000,
-    /* The budget for lateness earns this part of the time waited, and is kept within bounds. */
+    /* The budget for lateness earns so many sixteenths of the time waited, and has bounds. */
+    EARNED_PARTS = 1,
+    FRUGAL_EARNED_PARTS = 24,
     BUDGET_PARTS = 16,
     MOST_SAVED_NS = 1000000,
     MOST_OWED_NS = 10000000,
+    /* A longer turn means that the thread lost its processor. */
+    PREEMPTED_AFTER_NS = 200000,
     /* A full queue holds about a thousand launches, which take longer than this. */
-    ROOM_SLEEP_NS = 500000,
+    ROOM_SLEEP_NS = 1000000,
     LONGEST_SLEEP_NS = 50000000,
     /* A longer time between two looks means that the process was stopped. */
     STOPPED_AFTER_NS = 250000000
@@ -41,7 +45,7 @@ void gpuev__spin_end_loop(struct gpuev__spin *spin, int64_t now_ns)
         struct gpuev__lesson lesson =
             gpuev__lesson(&spin->forecast, last_look(spin), now_ns - spin->began_ns);
         /* The work may have ended as the last sleep began, so all of that counts as lateness. */
-        int64_t late_ns = spin->sleep_ns > 0 && !spin->frugal ? now_ns - spin->looked_ns : 0;
+        int64_t late_ns = spin->sleep_ns > 0 ? now_ns - spin->looked_ns : 0;
 
         lesson.budget_ns = gpuev__max(gpuev__min(spin->forecast.budget_ns - late_ns, MOST_SAVED_NS),
                                       -MOST_OWED_NS);
@@ -57,24 +61,55 @@ static int64_t affordable_sleep_ns(const struct gpuev__spin *spin)
     int64_t wanted_ns = gpuev__pace(&spin->forecast, last_look(spin));
     int64_t affordable_ns = spin->forecast.budget_ns - GPUEV__OVERSLEEP_NS;
 
-    if (spin->frugal || wanted_ns <= affordable_ns)
+    if (wanted_ns <= affordable_ns)
         return wanted_ns;
     return affordable_ns >= gpuev__step_ns(last_look(spin)) ? affordable_ns : 0;
 }
 
-int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintptr_t place,
-                         int64_t now_ns, bool frugal)
+/* The one thread that has been in the driver since some time, or 0. Both are only hints. */
+static _Atomic uintptr_t lone_thread;
+static _Atomic int64_t alone_since_ns;
+
+void gpuev__spin_note_progress(uintptr_t thread)
+{
+    uintptr_t lone = gpuev__load_relaxed(&lone_thread);
+
+    if (lone != 0 && lone != thread)
+        gpuev__store_relaxed(&lone_thread, 0);
+}
+
+/*
+ * A wait for room cannot be late for the GPU, which has a full queue. But it holds up the calls of
+ * other threads, so its sleep is only a part of the time for which they have made none.
+ */
+static int64_t room_sleep_ns(uintptr_t thread, int64_t now_ns)
+{
+    if (gpuev__load_relaxed(&lone_thread) != thread) {
+        gpuev__store_relaxed(&alone_since_ns, now_ns);
+        gpuev__store_relaxed(&lone_thread, thread);
+    }
+
+    int64_t sleep_ns = (now_ns - gpuev__load_relaxed(&alone_since_ns)) / BUDGET_PARTS;
+    return sleep_ns < GPUEV__OVERSLEEP_NS ? 0 : gpuev__min(sleep_ns, ROOM_SLEEP_NS);
+}
+
+int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintptr_t thread,
+                         uintptr_t place, int64_t now_ns, bool frugal)
 {
     /* A wait for work reads the clock in each turn, and may yield too. One for room only yields. */
     bool is_turn = call == GPUEV__CLOCK || spin->latest == GPUEV__YIELD;
+    int64_t turn_ns = now_ns - spin->returned_ns;
 
     spin->latest = call;
     if (place != spin->places[call]) {
         spin->places[call] = place;
         gpuev__spin_end_loop(spin, now_ns);
     }
-    if (now_ns - spin->returned_ns > QUICK_TURN_NS)
+    if (turn_ns > QUICK_TURN_NS)
         spin->quick_turns = 0;
+    /* Where threads outnumber processors, a spin is late too, and makes the others later still. */
+    if (turn_ns > PREEMPTED_AFTER_NS && spin->looked_ns != 0)
+        spin->forecast.budget_ns += turn_ns;
     spin->quick_turns += is_turn && spin->quick_turns < QUICK_TURNS;
     if (!is_turn || spin->quick_turns < QUICK_TURNS || now_ns - spin->began_ns < SHORTEST_SPIN_NS)
         return -1;
@@ -86,10 +121,11 @@ int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintpt
         gpuev__recall(spin->history_key, now_ns, &spin->forecast);
     }
     count_time_since_look(spin, now_ns);
-    spin->forecast.budget_ns += (now_ns - spin->looked_ns) / BUDGET_PARTS;
+    spin->forecast.budget_ns += (now_ns - spin->looked_ns) *
+                                (spin->frugal ? FRUGAL_EARNED_PARTS : EARNED_PARTS) / BUDGET_PARTS;
     spin->looked_ns = now_ns;
-    spin->sleep_ns =
-        spin->history_key ? gpuev__min(affordable_sleep_ns(spin), LONGEST_SLEEP_NS) : ROOM_SLEEP_NS;
+    spin->sleep_ns = spin->history_key ? gpuev__min(affordable_sleep_ns(spin), LONGEST_SLEEP_NS)
+                                       : room_sleep_ns(thread, now_ns);
     if (spin->sleep_ns > 0)
         spin->quick_turns = 0;
     return spin->sleep_ns;

@@ -28,8 +28,12 @@ struct gpuev__spin {
 
 /* Notes a call. Gives how long to sleep in it, or -1 unless it shows that the driver is waiting. */
 GPUEV__PRIVATE int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call,
-                                        uintptr_t place, int64_t now_ns, bool frugal);
+                                        uintptr_t thread, uintptr_t place, int64_t now_ns,
+                                        bool frugal);
 
 GPUEV__PRIVATE void gpuev__spin_end_loop(struct gpuev__spin *spin, int64_t now_ns);
+
+/* For each lock that any thread releases. */
+GPUEV__PRIVATE void gpuev__spin_note_progress(uintptr_t thread);
 
 #endif

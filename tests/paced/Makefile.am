@@ -1,7 +1,7 @@
 # The tests of the paced driver. tests/Makefile.am includes this file, on Linux.
 
-tests_suite_SOURCES += tests/paced/spin.c tests/paced/waits.c tests/paced/imports.c \
-	tests/paced/alarms.c
+tests_suite_SOURCES += tests/paced/paced.h tests/paced/spin.c tests/paced/waits.c \
+	tests/paced/imports.c tests/paced/alarms.c
 
 # The fake again, with its imports bound at once, in a read-only table, and called with no stubs.
 check_LTLIBRARIES += tests/paced/libcuda.la tests/paced/late.la
