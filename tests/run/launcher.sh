@@ -35,8 +35,13 @@ same_process() { sh -c 'exec "$@" sh -c "test \$\$ = $$"' - "$@"; }
 # shellcheck disable=SC2086 # the wrapper may have arguments
 expect 0 - same_process ${TEST_WRAPPER-} "$launcher"
 if [ -z "${TEST_WRAPPER-}" ]; then
-    signals() (trap '' USR1 && "$@" grep -E '^Sig(Ign|Blk)' /proc/self/status | tr '\n' ' ')
-    expect 0 "$(signals env)" signals "$launcher"
+    # A signal that is ignored stays so, and one that is not kills as it would without the launcher.
+    signals() (
+        trap '' USR1
+        "$@" sh -c 'kill -USR1 $$; kill -PIPE $$; kill -TERM $$'
+        echo "status $?."
+    )
+    expect 0 "$(signals env 2>/dev/null)" signals "$launcher"
 fi
 
 expect 0 "<$library|||>" run "$launcher" sh -c "$variables"
