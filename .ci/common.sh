@@ -160,7 +160,8 @@ loads_on_glibc_2_17() {
             -L"$sysroot/usr/lib64" -L"$sysroot/lib64" -pthread -D_GNU_SOURCE -I"$root/include")
         quietly "${old_gcc[@]}" -shared -fPIC -fvisibility=hidden "$root"/tests/fake/*.c -ldl \
             '-Dmemfd_create(name, flags)=-1' -Wl,-soname,libcuda.so.1 -o "$work/glibc/libcuda.so.1"
-        quietly "${old_gcc[@]}" "$root"/tests/{run/waiter,support/{gpu,host,posix}}.c -ldl \
+        # When it is run as a command, that dynamic linker breaks a PIE that is not also -fPIC.
+        quietly "${old_gcc[@]}" -fPIC "$root"/tests/{run/waiter,support/{gpu,host,posix}}.c -ldl \
             -ffunction-sections -Wl,--gc-sections -o "$work/glibc/waiter"
     fi
     CUDA_INJECTION64_PATH=$(realpath "$1") GPUEV_REPORT=1 FAKE_CUDA_WAITS=spin LD_BIND_NOW=1 \

@@ -6,21 +6,21 @@ need runsc
 
 configure build CFLAGS=-O1
 quietly make -C build all examples/overlap tests/{suite,hostile/guest.la} tests/run/{waiter,waiter-linked,tool.la} \
-    tests/fake/{,stub/,forwarder/}libcuda.la tests/fake/lookalike/{hook,pointers}.la
+    tests/fake/{,stub/,forwarder/}libcuda.la tests/fake/lookalike/{hook,pointers}.la tests/paced/{libcuda,late}.la
 cd build
 
-# runsc would write over the start of a file that is its output, so it gets a pipe.
-sandboxed() { runsc --network=none --ignore-cgroups 'do' "$@" 2>&1 | cat; }
-# passes [VARIABLE=VALUE...] COMMAND...: a test program, with its counts.
-passes() {
-    quietly sandboxed env "$@"
-    echo "(gVisor, ${*#"$root"/}) $(tail -n 1 "$work/log")"
-}
-
-prints gVisor sandboxed dmesg
-passes "$root/tests/scripts/anywhere.sh"
-passes RUN_BINDIR=/usr/local/bin RUN_LIBDIR=/usr/local/lib/gpuev "$root/tests/run/launcher.sh"
-passes "$root/tests/run/injected.sh"
-for file in "$root"/tests/{paced/*,unit/{loader,driver,event,wait,queue,stream_sync},hostile/plugin}.c; do
-    passes CK_RUN_SUITE="${file##*/}" tests/suite fake
+# runsc would write over the start of a file that is its output, so it gets a pipe. In a sandbox's
+# first second, reading the clock is a slow system call, and no loop passes for a spin.
+runsc --network=none --ignore-cgroups 'do' bash -es "$root" <<'END' 2>&1 | cat
+dmesg | grep -q gVisor
+sleep 2
+export RUN_BINDIR=/usr/local/bin RUN_LIBDIR=/usr/local/lib/gpuev
+for script in scripts/anywhere run/launcher run/injected; do
+    printf '(gVisor, %s.sh) ' $script
+    "$1/tests/$script.sh" </dev/null
 done
+for file in "$1"/tests/{paced/{alarms,imports,spin,waits},unit/{loader,driver,event,wait,queue,stream_sync},hostile/plugin}.c; do
+    printf '(gVisor, %s) ' "${file#"$1"/tests/}"
+    CK_RUN_SUITE=${file##*/} tests/suite fake </dev/null
+done
+END
