@@ -19,8 +19,9 @@ for script in scripts/anywhere run/launcher run/injected; do
     printf '(gVisor, %s.sh) ' $script
     "$1/tests/$script.sh" </dev/null
 done
-for file in "$1"/tests/{paced/{alarms,imports,spin,waits},unit/{loader,driver,event,wait,queue,stream_sync},hostile/plugin}.c; do
-    printf '(gVisor, %s) ' "${file#"$1"/tests/}"
-    CK_RUN_SUITE=${file##*/} tests/suite fake </dev/null
+for file in $(cd "$1/tests" && grep -l '^[A-Z_]*TEST' paced/*.c) hostile/plugin.c \
+    unit/{loader,driver,event,wait,queue,stream_sync}.c; do
+    printf '(gVisor, %s) ' "$file"
+    CK_RUN_SUITE=${file#*/} tests/suite fake </dev/null
 done
 END
