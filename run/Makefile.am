@@ -28,7 +28,7 @@ run_libgpuev_run_so_DEPENDENCIES = run/inject.map
 
 # A link against glibc records its newest symbol versions, which an older glibc refuses. A link
 # against empty libraries of the same names records none, and any glibc then binds its oldest.
-# Packed relocations would need glibc 2.36.
+# Packed relocations would need glibc 2.36. A linker that has none warns that it ignores that flag.
 if NEW_GLIBC
 run_libgpuev_run_so_SOURCES += run/old_glibc.c
 run_libgpuev_run_so_DEPENDENCIES += run/stand-ins/libc.so

@@ -12,6 +12,7 @@ grep 'packages and' "$work/log"
 [ -z "$(rpm -qp --suggests --recommends rpm/*.rpm)" ] || die 'an RPM has a weak dependency'
 prints libgcc_s rpm -qpR rpm/libgpuev0-[0-9]*.rpm # so its tests ran under -fexceptions
 prints examples/plugin/plugin.c rpm -qpl rpm/gpuev-devel-[0-9]*.rpm
+mkdir from-rpm
 rpm2cpio rpm/gpuev-tools-[0-9]*.rpm | quietly cpio -idD from-rpm
 launches from-rpm/usr/bin/gpuev-run
 loads_on_glibc_2_17 from-rpm/usr/lib*/gpuev/libgpuev-run.so

@@ -51,7 +51,7 @@ for linker in ${LINKERS-default}; do
         # A shared library keeps it all to itself.
         $cc -shared -Wl,-z,defs,--gc-sections $flags library.o -o libpaced.so
         expect 0 '<start_cuda >' exports libpaced.so
-        links main.o -lpaced
+        links main.o -lpaced -Wl,-rpath-link,"$build/.libs"
 
         # Plugins that have been closed, beside a program with a copy of its own or with none.
         cp libpaced.so second.so
