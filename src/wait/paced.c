@@ -6,7 +6,7 @@
 #include "../backend/choice.h"
 #include "spin.h"
 
-enum { MOST_ALARMS = 16, SPIN_SET_BITS = 7, SPIN_WAYS = 8 };
+enum { MOST_ALARMS = 16, SPIN_SET_BITS = 8, SPIN_WAYS = 4 };
 
 /* Every copy of gpuev in the process uses the first one's, so this layout may never change. */
 struct paced_state {
@@ -112,18 +112,13 @@ static void on_driver_call(enum gpuev__call call, uintptr_t thread, uintptr_t pl
     atomic_store_explicit(&wait->entered, false, memory_order_release);
 }
 
-/* The driver releases no lock while it spins, and some in every launch and sync. */
-static void on_driver_unlock(uintptr_t thread)
+GPUEV__OUT_OF_LINE static void end_driver_wait(size_t set, unsigned way)
 {
-    size_t set = gpuev__hash(thread, SPIN_SET_BITS);
-    unsigned way = find_way(set, thread);
-
-    gpuev__spin_note_progress(thread);
-    if (way == SPIN_WAYS || atomic_exchange(&driver_waits[set][way].entered, true))
-        return;
-
     struct driver_wait *wait = &driver_waits[set][way];
     struct paced_state *state = paced_state();
+
+    if (atomic_exchange(&wait->entered, true))
+        return;
     if (wait->spin.waited_ns > 0) {
         gpuev__spin_end_loop(&wait->spin, gpuev__now_ns());
         atomic_fetch_add(&state->waits, 1);
@@ -135,6 +130,17 @@ static void on_driver_unlock(uintptr_t thread)
     wait->alarms_rung = 0;
     atomic_store_explicit(&wait->entered, false, memory_order_release);
     atomic_store_explicit(&wait_owners[set][way], 0, memory_order_release);
+}
+
+/* The driver releases no lock while it spins, and some in every launch and sync. */
+static void on_driver_unlock(uintptr_t thread)
+{
+    size_t set = gpuev__hash(thread, SPIN_SET_BITS);
+    unsigned way = find_way(set, thread);
+
+    gpuev__spin_note_progress(thread);
+    if (way < SPIN_WAYS)
+        end_driver_wait(set, way);
 }
 
 static struct gpuev__observer pacer = {on_driver_call, on_driver_unlock, &own_state};

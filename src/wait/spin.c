@@ -5,21 +5,24 @@ enum {
     /* A spin is so many turns in a row, each this quick, in a loop that has lasted this long. */
     QUICK_TURNS = 3,
     QUICK_TURN_NS = 2000,
-    SHORTEST_SPIN_NS = 10000,
-    /* The budget for lateness earns so many sixteenths of the time waited, and has bounds. */
-    EARNED_PARTS = 1,
-    FRUGAL_EARNED_PARTS = 24,
-    BUDGET_PARTS = 16,
-    MOST_SAVED_NS = 1000000,
+    SHORTEST_SPIN_NS = 5000,
+    /* A budget for lateness earns a part of each wait, after a start too short to sleep in. */
+    BUDGET_PARTS = 24,
+    UNPAID_NS = 50000,
+    MOST_SAVED_NS = 2000000,
     MOST_OWED_NS = 10000000,
-    /* A longer turn means that the thread lost its processor. */
-    PREEMPTED_AFTER_NS = 200000,
+    /* A longer turn means that the thread lost its processor, and then they count as scarce. */
+    PREEMPTED_AFTER_NS = 500000,
+    SCARCE_FOR_NS = 100000000,
     /* A full queue holds about a thousand launches, which take longer than this. */
     ROOM_SLEEP_NS = 1000000,
     LONGEST_SLEEP_NS = 50000000,
     /* A longer time between two looks means that the process was stopped. */
     STOPPED_AFTER_NS = 250000000
 };
+
+/* Only a hint, as all that threads share here is. */
+static _Atomic int64_t scarce_until_ns;
 
 static void count_time_since_look(struct gpuev__spin *spin, int64_t now_ns)
 {
@@ -37,36 +40,50 @@ static struct gpuev__moment last_look(const struct gpuev__spin *spin)
                                   spin->frugal};
 }
 
+/* Work that ends in a sleep is taken to end halfway, so the truth is at most twice the charge. */
+static void learn_from_loop(const struct gpuev__spin *spin, int64_t now_ns)
+{
+    int64_t done_ns = now_ns - spin->began_ns;
+    struct gpuev__lesson lesson = gpuev__lesson(&spin->forecast, last_look(spin), done_ns);
+    int64_t late_ns = spin->sleep_ns > 0 ? now_ns - spin->looked_ns - spin->sleep_ns / 2 : 0;
+    /* Where processors are scarce, a spin would be as late, and would make others later still. */
+    int64_t least_ns = now_ns < gpuev__load_relaxed(&scarce_until_ns) ? 0 : -MOST_OWED_NS;
+
+    lesson.budget_ns =
+        gpuev__max(gpuev__min(spin->forecast.budget_ns - late_ns, MOST_SAVED_NS), least_ns);
+    gpuev__learn(spin->history_key, spin->began_ns, spin->began_ns, lesson);
+}
+
 void gpuev__spin_end_loop(struct gpuev__spin *spin, int64_t now_ns)
 {
     if (spin->looked_ns != 0)
         count_time_since_look(spin, now_ns);
-    if (spin->looked_ns != 0 && spin->history_key != 0) {
-        struct gpuev__lesson lesson =
-            gpuev__lesson(&spin->forecast, last_look(spin), now_ns - spin->began_ns);
-        /* The work may have ended as the last sleep began, so all of that counts as lateness. */
-        int64_t late_ns = spin->sleep_ns > 0 ? now_ns - spin->looked_ns : 0;
-
-        lesson.budget_ns = gpuev__max(gpuev__min(spin->forecast.budget_ns - late_ns, MOST_SAVED_NS),
-                                      -MOST_OWED_NS);
-        gpuev__learn(spin->history_key, spin->began_ns, spin->began_ns, lesson);
-    }
+    if (spin->looked_ns != 0 && spin->history_key != 0)
+        learn_from_loop(spin, now_ns);
     spin->began_ns = now_ns;
     spin->looked_ns = spin->sleep_ns = spin->quick_turns = 0;
 }
 
-/* No sleep is longer than the budget could pay for, should the work end as it begins. */
-static int64_t affordable_sleep_ns(const struct gpuev__spin *spin)
+static int64_t earned_since_look_ns(const struct gpuev__spin *spin, int64_t now_ns)
 {
-    int64_t wanted_ns = gpuev__pace(&spin->forecast, last_look(spin));
-    int64_t affordable_ns = spin->forecast.budget_ns - GPUEV__OVERSLEEP_NS;
-
-    if (wanted_ns <= affordable_ns)
-        return wanted_ns;
-    return affordable_ns >= gpuev__step_ns(last_look(spin)) ? affordable_ns : 0;
+    if (spin->frugal)
+        return now_ns - spin->looked_ns;
+    return gpuev__max(now_ns - gpuev__max(spin->looked_ns, spin->began_ns + UNPAID_NS), 0) /
+           BUDGET_PARTS;
 }
 
-/* The one thread that has been in the driver since some time, or 0. Both are only hints. */
+/* No sleep is longer than the budget could pay for, should the work end in it. */
+static int64_t affordable_sleep_ns(const struct gpuev__spin *spin)
+{
+    int64_t most_ns = 2 * (spin->forecast.budget_ns - GPUEV__OVERSLEEP_NS);
+
+    if (most_ns < gpuev__step_ns(last_look(spin)))
+        return 0;
+    return gpuev__min(gpuev__pace(&spin->forecast, last_look(spin)),
+                      gpuev__min(most_ns, LONGEST_SLEEP_NS));
+}
+
+/* The one thread that has been in the driver since some time, or 0. */
 static _Atomic uintptr_t lone_thread;
 static _Atomic int64_t alone_since_ns;
 
@@ -107,9 +124,8 @@ int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintpt
     }
     if (turn_ns > QUICK_TURN_NS)
         spin->quick_turns = 0;
-    /* Where threads outnumber processors, a spin is late too, and makes the others later still. */
     if (turn_ns > PREEMPTED_AFTER_NS && spin->looked_ns != 0)
-        spin->forecast.budget_ns += turn_ns;
+        gpuev__store_relaxed(&scarce_until_ns, now_ns + SCARCE_FOR_NS);
     spin->quick_turns += is_turn && spin->quick_turns < QUICK_TURNS;
     if (!is_turn || spin->quick_turns < QUICK_TURNS || now_ns - spin->began_ns < SHORTEST_SPIN_NS)
         return -1;
@@ -121,11 +137,9 @@ int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintpt
         gpuev__recall(spin->history_key, now_ns, &spin->forecast);
     }
     count_time_since_look(spin, now_ns);
-    spin->forecast.budget_ns += (now_ns - spin->looked_ns) *
-                                (spin->frugal ? FRUGAL_EARNED_PARTS : EARNED_PARTS) / BUDGET_PARTS;
+    spin->forecast.budget_ns += earned_since_look_ns(spin, now_ns);
     spin->looked_ns = now_ns;
-    spin->sleep_ns = spin->history_key ? gpuev__min(affordable_sleep_ns(spin), LONGEST_SLEEP_NS)
-                                       : room_sleep_ns(thread, now_ns);
+    spin->sleep_ns = spin->history_key ? affordable_sleep_ns(spin) : room_sleep_ns(thread, now_ns);
     if (spin->sleep_ns > 0)
         spin->quick_turns = 0;
     return spin->sleep_ns;

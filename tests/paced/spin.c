@@ -103,8 +103,9 @@ TEST_CASES(ON_FAKE, lateness_keeps_within_its_share_of_any_programs_waiting, 2 *
     }
     /* Even a spin is late by up to one turn. */
     int64_t spinning_ns = worked_ns / (job_ns / 2) * turn_ns;
-    HOLDS(late_ns <= (frugal ? worked_ns * 3 / 2 : worked_ns / 16) + spinning_ns + oversleep_ns);
-    HOLDS(sleeps > 0);
+    HOLDS(late_ns <= (frugal ? worked_ns * 2 : worked_ns / 12) + spinning_ns + 2 * oversleep_ns);
+    /* A wait that is too short to sleep in earns nothing, and stays as it was. */
+    EQUAL(sleeps > 0, frugal || job_ns * (variant / 2 % 3 == 1 ? 4 : 3) > 50 * US);
 }
 
 TEST_CASES(ON_FAKE, steady_jobs_are_slept_through_and_end_promptly, 6)
@@ -157,7 +158,7 @@ FAKE_TEST(driver_that_marks_no_progress_is_not_slowed_either)
     unlocks = false;
     for (int i = 0; i < 10000; i++)
         wait_for(between(20 * US, 200 * US));
-    HOLDS(late_ns <= worked_ns / 16 + 10000 * turn_ns);
+    HOLDS(late_ns <= worked_ns / 12 + 10000 * turn_ns);
 }
 
 TEST_CASES(ON_FAKE, long_wait_is_one_wait_with_short_sleeps, 2)
@@ -179,7 +180,7 @@ FAKE_TEST(savings_from_long_waits_are_soon_spent)
     forget_figures();
     for (int i = 0; i < 200; i++)
         wait_for_adversary(30 * US);
-    HOLDS(late_ns <= MS + worked_ns / 16 + 200 * turn_ns);
+    HOLDS(late_ns <= 4 * MS + 200 * turn_ns);
 }
 
 FAKE_TEST(one_very_late_sleep_is_soon_forgiven)
@@ -189,20 +190,26 @@ FAKE_TEST(one_very_late_sleep_is_soon_forgiven)
     HOLDS(late_ns > 100 * MS);
     oversleep_ns = 8 * US;
     forget_figures();
-    wait_for(100 * MS);
+    wait_for(200 * MS);
     EQUAL(sleeps, 0);
     wait_for(100 * MS);
     HOLDS(sleeps > 0);
 }
 
-FAKE_TEST(thread_that_loses_its_processor_in_a_spin_sleeps_instead)
+TEST_CASES(ON_FAKE, late_sleeps_are_no_debt_while_processors_are_scarce, 3)
 {
     for (int i = 0; i < 100; i++)
-        HOLDS(!call(GPUEV__CLOCK, LOOP));
-    clock_now_ns += 500 * US;
-    for (int i = 0; i < 4; i++)
-        call(GPUEV__CLOCK, LOOP);
-    EQUAL(sleeps, 1);
+        HOLDS(!call(GPUEV__CLOCK, LOOP + 1));
+    /* The thread is preempted in a spin: briefly, just before the late sleep, or long before. */
+    clock_now_ns += variant == 0 ? 100 * US : 3 * MS;
+    call(GPUEV__CLOCK, LOOP + 1);
+    unlock();
+    clock_now_ns += variant == 2 ? SECONDS : 0;
+    oversleep_ns = 5 * MS;
+    wait_for(2 * MS);
+    forget_figures();
+    wait_for(2 * MS);
+    EQUAL(sleeps > 0, variant == 1);
 }
 
 FAKE_TEST(time_in_which_the_process_is_stopped_does_not_count)
@@ -240,7 +247,7 @@ FAKE_TEST(full_queue_is_slept_on_as_long_as_it_holds_up_nobody)
     HOLDS(asleep_ns > 850 * MS && longest_sleep_ns == MS);
     launch_for(10 * MS, 0);
     launch_for(SECONDS, 4 * MS);
-    HOLDS(sleeps > 0 && longest_sleep_ns <= 4500 * US / 16);
+    HOLDS(sleeps > 0 && longest_sleep_ns <= 4500 * US / 24);
     launch_for(10 * MS, 0);
     launch_for(SECONDS, 100 * US);
     EQUAL(sleeps, 0);

@@ -28,6 +28,8 @@ static _Atomic(gpuev_fn) originals[IMPORTS];
 static import_slot *redirected[MOST_REDIRECTED][IMPORTS];
 static atomic_uint redirected_count; /* publishes that list */
 
+static _Atomic(import_slot *) latest_clock_slot;
+
 static void restore_hooks(void);
 
 /* ---- The hooks ---- */
@@ -60,7 +62,9 @@ static int hook_unlock(pthread_mutex_t *mutex)
 {
     int result = ((int (*)(pthread_mutex_t *))atomic_load(&originals[GPUEV__UNLOCK]))(mutex);
 
-    restore_hooks();
+    /* A launch makes dozens of these calls, so all else is left to the clock's hook. */
+    if (atomic_load(atomic_load(&latest_clock_slot)) == atomic_load(&originals[GPUEV__CLOCK]))
+        restore_hooks();
     atomic_load(&current_observer)->unlocked((uintptr_t)pthread_self());
     return result;
 }
@@ -89,7 +93,7 @@ static bool replace_slot(import_slot *slot, gpuev_fn from, gpuev_fn to)
 }
 
 /* A thread that was binding a slot lazily may store the original after we have stored the hook. */
-static void restore_hooks(void)
+GPUEV__OUT_OF_LINE static void restore_hooks(void)
 {
     for (unsigned library = atomic_load(&redirected_count); library-- > 0;) {
         for (int i = 0; i < IMPORTS; i++) {
@@ -174,6 +178,7 @@ static gpuev_status install_hooks(const struct import_table *table)
                                "a further copy of the driver is loaded, and cannot be paced beside "
                                "the first: load only one");
     }
+    atomic_store(&latest_clock_slot, table->slots[GPUEV__CLOCK]);
     /* The clock's slot goes last, since others take it for the sign that all is done. */
     for (int i = IMPORTS - 1; i >= 0; i--) {
         redirected[count][i] = table->slots[i];
