@@ -117,10 +117,11 @@ def _jax_has_gpu() -> bool:
     return "cuda" in backends or "rocm" in backends
 
 
-def _ask_torch(question: Callable[..., int], *arguments: int) -> int:
+def _torch_device() -> int:
     """In a forked child PyTorch refuses to answer, and the error is to be ours."""
     try:
-        return question(*arguments)
+        device: int = _modules["torch._C"]._cuda_getDevice()
+        return device
     except RuntimeError:
         if not _modules["torch.cuda"]._is_in_bad_fork():
             raise
@@ -131,38 +132,58 @@ def _ask_torch(question: Callable[..., int], *arguments: int) -> int:
     )
 
 
+def _if_torch_uses(device: int) -> Optional[int]:
+    """PyTorch calls device 0 current in a program that has only ever used another."""
+    return device if _modules["torch._C"]._cuda_hasPrimaryContext(device) else None
+
+
+def _torchs_stream() -> Where:
+    device, flag = _torch_device(), vendor(_is_rocm("torch"))
+    # This is current_stream().cuda_stream at a fraction of the cost. With -1 for the device, it
+    # would call cudaSetDevice, which makes a context.
+    handle = _modules["torch._C"]._cuda_getCurrentRawStream(device)
+    if handle <= LAST_DEFAULT and _if_torch_uses(device) is not None:
+        flag |= _core.on_device(device)
+    return handle, flag
+
+
+def _jax_refusal() -> Error:
+    advice = f"for JAX's work, {_JAX_RECIPE}"
+    if _cupy_has_gpu():
+        advice = f"for CuPy's work, pass cupy.cuda.get_current_stream(); {advice}"
+    if torch_has_gpu():
+        advice = f"for PyTorch's work, pass torch.cuda.current_stream(); {advice}"
+    return Error(f"JAX has a GPU and no current stream, so name a stream: {advice}", Status.INVALID)
+
+
 def current_streams() -> tuple[tuple[Where, ...], object]:
     """What "no stream" means now: each framework's current stream, or with none the default one.
 
     A default stream comes last. The second value keeps the streams alive.
     """
-    streams: tuple[Where, ...] = ()
+    if _jax_has_gpu():
+        raise _jax_refusal()
+    streams: tuple[Where, ...] = (_torchs_stream(),) if torch_has_gpu() else ()
     owner = None
-    if torch_has_gpu():
-        # This is current_stream().cuda_stream at a fiftieth of the cost. -1 is the current device.
-        handle = _ask_torch(_modules["torch._C"]._cuda_getCurrentRawStream, -1)
-        streams = ((handle, vendor(_is_rocm("torch"))),)
-    elif _jax_has_gpu() and not _cupy_shows_use():
-        raise Error(f"JAX has no current stream, so {_JAX_RECIPE}", Status.INVALID)
     if _cupy_has_gpu():
         owner = _modules["cupy.cuda.stream"].get_current_stream()
-        if (stream := (owner.ptr, vendor(_is_rocm("cupy")))) not in streams:
+        stream = owner.ptr, vendor(_is_rocm("cupy"))
+        if not streams or not _is_cupys_too(streams[0], stream):
             streams = (stream, *streams) if owner.ptr else (*streams, stream)
     return streams or ((0, vendor()),), owner
 
 
-def _cupy_shows_use() -> bool:
-    """Beside JAX, a running driver does not show that CuPy is more than imported."""
-    return _cupy_has_gpu() and bool(
-        _modules["cupy.cuda.stream"].get_current_stream().ptr
-        or _modules["cupy"].get_default_memory_pool().total_bytes()
-    )
+def _is_cupys_too(torchs: Where, cupys: Where) -> bool:
+    """CuPy's default streams are those of its current device."""
+    if torchs == cupys or torchs[0] != cupys[0]:
+        return torchs == cupys
+    return torchs[1] == cupys[1] | _core.on_device(_modules[_CUPY_RUNTIME].getDevice())
 
 
 def current_device() -> Optional[int]:
     """The device that is current in a framework, if one is in use."""
     if torch_has_gpu():
-        return _ask_torch(_modules["torch.cuda"].current_device)
+        return _if_torch_uses(_torch_device())
     return _modules[_CUPY_RUNTIME].getDevice() if _cupy_has_gpu() else None
 
 

@@ -78,6 +78,11 @@ class Driver:
     def use(self, device):
         self.call("cuCtxSetCurrent", self.make("cuDevicePrimaryCtxRetain", device))
 
+    def has_context(self, device):
+        active = c.c_int()
+        self.call("cuDevicePrimaryCtxGetState", device, c.byref(c.c_uint()), c.byref(active))
+        return bool(active)
+
     def green_context(self):
         resource = c.create_string_buffer(1024)
         self.call("cuDeviceGetDevResource", 0, resource, 1)

@@ -11,9 +11,15 @@ from conftest import eventually, stand_in
 
 
 @pytest.fixture
-def torch(monkeypatch):
+def torch(monkeypatch, gpu):
+    def raw_stream(device):
+        if device == -1:
+            gpu.use(now.device)  # as its cudaSetDevice does
+        return now.stream
+
     now = SimpleNamespace(stream=0, device=0, _initialized=True)
-    now._cuda_getCurrentRawStream, now.current_device = lambda _: now.stream, lambda: now.device
+    now._cuda_getCurrentRawStream, now._cuda_getDevice = raw_stream, lambda: now.device
+    now._cuda_hasPrimaryContext = gpu.has_context
     for name in "torch.cuda", "torch._C":
         monkeypatch.setitem(sys.modules, name, now)
     return now
@@ -21,9 +27,8 @@ def torch(monkeypatch):
 
 @pytest.fixture
 def cupy(monkeypatch):
-    now = SimpleNamespace(stream=0, bytes=0, getDevice=lambda: 0)
+    now = SimpleNamespace(stream=0, getDevice=lambda: 0)
     now.get_current_stream = lambda: SimpleNamespace(ptr=now.stream)
-    now.get_default_memory_pool = lambda: SimpleNamespace(total_bytes=lambda: now.bytes)
     for name in "cupy", "cupy.cuda.stream", "cupy_backends.cuda.api.runtime":
         monkeypatch.setitem(sys.modules, name, now)
     return now
@@ -78,6 +83,32 @@ def test_hold_with_no_stream_orders_the_current_one_alone(gpu, torch):
 def test_framework_that_has_no_work_yet_is_not_asked(gpu, torch):
     torch._initialized, torch._cuda_getCurrentRawStream = False, None
     assert gpuev.wait()
+
+
+def test_device_that_pytorch_calls_current_and_never_used_gets_no_context(gpu, torch):
+    torch.device = 1
+    gpu.call("cuDevicePrimaryCtxReset_v2", 1)
+    busy = gpu.stream(0).hold()
+    assert not gpuev.synchronize(timeout=0.01)
+    assert_no_stream_covers(busy)
+    with gpuev.Watchdog(60) as watchdog, watchdog.step(0), gpuev.timer():
+        gpuev.Event().record().hold()
+    assert not gpu.has_context(1)
+
+
+@pytest.mark.parametrize("busy, libraries", [(1, "torch"), (0, "torch cupy"), (1, "torch cupy")])
+def test_pytorchs_device_need_not_be_that_of_the_threads_context(gpu, request, busy, libraries):
+    list(map(request.getfixturevalue, libraries.split()))[0].device = 1
+    gpu.use(1)
+    gpu.use(busy)
+    stream = gpu.stream(0).hold()
+    gpu.use(0)
+    assert_no_stream_covers(stream)
+
+
+def test_default_stream_of_both_frameworks_is_one_stream(gpu, torch, cupy):
+    gpu.stream(0).hold()
+    assert not gpuev.Event(interprocess=True).record().ready()
 
 
 @pytest.mark.parametrize("by_device", [False, True])
@@ -162,20 +193,26 @@ def test_coroutine_for_another_threads_loop_covers_this_threads_context(gpu, oth
     assert errors
 
 
-def test_jax_alone_is_refused_with_the_recipe(gpu, jax, cupy):
+@pytest.mark.parametrize(
+    "beside, advice",
+    [
+        ("jax", "JAX's work, call array.__dlpack__"),
+        ("torch", r"pass torch.cuda.current_stream\(\).*__dlpack__"),
+        ("cupy", r"pass cupy.cuda.get_current_stream\(\).*__dlpack__"),
+    ],
+)
+def test_no_stream_is_refused_while_jax_has_a_gpu(gpu, jax, request, beside, advice):
+    request.getfixturevalue(beside).stream = gpu.stream().handle
     with gpuev.Watchdog(60) as watchdog:
         blocks = gpuev.timer().__enter__, watchdog.step(0).__enter__
         for attempt in gpuev.wait, gpuev.finished, gpuev.Event().record, *blocks:
-            with pytest.raises(gpuev.Error, match="JAX.*__dlpack__"):
+            with pytest.raises(gpuev.Error, match=advice):
                 attempt()
     assert gpuev.wait(gpu.stream())
-    cupy.bytes = 512
-    assert gpuev.wait()
 
 
-def test_jax_is_no_obstacle_on_the_cpu_or_beside_pytorch(gpu, jax, torch):
-    assert gpuev.wait()
-    torch._initialized, jax._backends = False, {"cpu": 0}
+def test_jax_is_no_obstacle_on_the_cpu(gpu, jax, torch):
+    jax._backends = {"cpu": 0}
     assert gpuev.wait()
 
 
@@ -183,7 +220,7 @@ def test_pytorchs_refusal_in_a_forked_child_becomes_ours(gpu, torch):
     def refuse(*_):
         raise RuntimeError("theirs")
 
-    torch._cuda_getCurrentRawStream = torch.current_device = refuse
+    torch._cuda_getDevice = refuse
     for forked, sentence in (True, "belongs to the parent"), (False, "theirs"):
         torch._is_in_bad_fork = lambda: forked
         for attempt in gpuev.wait, gpuev.synchronize, gpuev.timer().__enter__:
