@@ -57,14 +57,15 @@ class Event:
     """
 
     # `_others` covers a second framework's stream, after a record that was given none.
-    __slots__ = ("_slot", "_others", "_flags", "_owner", "__weakref__")
+    __slots__ = ("_slot", "_others", "_flags", "_owner", "_recorded", "__weakref__")
     _slot: _core.Slot
     _others: tuple[_core.Slot, ...]
     _owner: object
+    _recorded: bool
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Event:
         self = super().__new__(cls)
-        self._slot, self._others = _core.new_slot(), ()
+        self._slot, self._others, self._recorded = _core.new_slot(), (), False
         return self
 
     def __init__(
@@ -103,7 +104,7 @@ class Event:
         if not checked_handle(handle, 0):
             raise ValueError("the event has no handle yet: record it first, on a GPU")
         self = cls(timing=timing, frugal=frugal)
-        self._owner = event
+        self._owner, self._recorded = event, True
         self._slot = _core.borrow(handle, self._flags | flags)
         return self
 
@@ -152,7 +153,7 @@ class Event:
             # Whichever record another thread's query meets, it meets that record's others too.
             self._others += others
         _core.record(self._slot, streams[0], self._flags)
-        self._others = others
+        self._others, self._recorded = others, True
 
     def ready(self) -> bool:
         """Tell, without blocking, whether the recorded work has finished."""
@@ -184,7 +185,22 @@ class Event:
         """Give the time from this record to `end`'s, in seconds. Both must have finished."""
         if not isinstance(end, Event):
             raise TypeError(f"expected a gpuev.Event, not {type(end).__name__}")
-        return _core.elapsed_ns(self._slot, end._slot) / 1e9
+        try:
+            return _core.elapsed_ns(self._slot, end._slot) / 1e9
+        except Error as error:
+            if error.status != Status.NULL_EVENT:
+                raise
+            # To the library, an event that has yet to get a device looks like one with no GPU.
+            raise self._why_untimed("first") or end._why_untimed("second") or error from None
+
+    def _why_untimed(self, which: str) -> Optional[Error]:
+        if not self._flags & _core.TIMING:
+            sentence = f"the {which} event keeps no timestamp: make both events with timing=True"
+            return Error(sentence, Status.NOT_TIMED)
+        if not self._recorded:
+            sentence = f"the {which} event was never recorded: record both events first"
+            return Error(sentence, Status.NOT_RECORDED)
+        return None
 
     def __repr__(self) -> str:
         try:

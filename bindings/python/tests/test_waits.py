@@ -242,3 +242,16 @@ threading.Thread(target=lambda: asyncio.run(gpuev.finished(event)), daemon=True)
 atexit.register(lambda: (print(event.ready()), stream.release()))
 time.sleep(0.05)"""
     assert run(program) == "False\n"
+
+
+@pytest.mark.parametrize("host_clock", [False, True])
+def test_elapsed_names_the_event_that_is_unfit(gpu, host_clock):
+    fit = gpuev.Event(timing=True, host_clock=host_clock).record(gpu.stream())
+    for unfit, status, advice in (
+        (gpuev.Event(timing=True, host_clock=host_clock), gpuev.Status.NOT_RECORDED, "record both"),
+        (gpuev.Event(), gpuev.Status.NOT_TIMED, "timing=True"),
+    ):
+        for which, start, end in ("first", unfit, fit), ("second", fit, unfit):
+            with pytest.raises(gpuev.Error, match=f"the {which} event.*{advice}") as caught:
+                start.elapsed(end)
+            assert caught.value.status is status
