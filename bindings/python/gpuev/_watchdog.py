@@ -34,6 +34,12 @@ from ._timeout import nanoseconds
 _log = logging.getLogger("gpuev")
 _STDERR = 2
 _SETTLE_PAUSE = 0.005
+_OTHERS_SHOWN = 16
+_LATE = {
+    "block": "its block has not ended",
+    "work": "its GPU work has not ended",
+    "queued": "its GPU work is behind an earlier step's",
+}
 _NO_LOOP = (
     "on_hang runs in a thread with no event loop, so it cannot be async: "
     "have it call asyncio.run_coroutine_threadsafe()"
@@ -41,20 +47,55 @@ _NO_LOOP = (
 
 
 class Hang(NamedTuple):
-    """What a Watchdog found: a step that is overdue after `age` seconds, or failed with `error`."""
+    """What a Watchdog found: a step that is overdue after `age` seconds, or failed with `error`.
+
+    `late` is "block" if its with block has not ended, "work" if its GPU work has not, and "queued"
+    if that work is behind an earlier step's. A stuck step can stall those of other threads, so the
+    cause may be among the `others`. Those whose work is late come first.
+    """
 
     label: object
     stream: StreamLike
     age: float
     error: Optional[Error]
-    last_finished: object  # the label, or None if no step has finished
+    last_finished: object  # the label of the last step to finish on this stream, or None
+    late: str = "block"
+    thread: str = ""  # the name of the one that began it
+    inside: tuple[object, ...] = ()  # the labels of the steps around it, from the innermost out
+    others: tuple[Hang, ...] = ()  # every other step that is unfinished
+
+    def _line(self) -> str:
+        overdue = f"is unfinished after {self.age:.3f} s: {_LATE[self.late]}"
+        inside = "".join(f", inside {label!r}" for label in self.inside)
+        return (
+            f"step {self.label!r} on {self.stream!r} "
+            f"{f'failed: {self.error}' if self.error else overdue}; "
+            f"it began in thread {self.thread!r}{inside}; "
+            f"the last step to finish on its stream was {self.last_finished!r}"
+        )
 
     def __str__(self) -> str:
-        what = f"failed: {self.error}" if self.error else f"is unfinished after {self.age:.3f} s"
-        return (
-            f"step {self.label!r} on {self.stream!r} {what}; "
-            f"the last step to finish was {self.last_finished!r}"
-        )
+        lines = [hang._line() for hang in (self, *self.others[:_OTHERS_SHOWN])]
+        if len(self.others) > _OTHERS_SHOWN:
+            lines.append(f"{len(self.others) - _OTHERS_SHOWN} more steps are unfinished")
+        return "\nalso, ".join(lines)
+
+
+_About = tuple[object, StreamLike, int, str]  # a step's label, stream, handle and thread
+
+
+def _hang_of(steps: list[_About], age: float, late: str, last: Optional[_About]) -> Hang:
+    label, given, handle, thread = steps[0]
+    stream = Stream(handle) if given is None else given
+    inside = tuple(step[0] for step in steps[1:])
+    return Hang(label, stream, age, None, last and last[0], late, thread, inside)
+
+
+def _positive_ns(timeout: float) -> int:
+    timeout_ns = nanoseconds(timeout)
+    if timeout_ns <= 0:
+        raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
+    return timeout_ns
 
 
 def _tell(form: str, hang: Hang) -> None:
@@ -88,21 +129,25 @@ def _lane_of(stream: Where) -> tuple[int, int]:
 
 
 class _Step:
-    __slots__ = ("_watchdog", "_label", "_stream", "_streams", "_owner", "_armed", "_token")
+    __slots__ = ("_watchdog", "_label", "_stream", "_ns", "_streams", "_owner", "_armed", "_token")
 
-    def __init__(self, watchdog: Watchdog, label: object, stream: StreamLike) -> None:
-        self._watchdog, self._label, self._stream = watchdog, label, stream
+    def __init__(self, watchdog: Watchdog, label: object, stream: StreamLike, ns: int) -> None:
+        self._watchdog, self._label, self._stream, self._ns = watchdog, label, stream, ns
 
     def __enter__(self) -> None:
         if hasattr(self, "_armed"):
             raise RuntimeError("this step is under way: call step() for each with block")
         given, innermost = self._stream, self._watchdog._innermost
         self._streams, self._owner = current_streams() if given is None else (streams_of(given), 0)
-        first = self._streams[0]
-        name = _name_of(self._label).encode(errors="replace")
-        about = self._label, given, first[0]
+        first, thread = self._streams[0], threading.current_thread().name
         self._armed = _core.arm(
-            self._watchdog._watch, innermost.get(None), _lane_of(first), name, about
+            self._watchdog._watch,
+            innermost.get(None),
+            _lane_of(first),
+            self._ns,
+            _name_of(self._label).encode(errors="replace"),
+            repr(thread).encode(),
+            (self._label, given, first[0], thread),
         )
         self._token = innermost.set(self._armed)
 
@@ -128,8 +173,9 @@ class Watchdog:
     has not returned a second later, as when a stuck call holds the GIL, the report is written to
     standard error.
 
-    With `abort`, the first report ends the process, and faulthandler prints every thread's stack.
-    If `on_hang` has begun within that second, it first gets up to `timeout` seconds more.
+    With `abort`, the first report ends the process, after every unfinished step and every thread's
+    stack has been printed. If `on_hang` has begun within that second, it first gets up to `timeout`
+    seconds more.
 
     Use it in a with block, whose end waits until each ended step has finished or been reported,
     unless an exception ends it. Otherwise close it when done.
@@ -141,9 +187,7 @@ class Watchdog:
         on_hang: Optional[Callable[[Hang], object]] = None,
         abort: bool = False,
     ) -> None:
-        timeout_ns = nanoseconds(timeout)
-        if timeout_ns <= 0:
-            raise ValueError(f"the timeout must be a positive number of seconds, not {timeout}")
+        timeout_ns = _positive_ns(timeout)
         if on_hang is not None and not callable(on_hang):
             raise TypeError(f"on_hang must be a function, not {type(on_hang).__name__}")
         if inspect.iscoroutinefunction(on_hang):
@@ -167,22 +211,26 @@ class Watchdog:
         else:
             getattr(threading, "_register_atexit")(self._stop_for_exit)
 
-    def step(self, label: object, stream: StreamLike = None) -> ContextManager[None]:
+    def step(
+        self, label: object, stream: StreamLike = None, timeout: Optional[float] = None
+    ) -> ContextManager[None]:
         """Watch a with block, and the work that is on a stream when the block ends.
 
         The step has finished when both have. It is overdue `timeout` seconds after it began, or
         after the step before it on its stream finished, whichever is later. Steps nest, and a
         report names the innermost. With no stream, it is the current one, as for wait().
+
+        With no `timeout`, it has that of the step around it, or else the watchdog's. While it is
+        unfinished, the time of any step around it that has a shorter timeout stays at zero.
         """
         if self._exiting:
             return contextlib.nullcontext()
-        return _Step(self, label, stream)
+        return _Step(self, label, stream, 0 if timeout is None else _positive_ns(timeout))
 
     def _report(self) -> None:
         while found := _core.next_report(self._watch):
-            (label, stream, handle), age, error, last = found
-            stream = Stream(handle) if stream is None else stream
-            hang = Hang(label, stream, age, error, last and last[0])
+            first, *others = (_hang_of(*finding) for finding in found[1])
+            hang = first._replace(error=found[0], others=tuple(others))
             try:
                 if inspect.iscoroutine(result := self._on_hang(hang)):
                     result.close()

@@ -12,30 +12,47 @@
 enum {
     LOOKS_PER_TIMEOUT = 20,
     MOST_REPORTS = 1024, /* that are kept for an on_hang which does not return */
+    OTHERS_SHOWN = 16,   /* as in a Hang's text; an abort shows all */
     STDERR_PATIENCE_MS = 1000,
     ABORT_PATIENCE_S = 5
 };
 
-/* Lets go of the lock meanwhile. A pipe that nobody reads must not stop the watch or the abort. */
-static void write_report(struct watch *watch, const struct report *report, const char *ending)
+/* A pipe that nobody reads must not stop the watch or the abort. */
+static bool write_line(const char *what, const char *ending)
 {
-    const struct failure *failure = &report->cause->failure;
     struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
-    char what[1024], line[2048];
+    char line[PIPE_BUF];
 
-    if (report->failed)
-        snprintf(what, sizeof what, "failed: %s",
-                 failure->text ? failure->text : gpuev_status_name(failure->status));
-    else
-        snprintf(what, sizeof what, "is unfinished after %.3f s", (double)report->age_ns / 1e9);
-    snprintf(line, sizeof line, "gpuev: step %.400s %s; the last step to finish was %.400s; %s\n",
-             report->step->name, what, report->last_finished ? report->last_finished->name : "None",
-             ending);
+    snprintf(line, sizeof line, "gpuev: %s%s\n", what, ending);
+    return poll(&output, 1, STDERR_PATIENCE_MS) > 0 && write(STDERR_FILENO, line, strlen(line)) > 0;
+}
 
+/* Lets go of the lock meanwhile, and the report may be dropped then. */
+static void write_report(struct watch *watch, struct report *report, const char *ending,
+                         size_t most_others)
+{
+    const struct finding *other = report->findings->next;
+    char text[PIPE_BUF - 100];
+    size_t left_out = 0;
+
+    report->references++;
     pthread_mutex_unlock(&watch->lock);
-    if (poll(&output, 1, STDERR_PATIENCE_MS) > 0)
-        (void)!write(STDERR_FILENO, line, strlen(line));
+    describe_finding(report, report->findings, text, sizeof text);
+    for (bool open = write_line(text, ending); other && open; other = other->next) {
+        if (most_others == 0) {
+            left_out++;
+            continue;
+        }
+        most_others--;
+        describe_finding(report, other, text, sizeof text);
+        open = write_line("also, ", text);
+    }
+    if (left_out) {
+        snprintf(text, sizeof text, "%zu more steps are unfinished", left_out);
+        write_line("also, ", text);
+    }
     pthread_mutex_lock(&watch->lock);
+    release_report(watch, report);
 }
 
 static bool is_late(const struct report *report, int64_t grace_ns)
@@ -62,7 +79,7 @@ static void abort_if_due(struct watch *watch)
 
         if (pthread_create(&backstop, NULL, abort_past_the_handler, NULL) != 0)
             signal(SIGABRT, SIG_DFL);
-        write_report(watch, first, "aborting");
+        write_report(watch, first, "; aborting", SIZE_MAX);
         abort();
     }
 }
@@ -79,7 +96,7 @@ static bool write_a_late_report(struct watch *watch)
     if (!*link || !is_late(*link, ON_HANG_GRACE_NS))
         return false;
     (*link)->written = true;
-    write_report(watch, *link, "on_hang is waiting for the GIL, or is slow");
+    write_report(watch, *link, "; on_hang is waiting for the GIL, or is slow", OTHERS_SHOWN);
     return true;
 }
 

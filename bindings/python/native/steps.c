@@ -11,6 +11,9 @@
 /* For each stream. Behind a hang, each further step replaces the last, whose work it covers. */
 enum { MOST_ENDED_STEPS = 1024 };
 
+/* A stream with no unfinished step is remembered for the sake of its last finished one. */
+enum { MOST_IDLE_LANES = 64 };
+
 /* The most that the time between two looks counts for. It is well above the longest pause. */
 #define LONGEST_GAP_NS (SECOND_NS / 4)
 
@@ -19,7 +22,7 @@ struct failure last_failure(gpuev_status status)
     return (struct failure){status, gpuev_last_driver_code(), strdup(gpuev_last_error())};
 }
 
-static struct step *retain_step(struct step *step)
+struct step *retain_step(struct step *step)
 {
     if (step)
         step->references++;
@@ -34,25 +37,38 @@ void release_step(struct watch *watch, struct step *step)
     }
 }
 
+/* Puts the lane first, so that those that have long been idle come last. */
+static struct lane *use_lane(struct watch *watch, const unsigned long long key[2])
+{
+    struct lane **link = &watch->lanes, *lane;
+
+    while ((lane = *link) && memcmp(lane->key, key, sizeof lane->key) != 0)
+        link = &lane->next;
+    if (lane)
+        *link = lane->next;
+    else if ((lane = malloc(sizeof *lane)))
+        *lane = (struct lane){.key = {key[0], key[1]}};
+    else
+        return NULL;
+    lane->next = watch->lanes;
+    watch->lanes = lane;
+    return lane;
+}
+
 bool begin_step(struct watch *watch, struct step *step, struct step *outer,
                 const unsigned long long key[2])
 {
-    struct lane *lane = watch->lanes;
+    struct lane *lane = use_lane(watch, key);
 
-    while (lane && memcmp(lane->key, key, sizeof lane->key) != 0)
-        lane = lane->next;
-    if (!lane) {
-        lane = malloc(sizeof *lane);
-        if (!lane)
-            return false;
-        *lane = (struct lane){.next = watch->lanes, .key = {key[0], key[1]}};
-        watch->lanes = lane;
-    }
+    if (!lane)
+        return false;
     /* A task inherits the step in which it was made, and may outlive it. */
     if (outer && outer->lane && outer->ended == STILL_OPEN) {
         step->outer = retain_step(outer);
         outer->inner_steps++;
     }
+    if (step->timeout_ns == 0)
+        step->timeout_ns = step->outer ? step->outer->timeout_ns : watch->timeout_ns;
     step->began = ++watch->order;
     step->ended = STILL_OPEN;
     step->since_ns = now_ns();
@@ -100,20 +116,29 @@ static bool has_finished(struct step *step)
     return true;
 }
 
-/* Drops the steps that have finished. `newest` is the latest end among those of this look. */
-static void advance(struct watch *watch, struct lane *lane, uint64_t *newest)
+/* A step that may take longer than those around it must not make them overdue. */
+static void restart_shorter_outer_steps(const struct step *step)
 {
-    uint64_t first_end = STILL_OPEN;
+    for (struct step *outer = step->outer; outer; outer = outer->outer)
+        if (outer->timeout_ns < step->timeout_ns)
+            outer->since_ns = now_ns();
+}
+
+/* Drops the steps that have finished. */
+static void advance(struct watch *watch, struct lane *lane)
+{
+    uint64_t first_end = STILL_OPEN, newest_end = 0;
     int64_t progress_ns = 0;
 
     for (struct step *step = lane->first, *next; step; step = next) {
         next = step->next;
         step->held = first_end < step->ended;
+        restart_shorter_outer_steps(step);
         if (has_finished(step)) {
-            if (step->ended > *newest) {
-                *newest = step->ended;
-                release_step(watch, watch->last_finished);
-                watch->last_finished = retain_step(step);
+            if (step->ended > newest_end) {
+                newest_end = step->ended;
+                release_step(watch, lane->last_finished);
+                lane->last_finished = retain_step(step);
             }
             progress_ns = progress_ns ? progress_ns : now_ns();
             unwatch_step(watch, step);
@@ -129,68 +154,14 @@ static void advance(struct watch *watch, struct lane *lane, uint64_t *newest)
 void end_step(struct watch *watch, struct step *step)
 {
     struct lane *lane = step->lane;
-    uint64_t newest = 0;
 
     if (lane->ended_steps >= MOST_ENDED_STEPS)
-        advance(watch, lane, &newest);
+        advance(watch, lane);
     if (lane->ended_steps >= MOST_ENDED_STEPS && lane->last_ended)
         unwatch_step(watch, lane->last_ended);
     step->ended = ++watch->order;
     lane->last_ended = step;
     lane->ended_steps++;
-}
-
-/* The oldest unfinished step inside another. One that shares a failure has ended on its stream. */
-static struct step *oldest_inner(const struct watch *watch, const struct step *outer, bool failed)
-{
-    struct step *oldest = NULL;
-
-    for (struct lane *lane = watch->lanes; lane && outer->inner_steps; lane = lane->next)
-        for (struct step *step = lane->first; step; step = step->next)
-            if (step->outer == outer && (!oldest || step->began < oldest->began) &&
-                (!failed || (lane == outer->lane && step->ended != STILL_OPEN)))
-                oldest = step;
-    return oldest;
-}
-
-/* With no memory for the report, the next look tries again. */
-static bool add_report(struct watch *watch, struct step *cause, bool failed)
-{
-    struct report *report = malloc(sizeof *report);
-    struct step *step = cause, *inner;
-    int64_t found_ns = now_ns();
-
-    if (!report)
-        return false;
-    while ((inner = oldest_inner(watch, step, failed)))
-        step = inner;
-    *report = (struct report){.step = retain_step(step),
-                              .last_finished = retain_step(watch->last_finished),
-                              .cause = retain_step(cause),
-                              .found_ns = found_ns,
-                              .age_ns = found_ns - cause->since_ns,
-                              .failed = failed};
-    for (; step; step = step->outer)
-        *(failed ? &step->failure_reported : &step->hang_reported) = true;
-    *watch->reports_end = report;
-    watch->reports_end = &report->next;
-    watch->report_count++;
-    pthread_cond_broadcast(&watch->changed);
-    return true;
-}
-
-void drop_report(struct watch *watch, struct report **link)
-{
-    struct report *report = *link;
-
-    *link = report->next;
-    if (!report->next)
-        watch->reports_end = link;
-    watch->report_count--;
-    release_step(watch, report->step);
-    release_step(watch, report->last_finished);
-    release_step(watch, report->cause);
-    free(report);
 }
 
 /* A failure is the context's, and the stream's other records would only repeat it. */
@@ -211,18 +182,21 @@ static void judge(struct watch *watch, struct lane *lane, int64_t looked_ns)
                 unwatch_ended_steps(watch, lane);
             return;
         }
-        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > watch->timeout_ns)
+        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > step->timeout_ns)
             add_report(watch, step, false);
     }
 }
 
-static void free_empty_lanes(struct watch *watch)
+static void free_idle_lanes(struct watch *watch, size_t kept)
 {
+    size_t idle = 0;
+
     for (struct lane **link = &watch->lanes, *lane; (lane = *link);) {
-        if (lane->first) {
+        if (lane->first || idle++ < kept) {
             link = &lane->next;
         } else {
             *link = lane->next;
+            release_step(watch, lane->last_finished);
             free(lane);
         }
     }
@@ -243,14 +217,13 @@ static void forgive_a_stop(struct watch *watch, int64_t looked_ns)
 void look_at_steps(struct watch *watch)
 {
     int64_t looked_ns = now_ns(); /* before the queries, so that a delay here is never a hang */
-    uint64_t newest = 0;
 
     forgive_a_stop(watch, looked_ns);
     for (struct lane *lane = watch->lanes; lane; lane = lane->next)
-        advance(watch, lane, &newest);
+        advance(watch, lane);
     for (struct lane *lane = watch->lanes; lane; lane = lane->next)
         judge(watch, lane, looked_ns);
-    free_empty_lanes(watch);
+    free_idle_lanes(watch, MOST_IDLE_LANES);
 }
 
 static bool is_behind_a_known_hang(const struct lane *lane)
@@ -281,7 +254,5 @@ void unwatch_all_steps(struct watch *watch)
     for (struct lane *lane = watch->lanes; lane; lane = lane->next)
         while (lane->first)
             unwatch_step(watch, lane->first);
-    free_empty_lanes(watch);
-    release_step(watch, watch->last_finished);
-    watch->last_finished = NULL;
+    free_idle_lanes(watch, 0);
 }

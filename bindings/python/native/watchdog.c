@@ -133,19 +133,22 @@ static PyObject *arm(PyObject *module, PyObject *arguments)
     PyObject *owner, *about;
     struct watch *watch;
     struct step *outer;
-    const char *name;
+    const char *name, *thread;
+    long long timeout_ns;
 
     (void)module;
-    if (!PyArg_ParseTuple(arguments, "OO&(KK)yO", &owner, parse_outer, &outer, &key[0], &key[1],
-                          &name, &about) ||
+    if (!PyArg_ParseTuple(arguments, "OO&(KK)LyyO", &owner, parse_outer, &outer, &key[0], &key[1],
+                          &timeout_ns, &name, &thread, &about) ||
         !parse_watch(owner, &watch))
         return NULL;
 
-    size_t name_size = strlen(name) + 1;
-    struct step *step = calloc(1, sizeof *step + name_size);
+    size_t name_size = strlen(name) + 1, thread_size = strlen(thread) + 1;
+    struct step *step = calloc(1, sizeof *step + name_size + thread_size);
     if (!step)
         return PyErr_NoMemory();
     memcpy(step->name, name, name_size);
+    step->thread = memcpy(step->name + name_size, thread, thread_size);
+    step->timeout_ns = timeout_ns;
     step->references = 1;
 
     bool ours = lock_if_ours(watch), open = ours && !watch->stopped;
@@ -251,6 +254,38 @@ static struct report *await_report(struct watch *watch)
     return watch->reports;
 }
 
+/* Takes both. Gives the list, or NULL after a failure. */
+static PyObject *appended(PyObject *list, PyObject *item)
+{
+    bool failed = !item || PyList_Append(list, item) != 0;
+
+    Py_DecRef(item);
+    if (failed)
+        Py_DecRef(list);
+    return failed ? NULL : list;
+}
+
+static PyObject *tuple_of_finding(const struct finding *finding)
+{
+    static const char *const late[] = {
+        [LATE_WORK] = "work", [LATE_BLOCK] = "block", [LATE_QUEUED] = "queued"};
+    PyObject *steps = PyList_New(0);
+
+    for (size_t i = 0; steps && i < finding->depth; i++)
+        steps = appended(steps, Py_BuildValue("O", finding->steps[i]->about));
+    return Py_BuildValue("NdsO", steps, (double)finding->age_ns / 1e9, late[finding->late],
+                         finding->last_finished ? finding->last_finished->about : Py_None);
+}
+
+static PyObject *list_of_findings(const struct report *report)
+{
+    PyObject *list = PyList_New(0);
+
+    for (const struct finding *finding = report->findings; list && finding; finding = finding->next)
+        list = appended(list, tuple_of_finding(finding));
+    return list;
+}
+
 /* Only one thread calls this, and no other drops the first report. */
 static PyObject *next_report(PyObject *module, PyObject *capsule)
 {
@@ -276,12 +311,10 @@ static PyObject *next_report(PyObject *module, PyObject *capsule)
         return Py_BuildValue("");
 
     const struct failure *failure = &report->cause->failure;
-    PyObject *error = report->failed ? new_error(failure->status, failure->driver_code,
-                                                 failure->text ? failure->text
-                                                               : gpuev_status_name(failure->status))
-                                     : Py_BuildValue("");
-    return Py_BuildValue("OdNO", report->step->about, (double)report->age_ns / 1e9, error,
-                         report->last_finished ? report->last_finished->about : Py_None);
+    PyObject *error = report->failed
+                          ? new_error(failure->status, failure->driver_code, failure_text(report))
+                          : Py_BuildValue("");
+    return error ? Py_BuildValue("NN", error, list_of_findings(report)) : NULL;
 }
 
 static PyObject *last_unsettled(PyObject *module, PyObject *arguments)

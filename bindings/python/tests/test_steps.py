@@ -52,7 +52,38 @@ def test_block_that_never_ends_is_reported_once_by_its_innermost_step(watchdog, 
             eventually(lambda: hangs)
             time.sleep(0.5)
     [hang] = hangs
-    assert hang._replace(age=0) == ("inner", gpuev.Stream(0), 0, None, "done") and hang.age > 0.4
+    where = "block", "MainThread", ("middle", "outer"), ()
+    assert hang._replace(age=0) == ("inner", gpuev.Stream(0), 0, None, "done", *where)
+    assert hang.age > 0.4
+
+
+@pytest.mark.parametrize("outer, inner", [(600, None), (None, 600)])
+def test_step_that_compiles_may_take_longer(watchdog, hangs, outer, inner):
+    with watchdog.step("batch", timeout=outer), watchdog.step("model"):
+        with watchdog.step("forward", timeout=inner), watchdog.step("layer"):
+            time.sleep(0.9)
+    with watchdog.step("next"):
+        eventually(lambda: hangs)
+    assert labels(hangs) == ["next"]
+
+
+def test_outer_step_is_watched_again_after_a_longer_inner_one(watchdog, hangs):
+    with watchdog.step("batch"):
+        with watchdog.step("compile", timeout=600):
+            time.sleep(0.6)
+        assert not hangs
+        eventually(lambda: hangs)
+    assert labels(hangs) == ["batch"]
+
+
+def test_step_may_have_a_shorter_timeout(hangs):
+    with gpuev.Watchdog(600, hangs.append) as watchdog:
+        with watchdog.step("outer"), watchdog.step("brief", timeout=0.05):
+            eventually(lambda: hangs)
+        for bad in 0, -1, float("nan"), "5":
+            with pytest.raises((TypeError, ValueError), match="number"):
+                watchdog.step("never", timeout=bad)
+    assert labels(hangs) == ["brief"]
 
 
 def test_time_between_steps_is_no_hang_even_after_an_exception(watchdog, hangs):
@@ -112,7 +143,7 @@ def test_refused_stream_is_reported_with_its_step(watchdog, hangs):
         pass
     eventually(lambda: hangs)
     assert [(h.label, h.error.status, h.last_finished) for h in hangs] == [
-        ("on a GPU", gpuev.Status.NO_GPU, "on the CPU")
+        ("on a GPU", gpuev.Status.NO_GPU, None)
     ]
 
 
@@ -141,7 +172,7 @@ def test_report_goes_to_standard_error_while_the_gil_is_held():
         running = program.poll() is None
         program.kill()
     assert running and line.startswith("gpuev: step 'inner' is unfinished after")
-    assert "the last step to finish was ('load', 1)" in line
+    assert "the last step to finish on stream 0x0 was ('load', 1)" in line
 
 
 @pytest.mark.parametrize(

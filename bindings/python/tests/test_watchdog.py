@@ -1,12 +1,14 @@
 """Steps with GPU work, on the fake driver and on a GPU. test_steps.py has those with none."""
 
 import ctypes as c
+import subprocess
 import threading
 import time
+import weakref
 
 import gpuev
 import pytest
-from conftest import HOST, eventually
+from conftest import HOST, eventually, run_program
 
 
 def launch(watchdog, label, stream):
@@ -29,7 +31,8 @@ def test_step_that_hangs_is_named_once(gpu):
             eventually(lambda: hangs)
             time.sleep(0.4)
     [hang] = hangs
-    assert hang._replace(age=0) == ("attention", stream, 0, None, "load") and hang.age > 0.3
+    assert hang[:2] == ("attention", stream) and hang.age > 0.3 and not hang.error
+    assert (hang.last_finished, hang.late, hang.thread) == ("load", "work", "MainThread")
 
 
 def test_report_names_the_inner_step_whose_work_is_stuck(gpu):
@@ -64,9 +67,68 @@ def test_busy_stream_does_not_hide_a_hung_one(gpu):
 
     hung, busy, hangs = gpu.stream(), gpu.stream(), []
     with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        with watchdog.step("before", hung):
+            pass
+        time.sleep(0.1)
         launch(watchdog, "hung", hung)
         eventually(work)
-    assert [(hang.label, hang.last_finished) for hang in hangs] == [("hung", "fine")]
+    assert [(hang.label, hang.last_finished) for hang in hangs] == [("hung", "before")]
+
+
+# The bystander began first, so it is overdue first.
+BYSTANDER = """
+import conftest, resource, threading, time
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+os.dup2(1, 2)
+gpu = conftest.Driver()
+idle, busy, began = gpu.stream(), gpu.stream(), threading.Event()
+def load():
+    with watchdog.step("load", idle, timeout=2): began.set(); time.sleep(60)
+def tell(hang):
+    for each in hang, *hang.others:
+        print((each.label, each.inside, each.thread, each.late, each.last_finished), flush=True)
+    print(hang, flush=True)
+watchdog = gpuev.Watchdog(50, tell, abort=True)
+threading.Thread(target=load, name="loader\\x1b", daemon=True).start()
+began.wait()
+with watchdog.step("epoch", busy), watchdog.step("batch", busy):
+    with watchdog.step("embed", busy): pass
+    for label in "attention", *range(20):
+        with watchdog.step(label, busy): busy.hold()
+    with watchdog.step("sample", busy): time.sleep(60)
+"""
+
+
+def test_abort_names_the_culprit_beside_the_bystander():
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        run_program(BYSTANDER)
+    said, inside = caught.value.output.splitlines(), ("batch", "epoch")
+    assert list(map(eval, said[:23])) == [
+        ("load", (), "loader\x1b", "block", None),
+        ("attention", inside, "MainThread", "work", "embed"),
+        ("sample", inside, "MainThread", "block", "embed"),
+        *[(label, inside, "MainThread", "queued", "embed") for label in range(20)],
+    ]
+    for form, count in ("", 16), ("gpuev: ", 22):
+        assert sum(line.startswith(f"{form}also, step ") for line in said) == count
+        [culprit] = [line for line in said if line.startswith(f"{form}also, step 'attention'")]
+        assert "its GPU work has not ended" in culprit and culprit.endswith("was 'embed'")
+        assert "thread 'MainThread', inside 'batch', inside 'epoch';" in culprit
+    assert "also, 6 more steps are unfinished" in said and "\x1b" not in caught.value.output
+
+
+def test_streams_that_are_no_longer_used_are_forgotten(gpu):
+    def labels_alive():
+        with watchdog.step("lets go of what is spent"):
+            return len(alive)
+
+    labels = [type("Label", (), {})() for _ in range(200)]
+    alive = weakref.WeakSet(labels)
+    with gpuev.Watchdog(60) as watchdog:
+        while labels:
+            with watchdog.step(labels.pop(), gpu.stream()):
+                pass
+        eventually(lambda: labels_alive() < 100)
 
 
 def test_end_of_the_watchdog_does_not_hide_a_hang_in_the_last_step(gpu):
