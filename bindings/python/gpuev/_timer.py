@@ -13,7 +13,7 @@ from . import _core
 from ._errors import Error, Status
 from ._event import Event
 from ._foreign import StreamLike, current_streams, streams_of, torch_has_gpu
-from ._threads import new_thread
+from ._threads import ending, new_thread
 
 _LOOK_EVERY_S = 0.0002
 
@@ -65,7 +65,7 @@ class Timer:
     def _observe(self, end: Event) -> None:
         """The block started the GPU, whose clock has no mark of its beginning. The host's has."""
         with contextlib.suppress(Error):  # which `seconds` meets again
-            while not end.ready():
+            while not end.ready() and not ending.is_set():
                 time.sleep(_LOOK_EVERY_S)
         self._ended = time.monotonic()
 

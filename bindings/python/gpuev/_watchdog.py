@@ -28,7 +28,7 @@ from ._foreign import (
     on_current_device,
     streams_of,
 )
-from ._threads import new_thread
+from ._threads import at_exit, new_thread
 from ._timeout import nanoseconds
 
 _log = logging.getLogger("gpuev")
@@ -204,12 +204,7 @@ class Watchdog:
         self._watch = _core.new_watch(timeout_ns, abort)
         self._exiting = False
         self._thread.start()
-        # No query may meet the driver's own shutdown. An interpreter joins any thread that is no
-        # daemon before it runs atexit's functions.
-        if self._thread.daemon:
-            atexit.register(self._stop_for_exit)
-        else:
-            getattr(threading, "_register_atexit")(self._stop_for_exit)
+        at_exit(self._stop_for_exit)  # no query may meet the driver's own shutdown
 
     def step(
         self, label: object, stream: StreamLike = None, timeout: Optional[float] = None

@@ -91,6 +91,12 @@ static PyObject *pace_driver(PyObject *module, PyObject *arguments)
     return none_or_raise(status);
 }
 
+static PyObject *in_main_interpreter(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return PyBool_FromLong(PyInterpreterState_GetID(PyInterpreterState_Get()) == 0);
+}
+
 static PyObject *last_error(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
@@ -101,6 +107,7 @@ static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
                                   {"devices_in_use", devices_in_use, METH_O, NULL},
                                   {"probe_isolated", probe_isolated, METH_VARARGS, NULL},
                                   {"pace_driver", pace_driver, METH_VARARGS, NULL},
+                                  {"in_main_interpreter", in_main_interpreter, METH_NOARGS, NULL},
                                   {"last_error", last_error, METH_NOARGS, NULL},
                                   {NULL, NULL, 0, NULL}};
 

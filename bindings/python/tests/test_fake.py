@@ -187,3 +187,22 @@ def test_drivers_failure_comes_with_its_code_and_sentence(gpu, query_fails):
         assert (caught.value.status, caught.value.driver_code) == (gpuev.Status.DRIVER, 700)
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    "left_running",
+    [
+        "gpuev.Watchdog(60)",
+        "w = gpuev.Watchdog(0.01, lambda _: (w.close(), began.set(), time.sleep(0.3)))\n"
+        "with w.step(0): began.wait()",
+        "with gpuev.timer(): conftest.Driver().stream(0).hold()",
+    ],
+)
+def test_sub_interpreter_that_shares_the_gil_may_end_at_any_time(left_running):
+    pytest.importorskip("_testcapi")
+    inner = f"""import gpuev, sys, threading, time
+sys.path.append("."); sys.modules["pytest"] = type("pytest", (), dict(fixture=id))
+import conftest
+began = threading.Event()
+{left_running}"""
+    assert run_program(f"import _testcapi; print(_testcapi.run_in_subinterp({inner!r}))") == "0\n"
