@@ -18,7 +18,8 @@ run/gpuev_run-launcher.$(OBJEXT): Makefile
 injectexecdir = $(pkglibdir)
 injectexec_PROGRAMS = run/libgpuev-run.so
 run_libgpuev_run_so_SOURCES = $(run_sources) run/inject.c src/gpuev.c
-run_libgpuev_run_so_CPPFLAGS = $(AM_CPPFLAGS) $(DIRS_CPPFLAGS) -DGPUEV_EMBED
+# Under -fexceptions, the cleanup of gpuev's own waits would need libgcc_s, though none is made here.
+run_libgpuev_run_so_CPPFLAGS = $(AM_CPPFLAGS) $(DIRS_CPPFLAGS) -DGPUEV_EMBED -U__EXCEPTIONS
 run_libgpuev_run_so_CFLAGS = $(AM_CFLAGS) $(PATH_CFLAGS) -fPIC -ffunction-sections -fdata-sections
 run_libgpuev_run_so_LINK = $(CCLD) $(run_libgpuev_run_so_CFLAGS) $(CFLAGS) $(stand_ins_first) \
 	$(LDFLAGS) $(unversioned) -shared -Wl,--gc-sections \

@@ -64,6 +64,7 @@ lines 1 gpuev:
 expect 0 'the result is 1' injected GPUEV_NEXT_INJECTION="$tool" $waiter inject
 expect 0 'the result is 0' injected GPUEV_NEXT_INJECTION="$tool" TOOL_FAILS=1 GPUEV_MODE=off $waiter inject
 also 'the tool has started'
+expect 0 'the result is 1' injected GPUEV_NEXT_INJECTION="$scratch/absent.so" GPUEV_MODE=off $waiter inject
 for no_tool in "$scratch/absent.so" "$build/.libs/libgpuev.so.0" "$library"; do
     expect 0 'the result is 1' reported GPUEV_NEXT_INJECTION="$no_tool" $waiter inject
     lines 1 "$idle"
