@@ -22,6 +22,9 @@ done
 for file in $(cd "$1/tests" && grep -l '^[A-Z_]*TEST' paced/*.c) hostile/plugin.c \
     unit/{loader,driver,event,wait,queue,stream_sync}.c; do
     printf '(gVisor, %s) ' "$file"
-    CK_RUN_SUITE=${file#*/} tests/suite fake </dev/null
+    # The CPU clocks here tick every 10 ms. With a wrapper named, that file does not judge by them.
+    wrapper=()
+    [ "$file" != paced/waits.c ] || wrapper=(TEST_WRAPPER=env)
+    env "${wrapper[@]}" CK_RUN_SUITE="${file#*/}" tests/suite fake </dev/null
 done
 END
