@@ -95,13 +95,34 @@ static void set_variable(const char *name, const char *value)
 }
 
 /* The library of an outer gpuev-run is no other tool, and the one that it has moved stays there. */
-static void inject(const char *library)
+static const char *other_tool(void)
 {
     const char *present = getenv(INJECTION_VARIABLE);
 
-    if (present && *present && strcmp(basename(present), LIBRARY) != 0)
-        set_variable(OTHER_TOOL_VARIABLE, present);
+    return present && *present && strcmp(basename(present), LIBRARY) != 0 ? present : NULL;
+}
+
+static void inject(const char *library)
+{
+    if (other_tool())
+        set_variable(OTHER_TOOL_VARIABLE, other_tool());
     set_variable(INJECTION_VARIABLE, library);
+}
+
+/* Nsight Compute ends a program that has any injected library. It sets this variable in each. */
+static bool meets_nsight_compute(const char *command)
+{
+    return getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") || strcmp(basename(command), "ncu") == 0;
+}
+
+static void make_way_for_nsight_compute(void)
+{
+    const char *report = getenv("GPUEV_REPORT");
+
+    if (!other_tool())
+        unsetenv(INJECTION_VARIABLE);
+    if (report && strcmp(report, "1") == 0)
+        gpuev__run_say("gpuev-run: not paced: Nsight Compute allows no library beside its own");
 }
 
 /* ---- The command line ---- */
@@ -162,7 +183,10 @@ int main(int argc, char **argv)
         FAIL(EXIT_OWN_FAILURE, "no command was given: see gpuev-run --help");
 
     find_library(library);
-    inject(library);
+    if (meets_nsight_compute(argv[next]))
+        make_way_for_nsight_compute();
+    else
+        inject(library);
     execvp(argv[next], argv + next);
 
     int error = errno;

@@ -107,7 +107,8 @@ TEST(stopped_process_rings_no_alarm)
 
         OK(gpuev_pace_alarm(LONG_WAIT_NS / 2, stop_the_process, NULL));
         OK(gpuev_pace_alarm(SECONDS, hear, &heard[0]));
-        expect_paced_sync(&stream);
+        hold_for_a_long_wait(&stream);
+        CU(cuStreamSynchronize(stream.handle));
         _exit(heard[0].late);
     }
     while (waitpid(child, &status, WUNTRACED) == child && WIFSTOPPED(status)) {

@@ -27,7 +27,7 @@ static inline struct stream start_spinning(void)
 /* For a test with one thread: has a spin be recognised however slow the machine is. */
 static inline void steady_the_clock(void)
 {
-    if (is_slowed_down())
+    if (is_slowed_down() && simulation.now_ns == 0)
         simulation.now_ns = SECONDS;
 }
 
@@ -61,7 +61,9 @@ static inline void expect_paced_sync(struct stream *stream)
 {
     gpuev_totals before = totals();
 
-    steady_the_clock();
+    /* On a busy machine, a real sleep that ends late can leave the next wait nothing to spend. */
+    if (fake && simulation.now_ns == 0)
+        simulation.now_ns = SECONDS;
     hold_for_a_long_wait(stream);
     CU(cuStreamSynchronize(stream->handle));
     EQUAL(stream_last(stream), stream->launched);

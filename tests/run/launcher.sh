@@ -51,6 +51,14 @@ expect 0 "<$library|/a/tool.so||>" run CUDA_INJECTION64_PATH=/a/tool.so "$launch
 expect 0 "<$library|/a/tool.so||>" run CUDA_INJECTION64_PATH=/outer/libgpuev-run.so \
     GPUEV_NEXT_INJECTION=/a/tool.so "$launcher" sh -c "$variables"
 
+# Nsight Compute gets the variable to itself, whichever of the two starts the other.
+ln -s "$(command -v sh)" "$scratch/ncu"
+expect 0 '<|||>' run CUDA_INJECTION64_PATH=/outer/libgpuev-run.so "$launcher" "$scratch/ncu" -c "$variables"
+lines 1 ''
+expect 0 '</a/tool.so|||1>' run NV_COMPUTE_PROFILER_PERFWORKS_DIR=/a CUDA_INJECTION64_PATH=/a/tool.so \
+    "$launcher" --report sh -c "$variables"
+also 'gpuev-run: not paced: Nsight Compute'
+
 # Both files in one folder, reached through a link and a relative path.
 here=$(cd "$scratch" && pwd -P)
 mkdir "$here/one folder"

@@ -31,7 +31,7 @@ else
     skip "the programs on the CUDA runtime were not built"
 fi
 
-# beside TOOL TEXT: the tool prints the text in both nestings. It may take our place if it comes later.
+# beside TOOL TEXT REPORT: the tool prints the text in both nestings, and we print the report.
 beside() {
     if ! command -v "$1" >/dev/null; then
         skip "there is no $1"
@@ -40,11 +40,12 @@ beside() {
     else
         show 0 "$2" "$1" ./gpuev-run --report ./waiter start wait
         also '5 kernels finished'
-        lines 1 ']: paced'
+        lines 1 "$3"
         show 0 "$2" ./gpuev-run --report "$1" ./waiter start wait
         also '5 kernels finished'
+        lines 1 "$3"
     fi
 }
-beside compute-sanitizer 'ERROR SUMMARY: 0 errors'
-beside ncu 'Profiling "work"'
+beside compute-sanitizer 'ERROR SUMMARY: 0 errors' ']: paced'
+beside ncu 'Profiling "work"' 'not paced: Nsight Compute'
 finish
