@@ -29,6 +29,8 @@ WAITS: dict[str, Target] = {
     "stream sync, 200 us": (1.02, 25),
     "1 ms +-50%": (1.03, 18),
     "full queue of 50 us": (1.005, 10),
+    "full queue, large arguments": ANY,
+    "full queue, then a burst": ANY,
     "stream sync, 5 us": ANY,
     "stream sync, 50 us": ANY,
     "20 to 200 us": ANY,

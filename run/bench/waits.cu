@@ -40,6 +40,16 @@ static __global__ void work(int us)
     while (now_ns - began_ns < us * 1000LL);
 }
 
+struct large_argument {
+    char bytes[32000];
+};
+
+static __global__ void work_with(large_argument, int us)
+{
+    for (long long began = clock64(); clock64() - began < us * 1750LL;)
+        continue;
+}
+
 static __global__ void scramble(unsigned *keys)
 {
     unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
@@ -184,6 +194,20 @@ int main(int argc, char **argv)
               for (int i = 0; i < 600; i++)
                   work<<<1, 1>>>(50);
           }}},
+        {"full queue, large arguments",
+         {10,
+          [] {
+              for (int i = 0; i < 300; i++)
+                  work_with<<<1, 1>>>({}, 30);
+          }}},
+        {"full queue, then a burst",
+         {30,
+          [] {
+              work<<<1, 1>>>(2500);
+              for (int i = 0; i < 300; i++)
+                  work_with<<<1, 1>>>({}, 1);
+              job(0);
+          }}},
         {"stream sync, 5 us", {5000, [] { job(5); }}},
         {"stream sync, 50 us", {1500, [] { job(50); }}},
         {"20 to 200 us", {1000, [] { job(between(20, 200)); }}},
@@ -206,7 +230,7 @@ int main(int argc, char **argv)
         {"pageable copies, 64 kB", copies(2000, 64 << 10)},
         {"pageable copies, 16 MB", copies(40, 16 << 20)},
         {"thrust::reduce", {200, [&] { thrust::reduce(keys.begin(), keys.end()); }}},
-        {"thrust::sort, 1M keys", sorts(200, 1 << 20)},
+        {"thrust::sort, 1M keys", sorts(600, 1 << 20)},
         {"thrust::sort, 4M keys", sorts(150, 4 << 20)},
         {"200 us, beside a full queue", {1, jobs_beside_full_queue}},
         {"8 threads, 1 ms +-50%", {1, [] { jobs_in_threads(8, 500, 1500); }}},

@@ -14,7 +14,9 @@ enum {
     /* A longer turn means that the thread lost its processor, and then they count as scarce. */
     PREEMPTED_AFTER_NS = 500000,
     SCARCE_FOR_NS = 100000000,
-    /* A full queue holds about a thousand launches, which take longer than this. */
+    /* A full queue holds a thousand launches, or a few dozen if their arguments are very large. */
+    FEWEST_QUEUED = 16,
+    ROOM_SPIN_NS = 20000,
     ROOM_SLEEP_NS = 1000000,
     LONGEST_SLEEP_NS = 50000000,
     /* A longer time between two looks means that the process was stopped. */
@@ -83,9 +85,9 @@ static int64_t affordable_sleep_ns(const struct gpuev__spin *spin)
                       gpuev__min(most_ns, LONGEST_SLEEP_NS));
 }
 
-/* The one thread that has been in the driver since some time, or 0. */
-static _Atomic uintptr_t lone_thread;
-static _Atomic int64_t alone_since_ns;
+/* A streak is a time in which one thread keeps finding its queue full, alone in the driver. */
+static _Atomic uintptr_t lone_thread; /* or 0 */
+static _Atomic int64_t streak_began_ns, streak_ends_ns;
 
 void gpuev__spin_note_progress(uintptr_t thread)
 {
@@ -96,18 +98,24 @@ void gpuev__spin_note_progress(uintptr_t thread)
 }
 
 /*
- * A wait for room cannot be late for the GPU, which has a full queue. But it holds up the calls of
- * other threads, so its sleep is only a part of the time for which they have made none.
+ * A wait for room may outlast the launch that it waits for, as long as the queue behind that one
+ * keeps the GPU busy. The sleep that ends a streak may be a loss, to this thread or to another
+ * whose calls it holds up, so none is more than a part of its streak.
  */
-static int64_t room_sleep_ns(uintptr_t thread, int64_t now_ns)
+static int64_t room_sleep_ns(uintptr_t thread, int64_t age_ns, int64_t now_ns)
 {
-    if (gpuev__load_relaxed(&lone_thread) != thread) {
-        gpuev__store_relaxed(&alone_since_ns, now_ns);
+    if (gpuev__load_relaxed(&lone_thread) != thread ||
+        now_ns > gpuev__load_relaxed(&streak_ends_ns)) {
+        gpuev__store_relaxed(&streak_began_ns, now_ns);
         gpuev__store_relaxed(&lone_thread, thread);
     }
 
-    int64_t sleep_ns = (now_ns - gpuev__load_relaxed(&alone_since_ns)) / BUDGET_PARTS;
-    return sleep_ns < GPUEV__OVERSLEEP_NS ? 0 : gpuev__min(sleep_ns, ROOM_SLEEP_NS);
+    int64_t sleep_ns = gpuev__min((now_ns - gpuev__load_relaxed(&streak_began_ns)) / BUDGET_PARTS,
+                                  gpuev__min(age_ns * FEWEST_QUEUED, ROOM_SLEEP_NS));
+    if (age_ns < ROOM_SPIN_NS || sleep_ns < GPUEV__OVERSLEEP_NS)
+        sleep_ns = 0;
+    gpuev__store_relaxed(&streak_ends_ns, now_ns + sleep_ns + ROOM_SLEEP_NS);
+    return sleep_ns;
 }
 
 int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintptr_t thread,
@@ -139,7 +147,8 @@ int64_t gpuev__spin_call(struct gpuev__spin *spin, enum gpuev__call call, uintpt
     count_time_since_look(spin, now_ns);
     spin->forecast.budget_ns += earned_since_look_ns(spin, now_ns);
     spin->looked_ns = now_ns;
-    spin->sleep_ns = spin->history_key ? affordable_sleep_ns(spin) : room_sleep_ns(thread, now_ns);
+    spin->sleep_ns = spin->history_key ? affordable_sleep_ns(spin)
+                                       : room_sleep_ns(thread, now_ns - spin->began_ns, now_ns);
     if (spin->sleep_ns > 0)
         spin->quick_turns = 0;
     return spin->sleep_ns;

@@ -119,12 +119,16 @@ TEST(stopped_process_rings_no_alarm)
     HOLDS(heard[0].late > 0 && status == 0);
 }
 
+static struct stream other_stream;
+
 static void misbehave(int64_t waited_ns, bool ended, void *user)
 {
-    gpuev__cu_context context;
+    long sleeps = simulation.sleeps;
 
     hear(waited_ns, ended, user);
-    CU(cuCtxGetCurrent(&context));
+    stream_run(&other_stream, 30 * MS);
+    CU(cuStreamSynchronize(other_stream.handle));
+    EQUAL(simulation.sleeps, sleeps);
     errno = EIO;
 }
 
@@ -132,6 +136,7 @@ FAKE_TEST(what_an_alarm_does_is_no_part_of_the_wait)
 {
     struct stream stream = start_spinning();
 
+    other_stream = stream_new();
     OK(gpuev_pace_alarm(MS, misbehave, &heard[0]));
     expect_paced_sync(&stream);
     HOLDS(heard[0].late == 1 && heard[0].ended == 1);

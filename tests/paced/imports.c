@@ -280,16 +280,50 @@ TEST_CASES(ON_FAKE, another_tool_keeps_its_calls, 2)
 }
 
 /* This is what a thread does that began to bind the slot lazily before it was redirected. */
-TEST_CASES(ON_FAKE, late_lazy_binding_does_not_undo_it, COUNT(imports))
+TEST_CASES(ON_FAKE, late_lazy_binding_does_not_undo_it, 2 * COUNT(imports))
 {
     struct stream stream = start_spinning();
 
     OK(gpuev_pace_driver(0));
 
-    void **slot = driver_slot(imports[variant]), *hook = *slot;
-    put_in_slot(slot, original(imports[variant]));
-    expect_paced_sync(&stream);
+    void **slot = driver_slot(imports[variant / 2]), *hook = *slot;
+    put_in_slot(slot, original(imports[variant / 2]));
+    if (variant % 2) {
+        OK(gpuev_pace_driver(0));
+    } else {
+        stream_run(&stream, 200 * MS);
+        CU(cuStreamSynchronize(stream.handle));
+    }
     HOLDS(*slot == hook);
+}
+
+static void *call_the_driver(void *unused)
+{
+    current_context();
+    return unused;
+}
+
+static int yield_to_another_thread(void)
+{
+    static int yields;
+
+    if (++yields % 1000 == 0)
+        join(spawn(call_the_driver, NULL));
+    return 0;
+}
+
+FAKE_TEST(full_queue_is_not_slept_on_while_other_threads_call_the_driver)
+{
+    struct stream stream = start_spinning();
+
+    put_in_slot(driver_slot("sched_yield"), yield_to_another_thread);
+    simulation.now_ns = SECONDS;
+    stream_hold(&stream);
+    OK(gpuev_pace_alarm(3 * MS, release_stream, &stream));
+    while (stream_last(&stream) == 0)
+        stream_run(&stream, 0);
+    HOLDS(totals().waited_ns >= 3 * MS);
+    EQUAL(totals().slept_ns, 0);
 }
 
 TEST_CASES(ON_NO_DRIVER, second_copy_of_the_driver_is_paced_unless_it_calls_others, 2)

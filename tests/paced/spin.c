@@ -244,11 +244,41 @@ static void launch_for(int64_t duration_ns, int64_t others_interval_ns)
 FAKE_TEST(full_queue_is_slept_on_as_long_as_it_holds_up_nobody)
 {
     launch_for(SECONDS, 10 * SECONDS);
-    HOLDS(asleep_ns > 850 * MS && longest_sleep_ns == MS);
+    HOLDS(asleep_ns > 800 * MS && longest_sleep_ns <= 400 * US);
     launch_for(10 * MS, 0);
     launch_for(SECONDS, 4 * MS);
     HOLDS(sleeps > 0 && longest_sleep_ns <= 4500 * US / 24);
     launch_for(10 * MS, 0);
     launch_for(SECONDS, 100 * US);
     EQUAL(sleeps, 0);
+}
+
+static void wait_for_room(int64_t wait_ns)
+{
+    int64_t end_ns = clock_now_ns + wait_ns;
+
+    while (clock_now_ns < end_ns)
+        call(GPUEV__YIELD, YIELDING);
+    unlock();
+    worked_ns += wait_ns;
+    late_ns += clock_now_ns - end_ns;
+}
+
+/* Short kernels follow a long one, so the GPU runs dry as soon as a launch is late. */
+FAKE_TEST(full_queue_that_empties_at_once_costs_little)
+{
+    for (int round = 0; round < 100; round++) {
+        wait_for_room(2500 * US);
+        clock_now_ns += 1100 * US;
+    }
+    HOLDS(late_ns <= worked_ns / 20 && asleep_ns > worked_ns / 2);
+}
+
+FAKE_TEST(full_queue_of_short_kernels_is_not_slept_on)
+{
+    for (int launch = 0; launch < 10000; launch++)
+        wait_for_room(15 * US);
+    EQUAL(sleeps, 0);
+    wait_for_room(100 * MS);
+    EQUAL(longest_sleep_ns, MS);
 }

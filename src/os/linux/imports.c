@@ -214,6 +214,7 @@ gpuev_status gpuev__observe(void *library, const char *marker, struct gpuev__obs
     do {
         struct timespec answer;
 
+        restore_hooks();
         table = (struct import_table){.inside = (uintptr_t)gpuev__library_symbol(library, marker)};
         for (int i = 0; i < IMPORTS; i++)
             table.targets[i] = gpuev__library_symbol(RTLD_DEFAULT, import_names[i]);
