@@ -3,10 +3,11 @@
 EXTRA_DIST += run/inject.map run/gpuev-cudart.pc.in run/run.cmake run/meson.build
 
 if ON_LINUX
-run_sources = run/run.h run/pace.c run/copies.c run/say.c
+run_sources = run/run.h run/pace.c run/copies.c run/say.c run/seconds.c run/hang.h run/hang.c \
+	run/hang_native.c run/hang_python.c run/hang_frames.c
 
 bin_PROGRAMS += run/gpuev-run
-run_gpuev_run_SOURCES = run/run.h run/launcher.c run/say.c
+run_gpuev_run_SOURCES = run/run.h run/launcher.c run/say.c run/seconds.c
 run_gpuev_run_CPPFLAGS = $(AM_CPPFLAGS) -DRUN_BINDIR='"$(bindir)"' -DRUN_LIBDIR='"$(pkglibdir)"'
 run_gpuev_run_CFLAGS = $(AM_CFLAGS) $(PATH_CFLAGS)
 run_gpuev_run_LDADD =

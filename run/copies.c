@@ -29,8 +29,14 @@ static bool is_readable(const struct dl_phdr_info *object, const ElfW(Phdr) * no
     return false;
 }
 
-static int find_note(struct dl_phdr_info *object, size_t size, void *last)
+struct ends {
+    const void *first, *last;
+};
+
+static int find_note(struct dl_phdr_info *object, size_t size, void *data)
 {
+    struct ends *ends = data;
+
     (void)size;
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
         const ElfW(Phdr) *notes = &object->dlpi_phdr[i];
@@ -41,17 +47,27 @@ static int find_note(struct dl_phdr_info *object, size_t size, void *last)
         const void *found = memmem((const void *)(object->dlpi_addr + notes->p_vaddr),
                                    notes->p_memsz, &copy_note, sizeof copy_note);
         if (found)
-            *(const void **)last = found;
+            *ends = (struct ends){ends->first ? ends->first : found, found};
     }
     return 0;
 }
 
+static struct ends find_copies(void)
+{
+    struct ends ends = {NULL, NULL};
+
+    dl_iterate_phdr(find_note, &ends);
+    return ends.first ? ends : (struct ends){&copy_note, &copy_note};
+}
+
+bool gpuev__run_is_first_copy(void)
+{
+    return find_copies().first == &copy_note;
+}
+
 bool gpuev__run_is_last_copy(void)
 {
-    const void *last = &copy_note;
-
-    dl_iterate_phdr(find_note, &last);
-    return last == &copy_note;
+    return find_copies().last == &copy_note;
 }
 
 /* The call fails for a copy in the program itself, which stays anyway. */

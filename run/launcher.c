@@ -24,7 +24,7 @@ enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 #define OPTION_ROW(name, word, variable, help) {word, variable, help},
 static const struct {
     const char *word, *variable, *help;
-} options[] = {RUN_OPTIONS(OPTION_ROW)};
+} options[] = {RUN_OPTIONS(OPTION_ROW)}, times[] = {RUN_TIMES(OPTION_ROW)};
 
 /* ---- The library ---- */
 
@@ -118,10 +118,17 @@ static bool meets_nsight_compute(const char *command)
 static void make_way_for_nsight_compute(void)
 {
     const char *report = getenv("GPUEV_REPORT");
+    bool would_speak = report && strcmp(report, "1") == 0;
+    int64_t ns;
 
     if (!other_tool())
         unsetenv(INJECTION_VARIABLE);
-    if (report && strcmp(report, "1") == 0)
+    for (size_t i = 0; i < COUNT(times); i++) {
+        const char *seconds = getenv(times[i].variable);
+
+        would_speak |= seconds && gpuev__run_parse_seconds(seconds, &ns) && ns > 0;
+    }
+    if (would_speak)
         gpuev__run_say("gpuev-run: not paced: Nsight Compute allows no library beside its own");
 }
 
@@ -132,13 +139,19 @@ static void print_help(void)
     fputs("usage: gpuev-run", stdout);
     for (size_t i = 0; i < COUNT(options); i++)
         printf(" [%s]", options[i].word);
-    puts(" [--] COMMAND [ARGUMENT...]\n"
+    for (size_t i = 0; i < COUNT(times); i++)
+        printf(" [%s SECONDS]", times[i].word);
+    puts("\n                 [--] COMMAND [ARGUMENT...]\n"
          "Runs the command, and has the NVIDIA driver's waits in it and in its children sleep\n"
          "instead of spinning.\n");
     for (size_t i = 0; i < COUNT(options); i++)
-        printf("  %-11s%s\n", options[i].word, options[i].help);
-    puts("  --help     print this text\n"
-         "  --version  print the version\n\n"
+        printf("  %-15s%s\n", options[i].word, options[i].help);
+    for (size_t i = 0; i < COUNT(times); i++)
+        printf("  %-15s%s\n", times[i].word, times[i].help);
+    puts("  --help         print this text\n"
+         "  --version      print the version\n\n"
+         "A time of 0 is off. A wait that blocks or polls, as JAX's does, is not seen: for that,\n"
+         "use gpuev.Watchdog in Python or a wait with a timeout.\n\n"
          "Exit status: the command's; or 125 gpuev-run failed, 126 the command cannot be run,\n"
          "127 it was not found.");
 }
@@ -148,6 +161,27 @@ static _Noreturn void exit_after_printing(void)
     if (fflush(stdout) != 0 || ferror(stdout))
         FAIL(EXIT_OWN_FAILURE, "cannot write the output: %s", strerror(errno));
     exit(EXIT_SUCCESS);
+}
+
+/* The seconds follow an equals sign, or are the next word. Gives the count of words that it took.
+ */
+static int take_time(char *const *words)
+{
+    size_t length = strcspn(words[0], "=");
+    bool joined = words[0][length] == '=';
+    const char *seconds = joined ? words[0] + length + 1 : words[1];
+    int64_t ns;
+
+    for (size_t i = 0; i < COUNT(times); i++) {
+        if (strlen(times[i].word) != length || strncmp(words[0], times[i].word, length) != 0)
+            continue;
+        if (!seconds || !gpuev__run_parse_seconds(seconds, &ns))
+            FAIL(EXIT_OWN_FAILURE, "%s takes a number of seconds such as 30 or 0.5, not '%s'",
+                 times[i].word, seconds ? seconds : "");
+        set_variable(times[i].variable, seconds);
+        return joined ? 1 : 2;
+    }
+    return 0;
 }
 
 static void take_option(const char *word)
@@ -173,11 +207,14 @@ int main(int argc, char **argv)
     int next = 1;
 
     while (next < argc && argv[next][0] == '-' && argv[next][1] != '\0') {
-        const char *word = argv[next++];
+        int taken = take_time(argv + next);
+        const char *word = argv[next];
 
+        next += taken ? taken : 1;
         if (strcmp(word, "--") == 0)
             break;
-        take_option(word);
+        if (!taken)
+            take_option(word);
     }
     if (next >= argc)
         FAIL(EXIT_OWN_FAILURE, "no command was given: see gpuev-run --help");

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # dependency('gpuev-cudart'); and gpuev-run with its library, except in a subproject.
-run_sources = files('pace.c', 'copies.c', 'say.c')
+run_sources = files('pace.c', 'copies.c', 'say.c', 'seconds.c', 'hang.c', 'hang_native.c',
+  'hang_python.c', 'hang_frames.c')
 
 cudart = static_library('gpuev-cudart', run_sources, 'cudart.c', dependencies: [gpuev_dep, needs],
   pic: true, install: not meson.is_subproject(), build_by_default: not meson.is_subproject())
@@ -16,7 +17,8 @@ if not meson.is_subproject()
       'VERSION': meson.project_version()})
 
   run_libdir = get_option('prefix') / get_option('libdir') / 'gpuev'
-  executable('gpuev-run', 'launcher.c', 'say.c', include_directories: include, dependencies: needs,
+  executable('gpuev-run', 'launcher.c', 'say.c', 'seconds.c',
+    include_directories: include, dependencies: needs,
     c_args: ['-DRUN_BINDIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
       '-DRUN_LIBDIR="@0@"'.format(run_libdir)], install: true)
   shared_module('gpuev-run', run_sources, 'inject.c', '../src/gpuev.c', c_args: '-DGPUEV_EMBED',

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Pacing the driver as the environment asks, and telling at exit what came of it. */
-#include "run.h"
+#include "hang.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -29,6 +29,10 @@ static char why_unpaced[SENTENCE_ROOM];
 /* Set only if there is something to print, and last: it publishes all of the above. */
 static bool (*_Atomic ask_at_exit)(void);
 
+#define SAY(format, ...)                                                                           \
+    gpuev__run_say("gpuev: %.200s[%d]: " format, program_invocation_short_name, (int)getpid(),     \
+                   __VA_ARGS__)
+
 /* Gives false if a value makes no sense. That option is then off. */
 static bool read_options(void)
 {
@@ -48,6 +52,22 @@ static bool read_options(void)
     return sensible;
 }
 
+/* A job that hangs never exits, so a mistake is told at once. One copy does this for all. */
+static void set_alarm(enum hang_action action, const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    int64_t after_ns;
+
+    if (!value || !*value || !gpuev__run_is_first_copy())
+        return;
+    if (!gpuev__run_parse_seconds(value, &after_ns))
+        SAY("%s is \"%.40s\", which is no number of seconds, so it is off", variable, value);
+    else if (gpuev__run_on_hang(action, after_ns) != GPUEV_OK)
+        SAY("%s has no effect: %s", variable, gpuev_last_error());
+}
+
+#define SET_ALARM(name, word, variable, help) set_alarm(name, variable);
+
 bool gpuev__run_pace(bool (*used_cuda)(void))
 {
     bool sensible = read_options();
@@ -55,16 +75,13 @@ bool gpuev__run_pace(bool (*used_cuda)(void))
     pace_flags = GPUEV_REQUIRE_GPU | (options[FRUGAL].on ? GPUEV_FRUGAL : 0);
     if (gpuev_pace_driver(pace_flags) != GPUEV_OK)
         snprintf(why_unpaced, sizeof why_unpaced, "%s", gpuev_last_error());
+    RUN_TIMES(SET_ALARM)
     if (!options[REPORT].on && sensible)
         return false;
     gpuev__run_stay_loaded();
     atomic_store(&ask_at_exit, used_cuda);
     return true;
 }
-
-#define SAY(format, ...)                                                                           \
-    gpuev__run_say("gpuev: %.200s[%d]: " format, program_invocation_short_name, (int)getpid(),     \
-                   __VA_ARGS__)
 
 /* The figures are whole numbers, since the host's locale decides how a fraction is printed. */
 static void report_waits(void)

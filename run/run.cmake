@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The target gpuev::cudart; and gpuev-run with its library, except in a subproject.
-set(gpuev_run_sources run/pace.c run/copies.c run/say.c)
+set(gpuev_run_sources run/pace.c run/copies.c run/say.c run/seconds.c run/hang.c
+  run/hang_native.c run/hang_python.c run/hang_frames.c)
 
 add_library(gpuev-cudart STATIC ${gpuev_run_sources} run/cudart.c)
 add_library(gpuev::cudart ALIAS gpuev-cudart)
@@ -16,7 +17,7 @@ endif()
 
 if(gpuev_top_level)
   include(GNUInstallDirs)
-  add_executable(gpuev-run run/launcher.c run/say.c)
+  add_executable(gpuev-run run/launcher.c run/say.c run/seconds.c)
   target_compile_definitions(gpuev-run PRIVATE RUN_BINDIR="${CMAKE_INSTALL_FULL_BINDIR}"
     RUN_LIBDIR="${CMAKE_INSTALL_FULL_LIBDIR}/gpuev")
 

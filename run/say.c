@@ -25,21 +25,34 @@ static void replace_controls(unsigned char *text)
 }
 
 /* A pipe with no reader raises SIGPIPE, and a file at its size limit SIGXFSZ. */
-static void write_without_signals(const char *line, size_t length)
+static int write_without_signals(int file, const char *line, size_t length)
 {
     sigset_t fatal, before;
-    ssize_t written;
+    int error;
 
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGPIPE);
     sigaddset(&fatal, SIGXFSZ);
     pthread_sigmask(SIG_BLOCK, &fatal, &before);
     do
-        written = write(STDERR_FILENO, line, length);
-    while (written < 0 && errno == EINTR);
-    if (written < 0 && (errno == EPIPE || errno == EFBIG))
+        error = write(file, line, length) < 0 ? errno : 0;
+    while (error == EINTR);
+    if (error == EPIPE || error == EFBIG)
         sigtimedwait(&fatal, NULL, &(struct timespec){0});
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+int gpuev__run_write_line(int file, char *line)
+{
+    size_t length = strlen(line);
+
+    replace_controls((unsigned char *)line);
+    line[length] = '\n';
+
+    int error = write_without_signals(file, line, length + 1);
+    line[length] = '\0';
+    return error;
 }
 
 void gpuev__run_say(const char *format, ...)
@@ -51,12 +64,8 @@ void gpuev__run_say(const char *format, ...)
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    replace_controls((unsigned char *)line);
-
-    size_t length = strlen(line);
-    line[length] = '\n';
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    write_without_signals(line, length + 1);
+    gpuev__run_write_line(STDERR_FILENO, line);
     pthread_setcancelstate(cancel_state, &cancel_state);
     errno = error;
 }

@@ -15,7 +15,7 @@ runsc --network=none --ignore-cgroups 'do' bash -es "$root" <<'END' 2>&1 | cat
 dmesg | grep -q gVisor
 sleep 2
 export RUN_BINDIR=/usr/local/bin RUN_LIBDIR=/usr/local/lib/gpuev
-for script in scripts/anywhere run/launcher run/injected; do
+for script in scripts/anywhere run/launcher run/injected run/hangs; do
     printf '(gVisor, %s.sh) ' $script
     "$1/tests/$script.sh" </dev/null
 done

@@ -37,6 +37,9 @@ README = re.sub(
     Path("README.md").read_text(encoding="utf-8"),
 )
 
+# What the extension and the injected library both hold: gpuev, and the report on a hang.
+SHARED = "src/gpuev run/say run/hang run/hang_native run/hang_python run/hang_frames".split()
+
 
 class BuildWithLauncher(build_ext):
     """Adds gpuev-run as a program of its own: Python would change the signals that it passes on."""
@@ -62,10 +65,12 @@ class BuildWithLauncher(build_ext):
         launcher = os.path.join(self.build_temp, "gpuev-run")
         library = os.path.join(self.build_temp, "libgpuev-run.so")
         self.compiler.link_executable(
-            self.objects("run/launcher", "run/say"), launcher, extra_postargs=["-pthread"]
+            self.objects("run/launcher", "run/say", "run/seconds"),
+            launcher,
+            extra_postargs=["-pthread"],
         )
         self.compiler.link_shared_object(
-            self.objects("run/inject", "run/pace", "run/copies", "run/say", "src/gpuev"),
+            self.objects("run/inject", "run/pace", "run/copies", "run/seconds", *SHARED),
             library,
             extra_postargs=["-pthread", "-ldl", "-Wl,--version-script=core/run/inject.map"],
         )
@@ -81,7 +86,7 @@ setup(
     ext_modules=[
         Extension(
             "gpuev._core",
-            ["core/src/gpuev.c", *sorted(map(str, Path("native").glob("*.c")))],
+            [*(f"core/{name}.c" for name in SHARED), *sorted(map(str, Path("native").glob("*.c")))],
             include_dirs=["core/include"],
             define_macros=[("GPUEV_EMBED", None)],
             extra_compile_args=["-std=c11", "-fvisibility=hidden", "-pthread"],

@@ -14,7 +14,7 @@ refuses() {
     lines 1 ''
 }
 
-expect 0 'usage: gpuev-run [--frugal] [--report] [--] COMMAND' run "$launcher" --help
+expect 0 'usage: gpuev-run [--frugal] [--report] [--warn-after SECONDS] [--abort-after SECONDS]' run "$launcher" --help
 expect 0 "gpuev-run $(sed -n 's/^Version: //p' run/gpuev-cudart.pc)" run "$launcher" --version
 to_full_disk() { run "$launcher" --version >/dev/full; }
 [ ! -c /dev/full ] || expect 125 'cannot write the output' to_full_disk
@@ -22,6 +22,13 @@ to_full_disk() { run "$launcher" --version >/dev/full; }
 refuses 125 'no command was given'
 refuses 125 'no command was given' --report --
 refuses 125 "there is no option '--frugal=1'" --frugal=1 true
+refuses 125 "there is no option '--warn=1'" --warn=1 true
+for seconds in -1 -0.5 nan inf 1e3 0x10 5s 1,5 1.2.3 . ' 5' '' true; do
+    refuses 125 "--warn-after takes a number of seconds such as 30 or 0.5, not '$seconds'" --warn-after "$seconds" true
+done
+refuses 125 '--abort-after takes a number of seconds' --abort-after=-1 true
+refuses 125 '--abort-after takes a number of seconds' --abort-after
+refuses 125 'no command was given' --abort-after 5
 refuses 127 "cannot run '--report'" -- --report
 refuses 127 "cannot run 'a?b?[1m??1mā'" "$(printf 'a\nb\033[1m\302\2331m\304\201')"
 : >"$scratch/plain"
@@ -58,6 +65,11 @@ lines 1 ''
 expect 0 '</a/tool.so|||1>' run NV_COMPUTE_PROFILER_PERFWORKS_DIR=/a CUDA_INJECTION64_PATH=/a/tool.so \
     "$launcher" --report sh -c "$variables"
 also 'gpuev-run: not paced: Nsight Compute'
+expect 0 'gpuev-run: not paced: Nsight Compute' run "$launcher" --abort-after 5 "$scratch/ncu" -c :
+
+times='echo "<$GPUEV_WARN_AFTER|$GPUEV_ABORT_AFTER>"'
+expect 0 '<.5|600>' run "$launcher" --warn-after .5 --abort-after=600 sh -c "$times"
+expect 0 '<7|0>' run GPUEV_WARN_AFTER=7 GPUEV_ABORT_AFTER=9 "$launcher" --abort-after 0 -- sh -c "$times"
 
 # Both files in one folder, reached through a link and a relative path.
 here=$(cd "$scratch" && pwd -P)

@@ -23,6 +23,10 @@ has_slept env GPUEV_REPORT=1 ./waiter-linked fork start wait
 has_slept ./gpuev-run --report ./waiter-linked start wait
 expect 0 - env GPUEV_REPORT=1 ./waiter-linked
 
+show 0 'has stopped waiting' ./gpuev-run --warn-after 0.5 ./waiter start wait linger
+lines 1 ' has waited 0.5'
+show 134 ' s for the GPU; aborting' ./gpuev-run --abort-after 0.5 ./waiter start hang-in-thread
+
 if [ -x kernels ]; then
     has_slept ./gpuev-run --report ./kernels
     has_slept env GPUEV_REPORT=1 ./kernels-linked

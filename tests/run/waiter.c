@@ -4,9 +4,13 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -36,6 +40,77 @@ static void wait_for_kernels(void)
         require(stream_last(&stream) == number, "wait to the end");
     }
     printf("%u kernels finished\n", stream_last(&stream));
+}
+
+static _Thread_local bool is_waiting;
+
+/* Reports name this function. */
+static __attribute__((noinline)) void wait_too_long(int64_t duration_ns)
+{
+    struct stream stream = stream_new();
+
+    require(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) == 0, "forbid a core file");
+    stream_run(&stream, duration_ns);
+    is_waiting = true;
+    CU(cuStreamSynchronize(stream.handle));
+    printf("%u long kernel finished\n", stream_last(&stream));
+}
+
+static void linger(void)
+{
+    wait_too_long(1500 * MS);
+}
+
+static void hang(void)
+{
+    wait_too_long(30000 * MS);
+}
+
+static void *hang_as_worker(void *unused)
+{
+    prctl(PR_SET_NAME, "work\033er");
+    gpu_start(0);
+    hang();
+    return unused;
+}
+
+static void hang_in_thread(void)
+{
+    pthread_t thread;
+
+    require(pthread_create(&thread, NULL, hang_as_worker, NULL) == 0, "start a thread");
+    pthread_join(thread, NULL);
+}
+
+static void block_for_ever(int number)
+{
+    static const char text[] = "SIGABRT came to the waiting thread\n";
+
+    if (number == SIGABRT && is_waiting && write(STDOUT_FILENO, text, sizeof text - 1) > 0)
+        for (;;)
+            pause();
+}
+
+static void catch_abort(void)
+{
+    struct sigaction action = {.sa_handler = block_for_ever};
+
+    sigfillset(&action.sa_mask);
+    require(sigaction(SIGABRT, &action, NULL) == 0, "handle SIGABRT");
+}
+
+static void block_signals_too(int number)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    block_for_ever(number);
+}
+
+static void trap_abort(void)
+{
+    require(signal(SIGABRT, block_signals_too) != SIG_ERR, "handle SIGABRT");
 }
 
 static void wait_at_exit(void)
@@ -93,6 +168,17 @@ static void break_stderr(void)
     close(ends[0]);
 }
 
+/* Makes it a full pipe, which nobody reads. */
+static void jam_stderr(void)
+{
+    int ends[2];
+
+    require(pipe2(ends, O_NONBLOCK) == 0 && dup2(ends[1], STDERR_FILENO) >= 0, "make a pipe");
+    while (write(STDERR_FILENO, "jam", 3) > 0)
+        continue;
+    require(fcntl(STDERR_FILENO, F_SETFL, 0) == 0, "make the pipe block");
+}
+
 /* Standard error must be a file. */
 static void fill_stderr(void)
 {
@@ -103,9 +189,21 @@ static void fill_stderr(void)
 static const struct {
     const char *name;
     void (*take)(void);
-} steps[] = {{"start", start},         {"wait", wait_for_kernels}, {"wait-at-exit", wait_at_exit},
-             {"fork", go_on_in_child}, {"pid", print_pid},         {"inject", inject},
-             {"close", close_stderr},  {"break", break_stderr},    {"fill", fill_stderr}};
+} steps[] = {{"start", start},
+             {"wait", wait_for_kernels},
+             {"wait-at-exit", wait_at_exit},
+             {"fork", go_on_in_child},
+             {"pid", print_pid},
+             {"inject", inject},
+             {"close", close_stderr},
+             {"break", break_stderr},
+             {"fill", fill_stderr},
+             {"jam", jam_stderr},
+             {"linger", linger},
+             {"hang", hang},
+             {"hang-in-thread", hang_in_thread},
+             {"catch", catch_abort},
+             {"trap", trap_abort}};
 
 int main(int argc, char **argv)
 {

@@ -6,7 +6,8 @@ passed=0 failed=0 skipped=0
 scratch=$(mktemp -d "$PWD/scratch-XXXXXX")
 trap 'rm -rf "$scratch"' EXIT
 unset GPUEV_MODE GPUEV_DRIVER GPUEV_HIP_RUNTIME
-unset GPUEV_FRUGAL GPUEV_REPORT GPUEV_NEXT_INJECTION CUDA_INJECTION64_PATH
+unset GPUEV_FRUGAL GPUEV_REPORT GPUEV_WARN_AFTER GPUEV_ABORT_AFTER
+unset GPUEV_NEXT_INJECTION CUDA_INJECTION64_PATH
 
 # What examples/overlap prints on every host.
 # shellcheck disable=SC2034
