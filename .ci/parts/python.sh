@@ -66,3 +66,10 @@ run_pytest "$oldest" from-wheel
 run_pytest /usr/bin/python3 from-sdist
 run_pytest newest/bin/python from-wheel
 run_pytest free/bin/python free-threaded
+
+echo "the Python line of a hang, whose reader knows each version's frames"
+for minor in 10 12 13 14; do
+    from_conda "3.$minor" "python=3.$minor" "python_abi=*=*_cp3$minor" pytest
+    PYTEST_ADDOPTS='-k "line_is_exact or (python_line and thread)"' \
+        on_host "3.$minor/bin/python" from-wheel fake GPUEV_DRIVER="$work/build/tests/fake/.libs/libcuda.so.1"
+done

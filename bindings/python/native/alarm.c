@@ -2,7 +2,8 @@
 /* A watchdog's native thread. It looks at the steps, and sees to it that each report gets out. */
 #include "watch.h"
 
-#include <poll.h>
+#include "../core/run/hang.h"
+
 #include <signal.h>
 
 #define ON_HANG_GRACE_NS SECOND_NS
@@ -13,18 +14,15 @@ enum {
     LOOKS_PER_TIMEOUT = 20,
     MOST_REPORTS = 1024, /* that are kept for an on_hang which does not return */
     OTHERS_SHOWN = 16,   /* as in a Hang's text; an abort shows all */
-    STDERR_PATIENCE_MS = 1000,
-    ABORT_PATIENCE_S = 5
 };
 
 /* A pipe that nobody reads must not stop the watch or the abort. */
 static bool write_line(const char *what, const char *ending)
 {
-    struct pollfd output = {STDERR_FILENO, POLLOUT, 0};
     char line[PIPE_BUF];
 
-    snprintf(line, sizeof line, "gpuev: %s%s\n", what, ending);
-    return poll(&output, 1, STDERR_PATIENCE_MS) > 0 && write(STDERR_FILENO, line, strlen(line)) > 0;
+    snprintf(line, sizeof line, "gpuev: %s%s", what, ending);
+    return gpuev__run_write_soon(line);
 }
 
 /* Lets go of the lock meanwhile, and the report may be dropped then. */
@@ -60,26 +58,18 @@ static bool is_late(const struct report *report, int64_t grace_ns)
     return now_ns() - report->found_ns > grace_ns;
 }
 
-/* SIGABRT's handler can block for ever, as faulthandler's does on a pipe that nobody reads. */
-static void *abort_past_the_handler(void *unused)
-{
-    (void)unused;
-    sleep(ABORT_PATIENCE_S);
-    signal(SIGABRT, SIG_DFL);
-    abort();
-}
-
 static void abort_if_due(struct watch *watch)
 {
     struct report *first = watch->reports;
 
     if (watch->must_abort ||
         is_late(first, ON_HANG_GRACE_NS + (first->taken ? watch->timeout_ns : 0))) {
-        pthread_t backstop;
-
-        if (pthread_create(&backstop, NULL, abort_past_the_handler, NULL) != 0)
-            signal(SIGABRT, SIG_DFL);
+        gpuev__run_abort_soon();
         write_report(watch, first, "; aborting", SIZE_MAX);
+#ifdef Py_GIL_DISABLED
+        /* Here faulthandler prints only the stack of the thread that aborts, which has none. */
+        gpuev__run_report_python_threads();
+#endif
         abort();
     }
 }
@@ -133,6 +123,9 @@ int start_alarm(struct watch *watch)
 {
     sigset_t all, before;
 
+#ifdef Py_GIL_DISABLED
+    gpuev__run_find_python();
+#endif
     /* The program's signals are for its own threads. abort() gets through all the same. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

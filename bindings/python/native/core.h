@@ -58,6 +58,6 @@ void free_what_was_dropped(void);
 
 /* Each table ends with an empty row. */
 extern PyMethodDef stream_functions[], event_functions[], wait_functions[], queue_functions[],
-    watchdog_functions[];
+    watchdog_functions[], pace_functions[];
 
 #endif

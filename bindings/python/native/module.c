@@ -77,20 +77,6 @@ static PyObject *devices_in_use(PyObject *module, PyObject *vendor)
     return PyErr_Occurred() ? NULL : PyLong_FromLong(gpuev_device_count(flags | GPUEV_PASSIVE));
 }
 
-static PyObject *pace_driver(PyObject *module, PyObject *arguments)
-{
-    unsigned flags;
-
-    (void)module;
-    if (!PyArg_ParseTuple(arguments, "I", &flags))
-        return NULL;
-
-    PyThreadState *thread = PyEval_SaveThread();
-    gpuev_status status = gpuev_pace_driver(flags);
-    PyEval_RestoreThread(thread);
-    return none_or_raise(status);
-}
-
 static PyObject *in_main_interpreter(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
@@ -106,7 +92,6 @@ static PyObject *last_error(PyObject *module, PyObject *unused)
 static PyMethodDef functions[] = {{"probe", probe, METH_VARARGS, NULL},
                                   {"devices_in_use", devices_in_use, METH_O, NULL},
                                   {"probe_isolated", probe_isolated, METH_VARARGS, NULL},
-                                  {"pace_driver", pace_driver, METH_VARARGS, NULL},
                                   {"in_main_interpreter", in_main_interpreter, METH_NOARGS, NULL},
                                   {"last_error", last_error, METH_NOARGS, NULL},
                                   {NULL, NULL, 0, NULL}};
@@ -120,6 +105,7 @@ static int fill_module(PyObject *module)
              PyModule_AddFunctions(module, watchdog_functions) ||
              PyModule_AddFunctions(module, wait_functions) ||
              PyModule_AddFunctions(module, queue_functions) ||
+             PyModule_AddFunctions(module, pace_functions) ||
              PyModule_AddStringConstant(module, "VERSION", gpuev_version()) || CONSTANT(TIMING) ||
              CONSTANT(INTERPROCESS) || CONSTANT(EXTERNAL) || CONSTANT(PASSIVE) || CONSTANT(RETRY) ||
              CONSTANT(FRUGAL) || CONSTANT(HOST_CLOCK) || CONSTANT(CUDA) || CONSTANT(HIP) ||

@@ -5,19 +5,23 @@
 
 import ctypes as c
 import os
+import shutil
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import pytest
 
 HOST = os.environ.get("GPUEV_TEST", "none")
 ON_CUDA = ["test_waits.py", "test_asyncio.py", "test_watchdog.py", "test_timeouts.py"]
+ON_CUDA += ["test_server.py"]
+ON_GPU = ["test_frameworks.py", "test_stalls.py", "test_models.py", "test_model_hangs.py"]
 FILES = {
     "none": ["test_no_gpu.py", "test_interface.py", "test_steps.py"],
-    "fake": [*ON_CUDA, "test_fake.py", "test_stand_ins.py"],
+    "fake": [*ON_CUDA, "test_fake.py", "test_stand_ins.py", "test_hangs.py"],
     "rocm": ["test_rocm.py"],
-    "gpu": [*ON_CUDA, "test_frameworks.py", "test_stalls.py", "test_models.py"],
+    "gpu": [*ON_CUDA, *ON_GPU],
 }
 collect_ignore = [name for names in FILES.values() for name in names if name not in FILES[HOST]]
 
@@ -31,6 +35,12 @@ def run_program(program, *arguments, **environment):
         cwd=os.path.dirname(__file__),
         env={**os.environ, **environment},
     )
+
+
+def launcher():
+    """The gpuev-run that was installed with the package, by "pip install --target" or otherwise."""
+    beside = os.path.join(os.path.dirname(find_spec("gpuev").origin), "../bin")
+    return shutil.which("gpuev-run", path=beside) or "gpuev-run"
 
 
 def stand_in(name, module, **members):

@@ -233,3 +233,13 @@ import time; began = time.monotonic(); array.block_until_ready()
 print(time.monotonic() - began < 0.02)"""
     said = run_program(program, XLA_PYTHON_CLIENT_PREALLOCATE="false").split()
     assert said == ["True", "True", "False", "False", "True", "True"]
+
+
+def test_tensor_does_not_remove_the_guard_for_jax():
+    program = """
+import jax.numpy as jnp, torch
+torch.ones(1, device="cuda"); print(gpuev.wait()); jnp.ones(1)
+try: gpuev.wait()
+except gpuev.Error as error: print("pass torch.cuda.current_stream()" in str(error))
+print(gpuev.wait(torch.cuda.current_stream()))"""
+    assert run_program(program, XLA_PYTHON_CLIENT_PREALLOCATE="false").split() == ["True"] * 3

@@ -151,3 +151,13 @@ def test_command_says_why_there_is_no_gpu():
 def test_example_runs():
     example = os.path.join(os.path.dirname(__file__), "../../../examples/await_torch.py")
     assert "finished on the CPU" in subprocess.check_output([sys.executable, example], text=True)
+
+
+def test_pacing_does_nothing_and_still_refuses_what_is_no_time():
+    assert gpuev.pace_driver(True, warn_after=0.5, abort_after=float("inf")) is None
+    for name in "warn_after", "abort_after":
+        for bad in -1, -1e-12, float("nan"), "5", True:
+            with pytest.raises((TypeError, ValueError), match=f"{name} must be a number"):
+                gpuev.pace_driver(**{name: bad})
+    with pytest.raises(TypeError, match="warn_after=30"):
+        gpuev.pace_driver(30)

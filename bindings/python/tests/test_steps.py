@@ -189,7 +189,7 @@ def test_abort_ends_the_process_with_every_stack(call, on_hang):
     assert program.returncode == -signal.SIGABRT and "gpuev: step 'inner'" in said
     assert on_hang == "None" or said.startswith("told of inner")
     assert "Fatal Python error" in said
-    assert "in stuck_here" in said or not getattr(sys, "_is_gil_enabled", lambda: True)()
+    assert "in stuck_here" in said
 
 
 def test_abort_needs_no_reader_of_standard_error():
