@@ -18,7 +18,8 @@ def launch() -> gpuev.Event:
 
 
 async def main() -> None:
-    # A launch can stall in the driver, so it stays out of the loop's thread.
+    # A launch can stall in the driver, so it stays out of the loop's thread. The timeout below is
+    # for the work alone: the server in docs/python.md keeps its deadline through a stalled launch.
     done = await asyncio.to_thread(launch)
     try:
         await gpuev.finished(done, timeout=0.02)
