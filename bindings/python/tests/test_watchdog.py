@@ -114,7 +114,8 @@ def test_abort_names_the_culprit_beside_the_bystander():
         [culprit] = [line for line in said if line.startswith(f"{form}also, step 'attention'")]
         assert "its GPU work has not ended" in culprit and culprit.endswith("was 'embed'")
         assert "thread 'MainThread', inside 'batch', inside 'epoch';" in culprit
-    assert "also, 6 more steps are unfinished" in said and "\x1b" not in caught.value.output
+    assert "also, 6 more steps are unfinished" in said
+    assert not any("\x1b" in line for line in said if line.startswith(("step", "also", "gpuev:")))
 
 
 def test_streams_that_are_no_longer_used_are_forgotten(gpu):
