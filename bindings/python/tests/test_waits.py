@@ -50,11 +50,26 @@ def test_synchronize_covers_a_stream_that_wait_does_not(gpu):
 
 
 def test_record_by_a_signal_handler_is_not_taken_for_the_awaited_one(gpu):
+    def record_in_the_wait(_, frame):
+        """The second signal to find that frame is surely inside the wait."""
+        frames.append(frame.f_code is gpuev.Event.wait.__code__)
+        if sum(frames) == 2 and frames[-1]:
+            event.record(idle)
+
+    def send():
+        while not over.wait(0.02):
+            os.kill(os.getpid(), signal.SIGUSR1)
+
     event, idle = gpuev.Event().record(gpu.stream().hold()), gpu.stream()
-    signal.signal(signal.SIGUSR1, lambda *_: event.record(idle))
-    threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGUSR1]).start()
-    with pytest.raises(gpuev.Error) as caught:
-        event.wait()
+    frames, over, sender = [], threading.Event(), threading.Thread(target=send)
+    signal.signal(signal.SIGUSR1, record_in_the_wait)
+    sender.start()
+    try:
+        with pytest.raises(gpuev.Error) as caught:
+            event.wait()
+    finally:
+        over.set()
+        sender.join()
     assert caught.value.status is gpuev.Status.SUPERSEDED
 
 
