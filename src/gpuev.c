@@ -74,6 +74,9 @@
 #include "wait/history.c"
 #include "wait/spin.c"
 #include "wait/paced.c"
+#include "wait/task.c"
+#include "wait/helpers.c"
+#include "wait/snapshot.c"
 #include "wait/watch.c"
 #include "wait/lanes.c"
 #include "wait/timeout.c"
@@ -82,8 +85,6 @@
 #include "wait/stream_wait.c"
 #include "wait/queue.c"
 
-#include "sync/errand.c"
-#include "sync/helpers.c"
 #include "sync/underway.c"
 #include "sync/syncs.c"
 #include "sync/unload.c"

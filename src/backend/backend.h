@@ -36,8 +36,18 @@ struct gpuev__native {
 struct gpuev__work {
     gpuev__stream stream;
     struct gpuev__context context;
+    const atomic_bool *withdrawn; /* or NULL; once it is set, the stream may be destroyed */
 };
 #define GPUEV__EVERY_STREAM GPUEV__STREAM(-2)
+
+/* A backend asks this right before each call on the work, with nothing between that can sleep. */
+static inline bool gpuev__is_withdrawn(const struct gpuev__work *work)
+{
+    return work->withdrawn && atomic_load(work->withdrawn);
+}
+
+/* A flag of our own. The handle of such an event is a non-blocking stream. */
+#define GPUEV__SNAPSHOT 1u
 
 struct gpuev__symbol {
     const char *name;
@@ -145,7 +155,7 @@ struct gpuev__backend {
      */
     gpuev__outcome (*mark)(const struct gpuev__work *work, struct gpuev__native *native,
                            bool *exact);
-    gpuev__outcome (*sync_device)(const struct gpuev__context *context);
+    gpuev__outcome (*sync_device)(const struct gpuev__work *work);
 
     /* Makes the handle: a new one, or with `import`, another process's. */
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
@@ -153,8 +163,8 @@ struct gpuev__backend {
     gpuev__outcome (*check_handle)(gpuev__handle handle);
     /* For such a handle, so that a reset is noticed. NULL if a reset does it no harm. */
     gpuev__outcome (*find_owners)(struct gpuev__context *unknown);
-    /* Silent, and harmless whatever has become of the handle's context. */
-    void (*destroy)(struct gpuev__native *native);
+    /* Silent, and harmless whatever has become of the context. False if this thread may not. */
+    bool (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */
     gpuev__outcome (*record)(struct gpuev__native *native, gpuev__stream stream, unsigned flags,
                              bool *captured);

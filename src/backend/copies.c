@@ -54,7 +54,7 @@ static void list_copies(const struct gpuev__vendor *vendor, struct gpuev__copies
 
 /*
  * Racing threads each do all of this, so that none answers before the list is whole. Listing waits
- * for any load that is under way. So once a driver is bound, only a namesake's load calls for it.
+ * for any load that is under way. So once a driver is bound, only a load of its name calls for it.
  */
 GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendor,
                                                struct gpuev__copies *copies, bool bound,
@@ -64,11 +64,11 @@ GPUEV__OUT_OF_LINE static void look_for_copies(const struct gpuev__vendor *vendo
     uint64_t changes = gpuev__library_changes();
 
     if (changes != atomic_load(&copies->changes_seen)) {
-        uint64_t namesakes = gpuev__namesake_changes(vendor->stem);
+        uint64_t stem_changes = gpuev__stem_changes(vendor->stem);
 
-        if (!bound || namesakes != atomic_load(&copies->namesakes_seen))
+        if (!bound || stem_changes != atomic_load(&copies->stem_changes_seen))
             list_copies(vendor, copies);
-        atomic_store(&copies->namesakes_seen, namesakes);
+        atomic_store(&copies->stem_changes_seen, stem_changes);
         atomic_store(&copies->changes_seen, changes);
     }
     atomic_store(&copies->fresh_until_ns, now_ns + COPIES_FRESH_NS);

@@ -6,9 +6,9 @@
 #include "search.h"
 
 struct gpuev__copies {
-    _Atomic int64_t fresh_until_ns;  /* on the rough clock; stored after what it vouches for */
-    _Atomic uint64_t changes_seen;   /* likewise */
-    _Atomic uint64_t namesakes_seen; /* likewise */
+    _Atomic int64_t fresh_until_ns;     /* on the rough clock; stored after what it vouches for */
+    _Atomic uint64_t changes_seen;      /* likewise */
+    _Atomic uint64_t stem_changes_seen; /* likewise */
     atomic_bool too_many;
     gpuev__spinlock lock; /* for adding */
     atomic_uint count;    /* publishes the list */

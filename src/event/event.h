@@ -46,6 +46,7 @@ struct gpuev_event {
     unsigned shard;   /* of that pool */
     bool owned;       /* the native handle is ours to destroy */
     atomic_bool held; /* a sync's record or question is stalled; only for a timeout to say */
+    bool settles;     /* one thread has it, for a sync whose side effects are yet to be brought */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -77,7 +78,8 @@ static inline bool gpuev__known_done(const gpuev_event *event, uint64_t word)
 /* What an event of a backend keeps of these flags. With no backend, it is a host event. */
 static inline unsigned gpuev__kind(const struct gpuev__backend *backend, unsigned flags)
 {
-    return backend ? flags & GPUEV__KIND_FLAGS : GPUEV_TIMING | GPUEV_HOST_CLOCK;
+    return backend ? flags & (GPUEV__KIND_FLAGS | GPUEV__SNAPSHOT)
+                   : GPUEV_TIMING | GPUEV_HOST_CLOCK;
 }
 
 static inline bool gpuev__is_host(const gpuev_event *event)
@@ -95,6 +97,25 @@ static inline bool gpuev__is_allocated(const gpuev_event *event)
 static inline bool gpuev__is_inherited(const gpuev_event *event)
 {
     return event->backend && gpuev__driver_inherited(event->backend->driver);
+}
+
+/* A sync's event has a backend of its own, which can only answer. */
+static inline gpuev_status gpuev__check_not_a_sync(const gpuev_event *event)
+{
+    if (event->native.handle)
+        return GPUEV_OK;
+    return GPUEV__FAIL(GPUEV_ERR_INVALID,
+                       "the event stands for a sync, which can only be waited for on the host: "
+                       "make an ordinary event for this");
+}
+
+/* Brings the side effects of the driver's sync, for an event whose record has finished. */
+static inline void gpuev__settle_finished(gpuev_event *event)
+{
+    if (event->backend->sync)
+        event->backend->sync(&event->native);
+    else
+        event->backend->settle(&event->native);
 }
 
 /* Refuses flags which say that a stream is not of a GPU event's vendor. */
@@ -189,6 +210,8 @@ GPUEV__PRIVATE unsigned gpuev__thread_number(void);
 
 /* Answers for the record that `word` describes, from the word itself if it can. */
 GPUEV__PRIVATE gpuev__outcome gpuev__answer(gpuev_event *event, uint64_t word, bool block);
+/* For the driver's "ready", which may be about a record that has slipped in. */
+GPUEV__PRIVATE gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower);
 /* As a query, about the one record that is followed. */
 GPUEV__PRIVATE gpuev__outcome gpuev__poll(const struct gpuev__follower *follower);
 
@@ -196,7 +219,8 @@ GPUEV__PRIVATE gpuev__outcome gpuev__poll(const struct gpuev__follower *follower
 
 /* Fails for a pool that a call cannot use; otherwise stores its flags. */
 GPUEV__PRIVATE gpuev_status gpuev__check_pool(const gpuev_pool *pool, unsigned *flags);
-/* As gpuev__create(), but from the idle events if one fits. */
+/* As gpuev__create(), but from the idle events if one fits. With this flag it may store NULL. */
+#define GPUEV__ONLY_IF_KEPT 2u
 GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                                              const struct gpuev__backend *backend,
                                              const struct gpuev__context *context, unsigned flags);

@@ -31,28 +31,35 @@ gpuev_event *gpuev__allocate(const struct gpuev__backend *backend,
     return event;
 }
 
+static void add_leftover(gpuev_event *event)
+{
+    struct gpuev__driver *driver = event->backend->driver;
+
+    gpuev__watch_for_unload();
+    event->next_idle = gpuev__load_relaxed(&driver->leftovers);
+    while (!atomic_compare_exchange_weak(&driver->leftovers, &event->next_idle, event))
+        continue;
+}
+
 void gpuev__destroy(gpuev_event *event)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
-    if (event->owned)
-        event->backend->destroy(&event->native);
-    free(event->native.context.owners);
-    free(event);
+    if (event->owned && !event->backend->destroy(&event->native)) {
+        add_leftover(event);
+    } else {
+        free(event->native.context.owners);
+        free(event);
+    }
     gpuev__no_cancel_end(saved);
 }
 
 void gpuev__destroy_later(gpuev_event *event)
 {
-    if (!event->owned || gpuev__is_inherited(event) || event->native.context.id == GPUEV__NO_ID) {
+    if (!event->owned || gpuev__is_inherited(event) || event->native.context.id == GPUEV__NO_ID)
         gpuev__destroy(event);
-        return;
-    }
-
-    struct gpuev__driver *driver = event->backend->driver;
-    event->next_idle = gpuev__load_relaxed(&driver->leftovers);
-    while (!atomic_compare_exchange_weak(&driver->leftovers, &event->next_idle, event))
-        continue;
+    else
+        add_leftover(event);
 }
 
 void gpuev__destroy_leftovers(const struct gpuev__backend *backend)

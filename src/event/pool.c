@@ -157,11 +157,11 @@ static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
 
 /* Each new context brings a miss, so that is the time to drop what dead ones have left. */
 GPUEV__OUT_OF_LINE static gpuev_status take_or_make(gpuev_pool *pool, gpuev_event **out,
-                                                    struct kind kind)
+                                                    struct kind kind, unsigned flags)
 {
     for (size_t i = 0; i < SHARDS && !*out; i++)
         *out = take_idle(&pool->shards[i], kind);
-    if (*out)
+    if (*out || (flags & GPUEV__ONLY_IF_KEPT))
         return GPUEV_OK;
     for (size_t i = 0; i < SHARDS; i++)
         drop_lists(pool, &pool->shards[i], -1);
@@ -181,7 +181,7 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
 
     *out = take_idle(&pool->shards[own], kind);
 
-    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, kind);
+    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, kind, flags);
     if (!*out)
         return status;
     gpuev__store_relaxed(&(*out)->refs, 1);

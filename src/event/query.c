@@ -38,6 +38,15 @@ gpuev_status gpuev_event_query(gpuev_event *event)
     return gpuev__known_done(event, word) ? GPUEV_OK : query_word(event, word);
 }
 
+gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower)
+{
+    if (gpuev__fate(follower) != GPUEV_ERR_SUPERSEDED)
+        return gpuev__just(GPUEV_OK);
+    return GPUEV__REFUSAL(GPUEV_ERR_SUPERSEDED,
+                          "the event was recorded again before the awaited record was seen "
+                          "finished: use one event for each piece of work in flight, or a pool");
+}
+
 gpuev__outcome gpuev__poll(const struct gpuev__follower *follower)
 {
     gpuev_event *event = follower->event;
@@ -46,12 +55,5 @@ gpuev__outcome gpuev__poll(const struct gpuev__follower *follower)
 
     if (gpuev__id(word) == follower->id)
         outcome = gpuev__answer(event, word, false);
-    if (outcome.status != GPUEV_OK)
-        return outcome;
-    /* If a record has slipped in, the driver's "ready" may be about that one. */
-    if (gpuev__fate(follower) != GPUEV_ERR_SUPERSEDED)
-        return outcome;
-    return GPUEV__REFUSAL(GPUEV_ERR_SUPERSEDED,
-                          "the event was recorded again before the awaited record was seen "
-                          "finished: use one event for each piece of work in flight, or a pool");
+    return outcome.status == GPUEV_OK ? gpuev__unless_superseded(follower) : outcome;
 }

@@ -66,6 +66,8 @@ static gpuev_status record_any(gpuev_event *event, gpuev__stream stream, unsigne
         return gpuev__check_made(event);
     if (status == GPUEV_OK)
         status = gpuev__check_vendor(flags, event);
+    if (status == GPUEV_OK)
+        status = gpuev__check_not_a_sync(event);
     return gpuev__record_on_gpu(event, stream, flags, status);
 }
 

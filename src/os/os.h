@@ -9,7 +9,6 @@
 #include "../base/error.h"
 
 #ifdef GPUEV__LINUX
-#include <semaphore.h>
 #define GPUEV__ON_LINUX true
 #else
 #define GPUEV__ON_LINUX false
@@ -76,34 +75,40 @@ GPUEV__PRIVATE void gpuev__no_cancel_end(struct gpuev__no_cancel saved);
 /* Calls body and then finish; or just finish, if the thread is cancelled inside body. */
 GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *), void *data);
 
-/* A thread of our own, which no signal reaches. This lives on its stack. */
+/* Sleeps while the word is as it was seen, until someone wakes it or the time comes; or for less.
+ */
+GPUEV__PRIVATE void gpuev__sleep_on(atomic_uint *word, unsigned seen, int64_t due_ns);
+GPUEV__PRIVATE void gpuev__wake_all(atomic_uint *word);
+
+/* A thread of our own, which gets no signal but for its own faults. It must not move. */
 struct gpuev__thread {
-    void *pin;     /* keeps our code in memory until the thread has left it, or is NULL */
-    bool detached; /* nobody will join it; its body sets this */
-#ifdef GPUEV__LINUX
-    pthread_t id;
-    sem_t bell;
-#else
-    void *bell;
-#endif
+    void (*body)(struct gpuev__thread *self); /* the rest starts as zeroes */
+    atomic_int id;                            /* 0 until it is known; orders nothing */
+    int starter;
+    uintptr_t handle; /* for the body to read, and to have reaped once it returns */
 };
 
-typedef void gpuev__thread_body(struct gpuev__thread *self);
+GPUEV__PRIVATE gpuev_status gpuev__thread_start(struct gpuev__thread *thread);
+/* Joins a thread, or else detaches it. Does nothing for 0. */
+GPUEV__PRIVATE void gpuev__thread_reap(uintptr_t handle, bool wait);
+/* False also where an unload could not end the thread. */
+GPUEV__PRIVATE bool gpuev__thread_starter_lives(const struct gpuev__thread *thread);
 
-/* The pointer to the body must last for good. */
-GPUEV__PRIVATE gpuev_status gpuev__thread_start(gpuev__thread_body *const *body);
+/* A digest of what a new thread would inherit from this one: priority, policy and processors. */
+GPUEV__PRIVATE uint64_t gpuev__thread_scheduling(void);
 
-/* In the thread: sleeps until someone rings, which gives true, or for about a second. */
-GPUEV__PRIVATE bool gpuev__thread_park(struct gpuev__thread *thread);
-GPUEV__PRIVATE void gpuev__thread_ring(struct gpuev__thread *thread);
-
-/* A thread that is not detached must be joined, by way of a copy of its structure. */
-GPUEV__PRIVATE void gpuev__thread_join(const struct gpuev__thread *thread);
+/* A thread that waits for a processor is awake. *cpu_ns starts at 0, and gets its CPU time. */
+enum gpuev__activity { GPUEV__AWAKE, GPUEV__ASLEEP, GPUEV__UNTOLD };
+GPUEV__PRIVATE enum gpuev__activity gpuev__thread_activity(const struct gpuev__thread *thread,
+                                                           int64_t *cpu_ns);
 
 /* ---- Unloading ---- */
 
-/* Opens the library or plugin that holds this code, as a thread's pin. NULL if there is no need. */
-GPUEV__PRIVATE void *gpuev__pin_own_code(void);
+/*
+ * Keeps the library or plugin that holds this code in memory for good, unless its unload has begun.
+ * If it was loaded by dlopen(), the first call waits for any load that is under way.
+ */
+GPUEV__PRIVATE void gpuev__pin_own_code(void);
 
 /* The handler runs at an exit or at an unload, whichever comes first. False if memory ran out. */
 GPUEV__PRIVATE bool gpuev__at_exit(void (*handler)(void));
@@ -229,7 +234,7 @@ GPUEV__PRIVATE bool gpuev__is_another_file(const char *path, const char *than);
 GPUEV__PRIVATE uint64_t gpuev__library_changes(void);
 
 /* The same for libraries of one stem. Neither waits for a load that is under way. */
-GPUEV__PRIVATE uint64_t gpuev__namesake_changes(const char *stem);
+GPUEV__PRIVATE uint64_t gpuev__stem_changes(const char *stem);
 
 GPUEV__PRIVATE gpuev_fn gpuev__library_symbol(void *library, const char *name);
 

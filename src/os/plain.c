@@ -23,7 +23,7 @@ bool gpuev__next_older(const char *folder, const char *prefix, char name[GPUEV__
     return false;
 }
 
-uint64_t gpuev__namesake_changes(const char *stem)
+uint64_t gpuev__stem_changes(const char *stem)
 {
     (void)stem;
     return gpuev__library_changes();
@@ -42,17 +42,25 @@ enum gpuev__ending gpuev__run_isolated(gpuev__job *job, const void *input, void 
     return GPUEV__CANNOT_ISOLATE;
 }
 
-/* Every thread has its pin from the start, and nothing is done at an unload. */
+/* A thread inherits nothing and holds our code open itself, and nothing is done at an unload. */
 
-void gpuev__thread_join(const struct gpuev__thread *thread)
+uint64_t gpuev__thread_scheduling(void)
+{
+    return 0;
+}
+
+void gpuev__thread_reap(uintptr_t handle, bool wait)
+{
+    (void)handle, (void)wait;
+}
+
+bool gpuev__thread_starter_lives(const struct gpuev__thread *thread)
 {
     (void)thread;
+    return false;
 }
 
-void *gpuev__pin_own_code(void)
-{
-    return NULL;
-}
+void gpuev__pin_own_code(void) {}
 
 bool gpuev__at_exit(void (*handler)(void))
 {

@@ -86,21 +86,26 @@ void gpuev__alarm_close(struct gpuev__alarm *alarm)
 
 /* ---- Threads: with no driver, none is ever wanted ---- */
 
-gpuev_status gpuev__thread_start(gpuev__thread_body *const *body)
+gpuev_status gpuev__thread_start(struct gpuev__thread *thread)
 {
-    (void)body;
+    (void)thread;
     return GPUEV__FAIL(GPUEV_ERR_UNSUPPORTED, "gpuev starts no thread on this system");
 }
 
-bool gpuev__thread_park(struct gpuev__thread *thread)
+enum gpuev__activity gpuev__thread_activity(const struct gpuev__thread *thread, int64_t *cpu_ns)
 {
-    (void)thread;
-    return false;
+    (void)thread, (void)cpu_ns;
+    return GPUEV__UNTOLD;
 }
 
-void gpuev__thread_ring(struct gpuev__thread *thread)
+void gpuev__sleep_on(atomic_uint *word, unsigned seen, int64_t due_ns)
 {
-    (void)thread;
+    (void)word, (void)seen, (void)due_ns;
+}
+
+void gpuev__wake_all(atomic_uint *word)
+{
+    (void)word;
 }
 
 /* ---- Libraries: none is loaded, but one that is in use must not pass for no GPU ---- */

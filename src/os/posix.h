@@ -30,6 +30,11 @@ static inline void gpuev__sleep_blind(struct gpuev__sleeper *sleeper, int64_t de
 
 /* Sets the last error from errno, and gives GPUEV_ERR_SYSTEM. */
 GPUEV__PRIVATE gpuev_status gpuev__system_failure(const char *call);
+
+/* Linux's process.c. Reads the start of a file; or finds a field of a thread's stat, in proc(5). */
+enum { GPUEV__STAT_ROOM = 256 };
+GPUEV__PRIVATE bool gpuev__read_text(const char *path, char text[GPUEV__STAT_ROOM]);
+GPUEV__PRIVATE const char *gpuev__thread_field(int id, int number, char text[GPUEV__STAT_ROOM]);
 #endif
 
 #endif

@@ -7,33 +7,27 @@
 
 #define SYNC_FLAGS (GPUEV__VENDOR_FLAGS | GPUEV_FRUGAL | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE)
 
-/* Gives GPUEV_PENDING if there may be work to wait for. With `ask_here`, a stream is asked at once.
- */
-GPUEV__INLINE gpuev_status look_into(struct gpuev__sync_request *request, int64_t timeout_ns,
-                                     bool ask_here)
+/* Gives GPUEV_PENDING if there may be work to wait for. With `poll`, that is the answer. */
+GPUEV__INLINE gpuev_status look_into(struct gpuev__sync_request *request, bool poll)
 {
-    bool of_device = request->stream == GPUEV__EVERY_STREAM;
+    bool of_device = request->stream == GPUEV__EVERY_STREAM, timed = request->timeout_ns >= 0;
     gpuev_status status = gpuev__choose_started(request->flags, of_device ? NULL : request->stream,
                                                 &request->backend);
 
     if (!request->backend)
         return status;
-    if (timeout_ns >= 0)
+    if (timed)
         request->began_ns = gpuev__now_ns();
     status = request->backend->find_work(request->stream, request->flags, request->contexts).status;
     if (status != GPUEV_OK || !(request->contexts[0].handle || request->contexts[1].handle))
         return status;
 
-    request->helped = timeout_ns >= 0 && request->stream != GPUEV_STREAM_PER_THREAD;
-    /* A begun sync of an idle stream leaves no event that could bring the side effects later. */
-    if (of_device || (request->helped && !ask_here))
-        status = GPUEV_PENDING;
-    else
-        status = request->backend
-                     ->query_stream(&(struct gpuev__work){request->stream, request->contexts[0]},
-                                    timeout_ns < 0)
-                     .status;
-    if (status == GPUEV_PENDING && timeout_ns < 0)
+    /* An idle stream needs no helper, and leaves no event that could bring the side effects. */
+    struct gpuev__work work = {request->stream, request->contexts[0], NULL};
+    status = !of_device && (poll || !timed || request->stream == GPUEV_STREAM_PER_THREAD)
+                 ? request->backend->query_stream(&work, !timed).status
+                 : GPUEV_PENDING;
+    if (status == GPUEV_PENDING && !timed)
         request->began_ns = gpuev__now_ns();
     return status;
 }
@@ -43,8 +37,8 @@ static void trace_beginning(struct gpuev__underway *sync)
     gpuev_event *event = &sync->event;
     gpuev__stream stream = gpuev__load_relaxed(&event->native.stream);
 
-    if (gpuev__next_step(sync->errands[0]) == GPUEV__MARKED)
-        event->native.device = sync->errands[0]->event->native.device;
+    if (gpuev__next_step(&sync->tasks[0]) == GPUEV__MADE)
+        event->native.device = sync->tasks[0].result.event->native.device;
     gpuev__trace_event(GPUEV_TRACE_NEW, GPUEV_OK, event, 0, NULL);
     gpuev__trace_event(GPUEV_TRACE_RECORD, GPUEV_OK, event, gpuev__id(gpuev__word(event)),
                        stream == GPUEV__EVERY_STREAM ? NULL : stream);
@@ -54,7 +48,7 @@ static void trace_beginning(struct gpuev__underway *sync)
 
 struct blocking_sync {
     struct gpuev__underway underway;
-    int64_t began_ns, timeout_ns;
+    const struct gpuev__sync_request *request;
     bool traced;
     gpuev_status status;
 };
@@ -64,38 +58,32 @@ static void run_blocking_sync(void *data)
     struct blocking_sync *sync = data;
     gpuev_event *event = &sync->underway.event;
 
-    sync->status =
-        gpuev__underway_start(&sync->underway, gpuev__deadline(sync->began_ns, sync->timeout_ns));
-    if (sync->status != GPUEV_PENDING)
-        return;
-    sync->traced = true;
-    trace_beginning(&sync->underway);
-    sync->status = gpuev__wait_since(event, sync->began_ns, sync->timeout_ns);
+    sync->status = gpuev__underway_start(&sync->underway, sync->request, true);
+    sync->traced = sync->status == GPUEV_PENDING;
+    if (sync->traced) {
+        trace_beginning(&sync->underway);
+        sync->status = gpuev__wait_since(event, sync->request->began_ns, sync->request->timeout_ns);
+    }
     if (sync->status == GPUEV_PENDING && gpuev__underway_ask_last(&sync->underway))
         sync->status = GPUEV_OK;
-    if (sync->status == GPUEV_OK && sync->timeout_ns < 0)
-        event->backend->settle(&event->native);
+    if (sync->status == GPUEV_OK && event->settles)
+        gpuev__settle_finished(event);
 }
 
 static void end_blocking_sync(void *data)
 {
     struct blocking_sync *sync = data;
-    const gpuev_event *event = &sync->underway.event;
+    gpuev_event *event = &sync->underway.event;
 
     if (sync->traced)
         gpuev__trace_event(GPUEV_TRACE_FREE, GPUEV_OK, event, gpuev__id(gpuev__word(event)), NULL);
-    gpuev__underway_end(&sync->underway);
+    event->backend->destroy(&event->native);
 }
 
-GPUEV__OUT_OF_LINE static gpuev_status wait_for_work(const struct gpuev__sync_request *request,
-                                                     int64_t timeout_ns)
+GPUEV__OUT_OF_LINE static gpuev_status wait_for_work(const struct gpuev__sync_request *request)
 {
-    struct blocking_sync sync;
+    struct blocking_sync sync = {.request = request};
 
-    sync.began_ns = request->began_ns;
-    sync.timeout_ns = timeout_ns;
-    sync.traced = false;
-    gpuev__underway_init(&sync.underway, request);
     gpuev__run_then(run_blocking_sync, end_blocking_sync, &sync);
     return sync.status;
 }
@@ -103,19 +91,20 @@ GPUEV__OUT_OF_LINE static gpuev_status wait_for_work(const struct gpuev__sync_re
 gpuev_status gpuev_stream_sync(gpuev__stream stream, unsigned flags, int64_t timeout_ns)
 {
     struct gpuev__sync_request request = {
-        .stream = stream, .flags = flags, .settles = timeout_ns < 0};
+        .stream = stream, .flags = flags, .timeout_ns = timeout_ns};
     gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS | GPUEV__DEVICE_FLAGS);
 
     if (status == GPUEV_OK)
-        status = look_into(&request, timeout_ns, timeout_ns == 0);
+        status = look_into(&request, timeout_ns == 0);
     if (status != GPUEV_PENDING)
         return status;
-    return timeout_ns == 0 ? gpuev__stream_is_busy(stream) : wait_for_work(&request, timeout_ns);
+    return timeout_ns == 0 ? gpuev__stream_is_busy(stream) : wait_for_work(&request);
 }
 
 gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t timeout_ns)
 {
-    struct gpuev__sync_request request = {.stream = GPUEV__EVERY_STREAM, .flags = flags};
+    struct gpuev__sync_request request = {
+        .stream = GPUEV__EVERY_STREAM, .flags = flags, .timeout_ns = timeout_ns};
     gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS);
 
     if (status != GPUEV_OK || device == GPUEV_DEVICE_HOST)
@@ -127,8 +116,8 @@ gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t timeout_ns)
                            "%s: %d is no device; pass an ordinal from 0 to 254, "
                            "GPUEV_DEVICE_CURRENT or GPUEV_DEVICE_HOST",
                            __func__, device);
-    status = look_into(&request, timeout_ns, false);
-    return status == GPUEV_PENDING ? wait_for_work(&request, timeout_ns) : status;
+    status = look_into(&request, false);
+    return status == GPUEV_PENDING ? wait_for_work(&request) : status;
 }
 
 struct handle_sync {
@@ -137,19 +126,24 @@ struct handle_sync {
     gpuev_status status;
 };
 
+/* With a snapshot the wait brings the side effects, since the handle may have a later record. */
 static void run_handle_sync(void *data)
 {
     struct handle_sync *sync = data;
 
-    sync->status = gpuev__wait_since(&sync->event, 0, sync->timeout_ns);
+    sync->status = gpuev_event_wait(&sync->event, sync->timeout_ns);
+    if (sync->status == GPUEV_OK && sync->event.settles)
+        gpuev__settle_finished(&sync->event);
 }
 
 static void forget_owners(void *data)
 {
-    free(((struct handle_sync *)data)->event.native.context.owners);
+    struct gpuev__context *context = &((struct handle_sync *)data)->event.native.context;
+
+    free(context->owners);
+    context->owners = NULL;
 }
 
-/* It only queries, which cannot stall, so it needs no helper. */
 gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t timeout_ns)
 {
     const struct gpuev__backend *backend = NULL;
@@ -164,20 +158,20 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
         return status;
     gpuev__event_init(&sync.event, backend, &GPUEV__NO_CONTEXT, flags);
     status = gpuev__wrap(&sync.event, native, false);
-    /* Like the other timed syncs, it may be watching a job that someone will end by a reset. */
-    if (status == GPUEV_OK && timeout_ns > 0 && backend->find_owners)
+    if (status == GPUEV_OK && timeout_ns != 0 && backend->find_owners)
         status = backend->find_owners(&sync.event.native.context).status;
     if (status != GPUEV_OK)
         return status;
+
+    /* A timed sync may be watching a job that a reset will end. Others outlive any other context.
+     */
+    const struct gpuev__context *owners = sync.event.native.context.owners;
+    if (timeout_ns < 0 && owners && owners[0].handle && owners[1].handle)
+        forget_owners(&sync);
+    sync.event.settles = timeout_ns < 0;
     sync.timeout_ns = timeout_ns;
     gpuev__run_then(run_handle_sync, forget_owners, &sync);
-    if (sync.status != GPUEV_OK || timeout_ns >= 0)
-        return sync.status;
-    /* This returns at once, and has the side effects that no query has. */
-    if (backend->sync)
-        return backend->sync(&sync.event.native).status;
-    backend->settle(&sync.event.native);
-    return GPUEV_OK;
+    return sync.status;
 }
 
 /* ---- Leaving the wait to the caller ---- */
@@ -190,8 +184,7 @@ static gpuev_status begin_sync(gpuev_event **out, const struct gpuev__sync_reque
         return GPUEV__OUT_OF_MEMORY("a sync");
 
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
-    gpuev__underway_init(sync, request);
-    gpuev_status status = gpuev__underway_start(sync, GPUEV__NEVER);
+    gpuev_status status = gpuev__underway_start(sync, request, false);
     if (status < 0)
         gpuev__destroy(&sync->event);
     gpuev__no_cancel_end(saved);
@@ -205,7 +198,8 @@ static gpuev_status begin_sync(gpuev_event **out, const struct gpuev__sync_reque
 gpuev_status gpuev_sync_begin(gpuev_event **out, gpuev__stream stream, unsigned flags,
                               int64_t timeout_ns)
 {
-    struct gpuev__sync_request request = {.stream = stream, .flags = flags};
+    struct gpuev__sync_request request = {
+        .stream = stream, .flags = flags, .timeout_ns = timeout_ns};
 
     if (!out)
         return GPUEV__NULL_ARGUMENT(__func__, "out");
@@ -217,11 +211,12 @@ gpuev_status gpuev_sync_begin(gpuev_event **out, gpuev__stream stream, unsigned 
         status = GPUEV__FAIL(GPUEV_ERR_INVALID,
                              "%s: GPUEV_WHOLE_DEVICE means every stream; pass NULL for the stream",
                              __func__);
-    if (flags & GPUEV_WHOLE_DEVICE)
-        request = (struct gpuev__sync_request){.stream = GPUEV__EVERY_STREAM,
-                                               .flags = flags & ~GPUEV_PREFER_CURRENT};
+    if (flags & GPUEV_WHOLE_DEVICE) {
+        request.stream = GPUEV__EVERY_STREAM;
+        request.flags &= ~GPUEV_PREFER_CURRENT;
+    }
     if (status == GPUEV_OK)
-        status = look_into(&request, timeout_ns, false);
+        status = look_into(&request, false);
     if (status == GPUEV_PENDING)
         status = begin_sync(out, &request);
     if (status != GPUEV_OK)

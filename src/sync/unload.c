@@ -1,15 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /* What the library gives back when it is unloaded. */
-#include "errand.h"
+#include "../wait/task.h"
 
-/* At an exit the driver is left alone, since it may be held, and the system takes everything back.
- */
+/* An exit leaves the driver alone, since it may be held, and the system takes everything back. */
 GPUEV__LAST_DESTRUCTOR static void leave_nothing_behind(void)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     bool unloading = gpuev__is_unloading();
 
-    gpuev__retire_helpers(unloading);
+    gpuev__end_helpers(unloading);
     for (size_t i = 0; unloading && i < GPUEV__BACKENDS; i++) {
         const struct gpuev__backend *backend = gpuev__backends[i];
         int devices = atomic_load(&backend->driver->device_count);

@@ -93,7 +93,7 @@ static void free_entries(struct gpuev__link *entries)
         struct entry *entry = ENTRY_OF(link, watch.listed);
 
         link = link->next;
-        gpuev__unfollow(&entry->watch.record);
+        gpuev__watch_end(&entry->watch);
         if (entry->watch.record.event)
             gpuev__release(entry->watch.record.event, false);
         free(entry);
@@ -169,6 +169,7 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
     gpuev__watch_begin(&entry->watch, event, NULL);
     /* A driver that shares its GPU with a display may hold work back until it is first asked. */
     gpuev__watch_look(&entry->watch, gpuev__now_ns());
+    gpuev__watch_keep_record(&entry->watch);
 
     gpuev__list_init(&refused);
     gpuev__mutex_lock(&queue->lock);

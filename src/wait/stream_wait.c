@@ -15,7 +15,9 @@ static gpuev_status wait_for_word(gpuev__stream stream, unsigned flags, gpuev_ev
         return gpuev__refuse_inherited().status;
 
     gpuev_status status = gpuev__check_vendor(flags, event);
-    if (status == GPUEV_OK && gpuev__is_default_stream(stream))
+    if (status == GPUEV_OK && !gpuev__known_done(event, word))
+        status = gpuev__check_not_a_sync(event);
+    if (status == GPUEV_OK && gpuev__is_default_stream(stream) && event->native.handle)
         status = backend->check_default_stream(flags).status;
     if (status != GPUEV_OK || gpuev__known_done(event, word))
         return status;

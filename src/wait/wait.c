@@ -138,6 +138,8 @@ static gpuev_status wait_in_rounds(struct waiter *waiter)
     int64_t deadline_ns = gpuev__deadline(waiter->began_ns, waiter->timeout_ns);
     int64_t stop_ns = waiter->stop ? waiter->began_ns + STOP_INTERVAL_NS : GPUEV__NEVER;
 
+    for (size_t i = 0; i < waiter->count; i++)
+        gpuev__watch_keep_record(&waiter->watches[i]);
     if (!form_lanes(waiter))
         return GPUEV__OUT_OF_MEMORY("a long list of events");
     for (;;) {
@@ -190,7 +192,7 @@ static void end_wait(void *data)
     struct waiter *waiter = data;
 
     for (size_t i = 0; i < waiter->count; i++)
-        gpuev__unfollow(&waiter->watches[i].record);
+        gpuev__watch_end(&waiter->watches[i]);
     gpuev__sleeper_end(&waiter->sleeper);
     gpuev__lanes_free(&waiter->lanes);
     if (waiter->count > GPUEV__FEW)

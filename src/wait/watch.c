@@ -8,6 +8,7 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
     gpuev__follow(&watch->record, event, superseded);
     watch->status = gpuev__load_relaxed(&watch->record.fate) == GPUEV_OK ? GPUEV_OK : GPUEV_PENDING;
     watch->driver_code = 0;
+    watch->snapshot = NULL;
     if (watch->status == GPUEV_OK)
         return;
 
@@ -25,6 +26,37 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
     watch->frugal = event->native.flags & GPUEV_FRUGAL;
 }
 
+void gpuev__watch_end(struct gpuev__watch *watch)
+{
+    gpuev__unfollow(&watch->record);
+    if (watch->snapshot)
+        gpuev__snapshot_drop(watch->snapshot);
+}
+
+/* During a record of ours, the driver still has the one before it. */
+void gpuev__watch_keep_record(struct gpuev__watch *watch)
+{
+    gpuev_event *event = watch->record.event;
+
+    if (watch->status == GPUEV_PENDING && gpuev__load_relaxed(&event->native.shared) &&
+        !(gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
+        watch->snapshot = gpuev__snapshot_take(event);
+}
+
+/* The event tells of errors, and of a record of ours that has replaced the awaited one. */
+static gpuev__outcome poll_watch(struct gpuev__watch *watch)
+{
+    gpuev_event *event = watch->record.event;
+    gpuev__outcome outcome = gpuev__poll(&watch->record);
+
+    if (!watch->snapshot || outcome.status < 0)
+        return outcome;
+    outcome = gpuev__snapshot_query(watch->snapshot, event->settles);
+    if (outcome.status == GPUEV_OK && event->settles)
+        event->settles = false;
+    return outcome.status == GPUEV_OK ? gpuev__unless_superseded(&watch->record) : outcome;
+}
+
 static struct gpuev__moment last_seen_pending(const struct gpuev__watch *watch)
 {
     return (struct gpuev__moment){watch->looked_ns - watch->start_ns, GPUEV__OVERSLEEP_NS,
@@ -33,7 +65,8 @@ static struct gpuev__moment last_seen_pending(const struct gpuev__watch *watch)
 
 /*
  * A capture that the record is no part of can keep the driver from answering, until it ends. No
- * driver tells whose capture it is, and a thread's own never ends while it waits. So patience ends.
+ * driver tells whose capture it is, and a thread's own never ends while it waits. So there is a
+ * limit.
  */
 static bool outwaits_capture(struct gpuev__watch *watch, gpuev__outcome outcome, int64_t now_ns)
 {
@@ -52,7 +85,7 @@ gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
     if (watch->status != GPUEV_PENDING)
         return watch->status;
 
-    gpuev__outcome outcome = gpuev__poll(&watch->record);
+    gpuev__outcome outcome = poll_watch(watch);
     if (outwaits_capture(watch, outcome, now_ns))
         outcome = gpuev__just(GPUEV_PENDING);
     watch->status = outcome.status;

@@ -13,6 +13,7 @@ struct gpuev__watch {
     struct gpuev__follower record;
     gpuev_status status; /* final once it is not GPUEV_PENDING */
     int driver_code;
+    gpuev_event *snapshot; /* of a shared event's record, or NULL */
 
     /* The rest only decides when to look, and what a timeout says. */
     gpuev__stream stream;
@@ -35,14 +36,24 @@ struct gpuev__watch {
 
 #define GPUEV__WATCH_OF(link, member) GPUEV__ITEM_OF(link, struct gpuev__watch, member)
 
-/* Fixes the record. Makes no driver call, and must be ended by gpuev__unfollow(). */
+/* Fixes the record. Makes no driver call, and must be ended by gpuev__watch_end(). */
 GPUEV__PRIVATE void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event,
                                        atomic_bool *superseded);
+GPUEV__PRIVATE void gpuev__watch_end(struct gpuev__watch *watch);
+
+/* After the first look: keeps to the record, if that can be done, though others record the event.
+ */
+GPUEV__PRIVATE void gpuev__watch_keep_record(struct gpuev__watch *watch);
 
 /* Asks the driver, unless the status is final. */
 GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns);
 
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
+
+/* snapshot.c. None of these stalls. The first gives NULL if no snapshot is to be had. */
+GPUEV__PRIVATE gpuev_event *gpuev__snapshot_take(gpuev_event *event);
+GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle);
+GPUEV__PRIVATE void gpuev__snapshot_drop(gpuev_event *snapshot);
 
 #endif

@@ -46,7 +46,9 @@ static bool syncs_in_destructor;
 
 static void last_sync(void)
 {
-    if (guest_sync(NULL, true, 400000000) < 0)
+    gpuev_status status = guest_sync(NULL, true, 400000000);
+
+    if (status < 0 && status != GPUEV_ERR_LOST) /* at an exit, the driver has gone */
         abort();
 }
 

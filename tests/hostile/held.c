@@ -107,7 +107,7 @@ static bool times_out_unheld(gpuev_status status)
     return !strstr(gpuev_last_error(), "held");
 }
 
-/* A helper that gets no CPU looks like one that is held, so one clear answer is enough. */
+/* A helper may wait for the lock of a thread that has no CPU, so one clear answer is enough. */
 TEST(timeout_does_not_blame_a_free_driver)
 {
     struct stream stream = start();
@@ -121,7 +121,7 @@ TEST(timeout_does_not_blame_a_free_driver)
     stream_finish(&stream);
 }
 
-/* The shortest timeout must find it idle. With no CPU for a helper, it may only say "held". */
+/* The shortest timeout must find it idle. Behind such a lock, it may only say "held". */
 static bool is_seen_idle(gpuev__cu_stream stream)
 {
     gpuev_status status = sync_on(stream, 1);
@@ -182,6 +182,68 @@ TEST_CASES(ON_BOTH, other_streams_are_seen_idle_or_finished_while_the_driver_is_
         OK(gpuev_stream_sync(NULL, 0, PATIENCE));
     gpuev_event_free(begun);
     stall_end();
+}
+
+/* The thread in the free waits for a kernel that is released only once the sync has returned. */
+TEST_CASES(ON_BOTH, sync_with_no_timeout_ends_while_the_driver_is_held, 2 * SITUATIONS)
+{
+    struct stream stream = start();
+    gpuev_event *begun = NULL;
+
+    stall_prepare((enum situation)(variant / 2));
+    stream_hold(&stream);
+    stall_begin();
+    if (variant % 2)
+        OK(gpuev_sync_begin(&begun, stream.handle, 0, GPUEV_FOREVER));
+
+    pthread_t releaser = release_soon(&stream);
+    OK(begun ? gpuev_event_sync(begun) : gpuev_stream_sync(stream.handle, 0, GPUEV_FOREVER));
+    EQUAL(stream_last(&stream), 1);
+    join(releaser);
+    gpuev_event_free(begun);
+    stall_end();
+}
+
+/* The event has never been recorded, so the driver would call it finished. */
+TEST_CASES(ON_FAKE, record_that_fails_after_the_sync_began_fails_every_query, 2)
+{
+    struct stream stream = start();
+    gpuev_event *begun;
+
+    stream_hold(&stream);
+    pause_next(CALL_cuEventCreate, true);
+    OK(begin_on(&begun, variant ? EVERY_STREAM : stream.handle, 0));
+    HOLDS(is_paused());
+    fake->fail_all(variant ? CALL_cuCtxRecordEvent : CALL_cuEventRecord, 700);
+    resume();
+    GIVES(gpuev_event_wait(begun, PATIENCE), GPUEV_ERR_DRIVER);
+    SAYS("Record");
+    expect_failure(begun, GPUEV_ERR_DRIVER, 700);
+    gpuev_event_free(begun);
+    expect_nothing_kept();
+}
+
+static struct stream ending;
+
+static void release_at_the_record(enum fake_call call, bool after)
+{
+    if (call == CALL_cuEventRecord && after)
+        stream_release(&ending);
+}
+
+/* The record waits for the legacy stream, and the timeout passes before a question is due. */
+FAKE_TEST(timeout_ends_with_a_last_question_to_the_stream)
+{
+    ending = start();
+
+    struct stream legacy = stream_wrap(NULL);
+    CU(cuStreamCreate(&ending.handle, 0));
+    stream_hold(&ending);
+    stream_hold(&legacy);
+    fake->set_hook(release_at_the_record);
+
+    gpuev_status status = gpuev_stream_sync(ending.handle, 0, 1);
+    HOLDS(status == GPUEV_OK || (status == GPUEV_PENDING && strstr(gpuev_last_error(), "held")));
 }
 
 static void *resume_soon(void *unused)

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The threads that a sync with a timeout uses: when there are none, and what they may not harm. */
+/* The threads that the syncs use: when there are none, and what they may not harm. */
 #include "../support/stall.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 static void sync_every_way_on_no_gpu(void)
 {
@@ -47,14 +50,22 @@ static void expect_sync_to_wait(struct stream *stream, gpuev__cu_stream subject,
     join(releaser);
 }
 
-TEST(no_helper_starts_unless_a_call_could_stall_past_a_timeout)
+TEST(no_helper_starts_for_a_poll_an_idle_stream_or_a_per_thread_one)
 {
     struct stream stream = start(), own = stream_wrap(GPUEV_STREAM_PER_THREAD);
     gpuev__cu_event native;
     gpuev_event *begun;
 
+    OK(gpuev_stream_sync(stream.handle, 0, GPUEV_FOREVER));
+    OK(gpuev_sync_begin(&begun, stream.handle, 0, GPUEV_FOREVER));
+    HOLDS(!begun);
+    CU(cuEventCreate(&native, 0));
+    OK(gpuev_native_sync(native, 0, PATIENCE));
+
     stream_hold(&own);
     stream_hold(&stream);
+    CU(cuEventRecord(native, stream.handle));
+    GIVES(gpuev_native_sync(native, 0, 0), GPUEV_PENDING);
     GIVES(gpuev_stream_sync(stream.handle, 0, 0), GPUEV_PENDING);
     GIVES(gpuev_stream_sync(own.handle, 0, MS), GPUEV_PENDING);
     OK(gpuev_sync_begin(&begun, own.handle, 0, PATIENCE));
@@ -62,54 +73,143 @@ TEST(no_helper_starts_unless_a_call_could_stall_past_a_timeout)
     gpuev_event_free(begun);
     expect_sync_to_wait(&own, own.handle, PATIENCE);
     expect_sync_to_wait(&own, own.handle, GPUEV_FOREVER);
-    HOLDS(!fake || fake->calls(CALL_cuEventCreate) + fake->calls(CALL_cuEventRecord) == 0);
-
-    CU(cuEventCreate(&native, 0));
-    CU(cuEventRecord(native, stream.handle));
-    GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
-    OK(gpuev_sync_begin(&begun, stream.handle, 0, GPUEV_FOREVER));
-    GIVES(gpuev_event_wait(begun, MS), GPUEV_PENDING);
-    gpuev_event_free(begun);
-    expect_sync_to_wait(&stream, stream.handle, GPUEV_FOREVER);
-    expect_sync_to_wait(&stream, EVERY_STREAM, GPUEV_FOREVER);
+    HOLDS(!fake || fake->calls(CALL_cuEventCreate) + fake->calls(CALL_cuEventRecord) == 2);
     EQUAL(helpers_started(), 0);
 
     expect_sync_to_wait(&stream, stream.handle, PATIENCE);
     HOLDS(helpers_started() > 0);
 }
 
-TEST(helpers_block_signals_and_end_after_their_last_use)
+static struct stream shared_stream;
+
+static void sync_and_end(int index)
 {
-    struct stream stream = start();
     sigset_t mask;
 
-    expect_sync_to_wait(&stream, stream.handle, PATIENCE);
-    expect_sync_to_wait(&stream, EVERY_STREAM, PATIENCE);
-    HOLDS(helpers_started() > 0);
+    gpu_start(0);
+    OK(sync_on(index % 2 ? EVERY_STREAM : shared_stream.handle, PATIENCE));
     HOLDS(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGINT));
-
-    /* They have two seconds. These sleeps last three, and longer when the machine is slow. */
-    for (int i = 0; i < 3000 && helpers_alive() > 0; i++)
-        sleep_ns(MS);
-    EQUAL(helpers_alive(), 0);
-    EQUAL(helpers_open_to_signals(), 0);
-    expect_sync_to_wait(&stream, stream.handle, PATIENCE);
 }
 
 /* One that nobody joins keeps its stack. The last to end waits for the next, or for the exit. */
-FAKE_TEST(helpers_stay_for_the_next_sync_and_are_joined_when_they_end)
+TEST(helpers_block_signals_and_are_joined_after_their_callers_have_ended)
+{
+    shared_stream = start();
+    for (int round = 0; round < 2; round++) {
+        in_threads(2, sync_and_end);
+        EVENTUALLY(helpers_alive() == 0);
+        EQUAL(helpers_joined(), helpers_started() - 1);
+    }
+    HOLDS(helpers_started() >= 2);
+    EQUAL(helpers_open_to_signals(), 0);
+}
+
+/* So that a health check, however rare, need not start a thread while another loads a library. */
+FAKE_TEST(one_idle_helper_stays_for_as_long_as_its_caller)
 {
     struct stream stream = start();
 
-    /* Two rounds do, unless the machine is so slow that a helper is taken for stalled. */
-    for (int round = 0; helpers_joined() == 0; round++) {
-        int64_t began_ns = now_ns();
+    pause_next(CALL_cuStreamQuery, true);
+    GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
+    OK(sync_on(NULL, PATIENCE));
+    resume();
+    EQUAL(helpers_started(), 2);
+    EVENTUALLY(helpers_alive() == 1);
+    sleep_ns(1200 * MS);
+    OK(sync_on(stream.handle, PATIENCE));
+    EQUAL(helpers_started(), 2);
+}
 
-        HOLDS(round < 5);
-        OK(gpuev_stream_sync(stream.handle, 0, PATIENCE));
-        EVENTUALLY(helpers_alive() == 0);
-        HOLDS(now_ns() - began_ns >= 500 * MS);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+/* The helper is then the last thread, and so it runs the exit. */
+FAKE_TEST(process_ends_when_its_own_last_thread_does)
+{
+    IN_CHILD
+    {
+        shared_stream = start();
+        sync_and_end(0);
+        if (!getenv("TEST_WRAPPER"))
+            pthread_exit(NULL);
     }
+}
+#endif
+
+static void end_well(int number)
+{
+    _exit(number != SIGSEGV);
+}
+
+static void fault_in_a_query(enum fake_call call, bool after)
+{
+    if (call == CALL_cuStreamQuery && !after)
+        raise(SIGSEGV);
+}
+
+FAKE_TEST(fault_in_a_helper_reaches_the_hosts_handler)
+{
+    IN_CHILD
+    {
+        struct stream stream = start();
+
+        signal(SIGSEGV, end_well);
+        fake->set_hook(fault_in_a_query);
+        _exit(sync_on(stream.handle, PATIENCE) + 100);
+    }
+}
+
+static struct scheduling {
+    int niceness, policy;
+    cpu_set_t processors;
+} helpers_scheduling;
+
+static struct scheduling own_scheduling(void)
+{
+    struct scheduling own = {.niceness = getpriority(PRIO_PROCESS, 0),
+                             .policy = (int)syscall(SYS_sched_getscheduler, 0L)};
+
+    EQUAL(sched_getaffinity(0, sizeof own.processors, &own.processors), 0);
+    return own;
+}
+
+static void note_scheduling(enum fake_call call, bool after)
+{
+    if (call == CALL_cuStreamQuery && after)
+        helpers_scheduling = own_scheduling();
+}
+
+static void expect_a_helper_like_this_thread(void)
+{
+    struct scheduling own = own_scheduling();
+
+    OK(sync_on(shared_stream.handle, PATIENCE));
+    EQUAL(helpers_scheduling.niceness, own.niceness);
+    EQUAL(helpers_scheduling.policy, own.policy);
+    HOLDS(CPU_EQUAL(&helpers_scheduling.processors, &own.processors));
+}
+
+static void *sync_from_the_background(void *variant)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    if (*(int *)variant == 0)
+        EQUAL(setpriority(PRIO_PROCESS, 0, 19), 0);
+    else if (*(int *)variant == 1)
+        EQUAL(syscall(SYS_sched_setscheduler, 0L, (long)SCHED_BATCH, &(struct sched_param){0}), 0);
+    else
+        EQUAL(sched_setaffinity(0, sizeof one, &one), 0);
+    expect_a_helper_like_this_thread();
+    return NULL;
+}
+
+TEST_CASES(ON_FAKE, helper_has_its_callers_priority_policy_and_processors, 3)
+{
+    shared_stream = start();
+    fake->set_hook(note_scheduling);
+    join(spawn(sync_from_the_background, &variant));
+    expect_a_helper_like_this_thread();
+    sync_from_the_background(&variant);
 }
 
 static gpuev__cu_stream hung_handle;
@@ -130,7 +230,7 @@ static void keep_timing_out(int index)
     }
 }
 
-/* A query, a record and a context's record can each be stalled. Other helpers may be idle. */
+/* The first calls may all stall at once. Later ones add none. */
 TEST_CASES(ON_BOTH, helpers_do_not_pile_up_on_a_held_driver, 3)
 {
     enum { CALLERS = 8 };
@@ -143,9 +243,10 @@ TEST_CASES(ON_BOTH, helpers_do_not_pile_up_on_a_held_driver, 3)
     in_threads(CALLERS, keep_timing_out);
 
     long blocks = heap_blocks();
+    int stalled = fake ? fake->stalled_calls() : 0;
     in_threads(CALLERS, keep_timing_out);
-    HOLDS(helpers_alive() >= 2 && helpers_alive() <= 10);
-    HOLDS(!fake || fake->stalled_calls() <= 3);
+    HOLDS(helpers_alive() >= 2 && helpers_alive() <= 3 * CALLERS);
+    HOLDS(!fake || (stalled <= 2 * CALLERS && fake->stalled_calls() == stalled));
     HOLDS(heap_blocks() <= blocks + CALLERS);
     stall_end();
     OK(sync_on(hung_handle, PATIENCE));
@@ -165,7 +266,7 @@ FAKE_TEST(helpers_do_not_grow_with_the_streams_of_a_held_driver)
     for (int i = 0; i < COUNT(streams); i++)
         OK(begin_on(&begun[i], streams[i].handle, 0));
     GIVES(gpuev_wait_all(begun, COUNT(begun), 20 * MS), GPUEV_PENDING);
-    HOLDS(fake->stalled_calls() <= 16);
+    EQUAL(fake->stalled_calls(), 16);
     for (int i = 0; i < COUNT(streams); i++)
         stream_release(&streams[i]);
     OK(gpuev_wait_all(begun, COUNT(begun), PATIENCE));
@@ -189,8 +290,64 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
     gpuev_event_free(begun);
     expect_nothing_kept();
     expect_sync_to_wait(&stream, subject, GPUEV_FOREVER);
+
+    /* The record is made at once, so it does not cover what comes next. */
+    stream_hold(&stream);
+    OK(begin_on(&begun, subject, GPUEV_FOREVER));
+    stream_release_to(&stream, stream_hold(&stream) - 1);
+    OK(gpuev_event_wait(begun, PATIENCE));
+    gpuev_event_free(begun);
     simulation.thread_error = 0;
     expect_sync_to_wait(&stream, subject, PATIENCE);
+}
+
+static gpuev_event *begun_elsewhere;
+
+static void begin_and_end(int index)
+{
+    (void)index;
+    OK(begin_on(&begun_elsewhere, shared_stream.handle, PATIENCE));
+}
+
+/* The stream is a blocking one, so the wait would also like to ask it. */
+FAKE_TEST(thread_limit_does_not_fail_a_wait_whose_record_is_made)
+{
+    gpuev__cu_event native;
+
+    shared_stream = start();
+    CU(cuStreamCreate(&shared_stream.handle, 0));
+    stream_hold(&shared_stream);
+    do {
+        gpuev_event_free(begun_elsewhere);
+        in_threads(1, begin_and_end);
+        EVENTUALLY(helpers_alive() == 0);
+    } while (fake->calls(CALL_cuEventRecord) == 0);
+    simulation.thread_error = EAGAIN;
+    GIVES(gpuev_event_wait(begun_elsewhere, 10 * MS), GPUEV_PENDING);
+    CU(cuEventCreate(&native, 0));
+    CU(cuEventRecord(native, shared_stream.handle));
+    GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
+    stream_release(&shared_stream);
+    OK(gpuev_event_wait(begun_elsewhere, PATIENCE));
+    gpuev_event_free(begun_elsewhere);
+}
+
+static void sync_often(int index)
+{
+    if (index % 2)
+        EQUAL(setpriority(PRIO_PROCESS, 0, 19), 0);
+    for (int i = 0; i < 50; i++)
+        OK(sync_on(shared_stream.handle, PATIENCE));
+}
+
+FAKE_TEST(callers_share_a_helper_if_no_other_can_start)
+{
+    shared_stream = start();
+    simulation.helpers_look_awake = true;
+    sync_often(0);
+    simulation.thread_error = EAGAIN;
+    in_threads(4, sync_often);
+    EQUAL(helpers_started(), 1);
 }
 
 /* ---- While a helper is stalled ---- */
@@ -339,12 +496,11 @@ static struct footprint take_footprint(void)
     return (struct footprint){count_entries("/proc/self/task"), lowest_free_key()};
 }
 
-TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
+TEST(plugin_that_left_a_helper_behind_can_be_closed_and_stays)
 {
     gpu_start(0);
     hung_handle = stall_prepare(FULL_ON_LEGACY)->handle;
 
-    struct footprint before = take_footprint();
     stall_begin();
     for (int i = 0; i < 2; i++) {
         void *guest = load_guest();
@@ -356,7 +512,8 @@ TEST(plugin_can_be_unloaded_while_its_helper_is_stalled)
         EQUAL(dlclose(guest), 0);
     }
     stall_end();
-    expect_nothing_left_of_the_guest(before);
+    OK(sync_on(hung_handle, GPUEV_FOREVER));
+    HOLDS(!guest_is_gone());
 }
 
 TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
@@ -401,6 +558,35 @@ TEST_CASES(ON_FAKE, plugins_first_sync_may_come_during_its_unload, 2)
     HOLDS(fake->calls(CALL_cuEventCreate) > 0);
     expect_nothing_left_of_the_guest(before);
 }
+
+static void *guest_to_unload;
+
+/* The helper comes out of the driver after the dlclose(), and the exit gives it time to crash. */
+static void unload_and_linger(void)
+{
+    EQUAL(dlclose(guest_to_unload), 0);
+    stall_end();
+    sleep_ns(1200 * MS);
+}
+
+/* The helper is left behind before the exit, or by a destructor; or else it is idle. */
+TEST_CASES(ON_FAKE, plugin_may_be_closed_by_an_exit_handler, 3)
+{
+    IN_CHILD
+    {
+        gpu_start(0);
+        hung_handle = stall_prepare(FREE_ON_OTHER)->handle;
+        atexit(unload_and_linger);
+        guest_to_unload = load_guest();
+        EQUAL(guest_sync(NULL, false, PATIENCE), GPUEV_OK);
+        stall_begin();
+        if (variant == 0)
+            EQUAL(guest_sync(NULL, true, MS), GPUEV_PENDING);
+        if (variant == 1)
+            ((void (*)(bool))library_symbol(guest_to_unload, "guest_sync_at_unload"))(false);
+        exit(0);
+    }
+}
 #endif
 
 static _Atomic bool in_constructor;
@@ -423,13 +609,18 @@ static void *load_guest_slowly(void *unused)
 FAKE_TEST(sync_does_not_wait_for_another_threads_load)
 {
     gpu_start(0);
+    hung_handle = stall_prepare(COPY_ON_OTHER)->handle;
     OK(gpuev_stream_sync(NULL, 0, 0));
+    OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+    stall_begin();
     fake->set_hook(stay_in_constructor);
 
     pthread_t loader = spawn(load_guest_slowly, NULL);
     EVENTUALLY(in_constructor);
     sleep_ns(20 * MS);
     OK(gpuev_stream_sync(NULL, 0, 0));
+    get_stalled_on(hung_handle);
     in_constructor = false;
     join(loader);
+    stall_end();
 }

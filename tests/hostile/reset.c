@@ -156,7 +156,7 @@ FAKE_TEST(reset_during_a_timed_sync_of_a_handle_ends_it)
     CU(cuEventRecord(native, stream.handle));
     fake->set_hook(reset_after_a_query);
     GIVES(gpuev_native_sync(native, 0, PATIENCE), GPUEV_ERR_LOST);
-    EQUAL(heap_blocks(), 0);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
 }
 
 TEST_CASES(ON_BOTH, kernel_fault_ends_every_kind_of_wait, 4)

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 /* Longer than gpuev may take to notice a library, and shorter than a real driver takes to start. */
 #define START_UP (20 * MS)
@@ -274,6 +275,23 @@ int dl_iterate_phdr(visitor *visit, void *data)
     return real(visit, data);
 }
 
+/* As a load does. */
+static void map_something(void)
+{
+    HOLDS(mmap(NULL, 1 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
+/* A child that is forked while another thread has that lock hangs when it loads a library. */
+FAKE_TEST(polling_a_default_stream_takes_the_linkers_lock_only_after_a_change)
+{
+    gpu_start(0);
+    for (long before = -1; before != walks;) {
+        before = walks;
+        for (int i = 0; i < 5; i++, sleep_ns(START_UP))
+            OK(gpuev_stream_sync(NULL, 0, 0));
+    }
+}
+
 TEST_CASES(ON_NO_DRIVER, host_with_no_gpu_rarely_takes_the_linkers_lock, 2)
 {
     gpuev_event *event;
@@ -301,6 +319,7 @@ BARE_TEST(child_forked_inside_that_lock_does_not_wait_for_it)
 {
     record_null(NULL);
     sleep_ns(START_UP);
+    map_something();
     park = true;
 
     pthread_t thread = spawn(record_null, NULL);
@@ -323,6 +342,7 @@ BARE_TEST(child_forked_outside_that_lock_takes_it)
     {
         long before = walks;
 
+        map_something();
         record_null(NULL);
         HOLDS(walks > before);
     }

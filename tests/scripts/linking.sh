@@ -47,6 +47,34 @@ else
 fi
 
 # A static program could load the driver only onto a second C library.
+# glibc takes a thread's static storage out of its stack, and this is more than a usual one.
+cat >"$scratch/storage.c" <<'END'
+#include <gpuev.h>
+#include "../tests/fake/control.h"
+#include <string.h>
+extern const struct fake_control fake_control;
+_Thread_local char storage[9 << 20];
+static void use_stack(enum fake_call call, bool after)
+{
+    char room[1 << 17];
+    void *(*volatile fill)(void *, int, size_t) = memset;
+
+    fill(room, (int)call + after, sizeof room);
+}
+int main(void)
+{
+    gpuev_event *event;
+
+    fake_control.set_hook(use_stack);
+    storage[0] = (char)gpuev_event_new(&event, 0, 0);
+    gpuev_event_free(event);
+    return storage[0] || gpuev_stream_sync(0, 0, 30000000000);
+}
+END
+expect 0 - $CC -I"$include" "$scratch/storage.c" $library "$scratch/beside/libcuda.so.1" \
+    -o "$scratch/storage" -Wl,-rpath,"$PWD/.libs:$scratch/beside"
+expect 0 - run "$scratch/storage"
+
 if [ -z "${TEST_WRAPPER-}" ] && $CC -static -pthread -I"$include" "$include/../examples/overlap.c" \
     "$include/../src/gpuev.c" -ldl -o "$scratch/static" 2>/dev/null; then
     expect 0 'statically linked' run GPUEV_DRIVER="$scratch/beside/libcuda.so.1" \

@@ -19,8 +19,6 @@ struct CUdevResourceDesc_st;
     X(cuCtxCreate_v2, true, (gpuev__cu_context *, unsigned, int))                                  \
     X(cuCtxDestroy_v2, true, (gpuev__cu_context))                                                  \
     X(cuDevicePrimaryCtxReset_v2, true, (int))                                                     \
-    X(cuStreamCreate, true, (gpuev__cu_stream *, unsigned))                                        \
-    X(cuStreamDestroy_v2, true, (gpuev__cu_stream))                                                \
     X(cuModuleLoadData, true, (struct CUmod_st **, const void *))                                  \
     X(cuModuleGetFunction, true, (struct CUfunc_st **, struct CUmod_st *, const char *))           \
     X(cuLaunchKernel, true,                                                                        \

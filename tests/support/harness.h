@@ -157,13 +157,20 @@ extern struct simulation {
     long getpid_calls;
     void (*in_getpid)(void);
     int thread_error; /* with which pthread_create() fails */
+
+    /* What /proc says of a helper: that it can run, though a test has put it to sleep; or nothing.
+     */
+    bool helpers_look_awake, helpers_are_hidden;
+    void (*in_thread_probe)(void);
 } simulation;
 
 /* The library's own threads. */
 int helpers_started(void);
 int helpers_alive(void);
 int helpers_joined(void);
-int helpers_open_to_signals(void); /* those that began with any signal unblocked */
+int helpers_open_to_signals(void); /* those that began with any unblocked but those of faults */
+long helper_probes(void);          /* how often it has asked /proc about one */
+long library_yields(void);
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */
 void simulate_sleep(int64_t due_ns);

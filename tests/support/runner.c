@@ -14,7 +14,7 @@ static struct enrolled {
     const TTest *test;
     enum test_place place;
     int cases;
-} tests[512];
+} tests[768];
 static int test_count;
 
 void enrol(const TTest *test, enum test_place place, int cases)

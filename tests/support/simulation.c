@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -77,6 +78,48 @@ int simulated_madvise(void *address, size_t size, int advice)
     return simulation.advice == ADVICE_REFUSED ? -1 : 0;
 }
 
+static atomic_long probes, yields;
+
+ssize_t simulated_read(int fd, void *buffer, size_t size);
+ssize_t simulated_read(int fd, void *buffer, size_t size)
+{
+    static const char name[] = "(gpuev-helper) ";
+    ssize_t length = read(fd, buffer, size);
+    char *found = length > 0 ? memmem(buffer, (size_t)length, name, strlen(name)) : NULL;
+
+    if (!found)
+        return length;
+    probes++;
+    if (simulation.in_thread_probe)
+        simulation.in_thread_probe();
+    if (simulation.helpers_look_awake)
+        found[strlen(name)] = 'R';
+    return simulation.helpers_are_hidden ? -1 : length;
+}
+
+long helper_probes(void)
+{
+    return probes;
+}
+
+int simulated_sched_yield(void);
+int simulated_sched_yield(void)
+{
+    yields++;
+    return sched_yield();
+}
+
+long library_yields(void)
+{
+    return yields;
+}
+
+static bool is_for_a_fault(int number)
+{
+    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
+           number == SIGTRAP || number == SIGSYS;
+}
+
 static atomic_int started, alive, joined, open_to_signals;
 
 struct helper {
@@ -101,7 +144,7 @@ static void *run_helper(void *data)
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     for (int number = 1; number <= last; number++)
         open |= (number <= SIGSYS || number >= SIGRTMIN) && number != SIGKILL &&
-                number != SIGSTOP && !sigismember(&blocked, number);
+                number != SIGSTOP && !is_for_a_fault(number) && !sigismember(&blocked, number);
     open_to_signals += open;
     pthread_cleanup_push(count_end, NULL);
     data = helper.function(helper.data);

@@ -137,17 +137,17 @@ static void print_program(void)
 /* ---- The thread that syncs. The test's own thread opens the gates. ---- */
 
 static sem_t asked, answered;
-static void (*errand)(void);
+static void (*request)(void);
 static int step_number;
 static enum way way;
 static atomic_bool marked; /* our sync has settled which work it waits for */
 static atomic_int opened, opened_at_end;
 
-static void *run_errands(void *context)
+static void *serve_requests(void *context)
 {
     CU(cuCtxSetCurrent(context));
-    while (sem_wait(&asked) == 0 && errand) {
-        errand();
+    while (sem_wait(&asked) == 0 && request) {
+        request();
         sem_post(&answered);
     }
     return NULL;
@@ -155,7 +155,7 @@ static void *run_errands(void *context)
 
 static void ask(void (*function)(void))
 {
-    errand = function;
+    request = function;
     sem_post(&asked);
 }
 
@@ -269,16 +269,6 @@ static void add_later_work(void)
     }
 }
 
-/*
- * A helper that got no CPU may still be about to record, which must not land in the next run. It
- * holds an event and more, where a sync that is over keeps the event alone.
- */
-static void wait_for_late_records(void)
-{
-    if (heap_blocks() > 1)
-        EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
-}
-
 /* Gives how many gates the sync needed, or -1 if `most` were not enough. */
 static int run(enum way chosen, int most, bool later_work)
 {
@@ -308,7 +298,6 @@ static int run(enum way chosen, int most, bool later_work)
         stream_release(&gates[i]);
     stream_release(&later_gate);
     CU(cuCtxSynchronize());
-    wait_for_late_records();
     return opened_at_end;
 }
 
@@ -370,7 +359,7 @@ TEST_CASES(ON_BOTH, our_syncs_need_the_gates_that_the_drivers_need, OLD_DEVICE +
         hide_from_gpuev("cuCtxRecordEvent");
     HOLDS(sem_init(&asked, 0, 0) == 0 && sem_init(&answered, 0, 0) == 0);
 
-    pthread_t syncer = spawn(run_errands, gpu_start(0));
+    pthread_t syncer = spawn(serve_requests, gpu_start(0));
     make_streams_and_events();
     if (fake)
         fake->set_hook(notice_record);

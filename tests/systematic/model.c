@@ -252,5 +252,6 @@ TEST_CASES(ON_FAKE, random_calls_agree_with_the_streams, 3)
     for (int i = 0; i < SLOTS; i++)
         gpuev_event_free(slots[i].event);
     gpuev_pool_free(pool);
-    EXPECT(heap_blocks() == 0 && fake->live_events() == 0);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+    EXPECT(fake->live_events() == 0);
 }

@@ -99,3 +99,22 @@ TEST(call_inside_a_host_function_is_explained)
     OK(gpuev_event_sync(called_on));
     gpuev_event_free(called_on);
 }
+
+static void free_in_host_function(void *event)
+{
+    gpuev_event_free(event);
+}
+
+TEST_CASES(ON_BOTH, event_that_is_freed_in_a_host_function_is_destroyed_later, 2)
+{
+    struct stream stream = start();
+    gpuev_event *event = recorded(&stream, 0);
+
+    if (variant)
+        OK(gpuev_event_adopt(&event, gpuev_event_detach(event), 0));
+    CU(cuLaunchHostFunc(stream.handle, free_in_host_function, event));
+    stream_finish(&stream);
+    gpuev_event_free(new_event(0));
+    EQUAL(heap_blocks(), 0);
+    HOLDS(!fake || fake->live_events() == 0);
+}

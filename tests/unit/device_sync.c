@@ -202,13 +202,46 @@ TEST_CASES(ON_FAKE, device_sync_falls_back_if_the_driver_declines_to_mark, 2)
     expect_wait_for(&stream, 0);
 }
 
-/* Only the driver's own sync gives back the memory that cudaFreeAsync has freed. */
-TEST_CASES(ON_FAKE, only_a_device_sync_with_no_timeout_ends_in_the_drivers, 2)
+static struct stream later, captured;
+
+/* At each call that waits, which in a device sync can only be the one for the side effects. */
+static void add_work_and_begin_a_capture(enum fake_call call, bool after)
+{
+    if (after || (call != CALL_cuEventSynchronize && call != CALL_cuCtxSynchronize))
+        return;
+    stream_hold(&later);
+    CU(cuStreamBeginCapture_v2(captured.handle, 0));
+}
+
+FAKE_TEST(device_syncs_last_call_meets_neither_later_work_nor_a_new_capture)
 {
     struct stream stream = start();
+    struct CUgraph_st *graph;
 
-    choose_kind(variant);
-    stream_hold(&stream);
-    expect_wait_for(&stream, 0);
-    EQUAL(fake->calls(CALL_cuCtxSynchronize), variant);
+    later = stream_new();
+    captured = stream_new();
+    stream_run(&stream, 5 * MS);
+    fake->set_hook(add_work_and_begin_a_capture);
+    OK(gpuev_device_sync(0, 0, PATIENCE));
+    EQUAL(later.launched, 0);
+    OK(gpuev_device_sync(0, 0, GPUEV_FOREVER));
+    EQUAL(later.launched, 1);
+    CU(cuStreamEndCapture(captured.handle, &graph));
+}
+
+/* The reset waits for the kernel, as the helper does, and both then go on at once. */
+TEST_CASES(ON_BOTH, reset_may_follow_an_old_drivers_device_sync_that_timed_out, CAN_HIDE)
+{
+    hide_from_gpuev("cuCtxRecordEvent");
+    for (int round = 0; round < 5; round++) {
+        struct stream stream = start();
+
+        stream_run(&stream, (fake ? PATIENCE : 200 * MS));
+        GIVES(gpuev_device_sync(0, 0, MS), GPUEV_PENDING);
+        CU(cuDevicePrimaryCtxReset_v2(0));
+        stream = start();
+        stream_run(&stream, MS);
+        OK(gpuev_device_sync(0, 0, GPUEV_FOREVER));
+        EQUAL(stream_last(&stream), 1);
+    }
 }

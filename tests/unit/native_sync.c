@@ -25,8 +25,9 @@ TEST_CASES(ON_BOTH, native_sync_waits_for_the_record_and_leaves_the_handle, 2)
     }
     GIVES(gpuev_native_sync(native, GPUEV_TIMING, 0), GPUEV_ERR_INVALID);
     SAYS("gpuev_native_sync");
-    EQUAL(heap_blocks(), 0);
-    HOLDS(!fake || (fake->calls(CALL_cuEventSynchronize) > 0) == variant);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+    HOLDS(!fake || (fake->calls(CALL_cuEventSynchronize) + fake->calls(CALL_cuStreamSynchronize)) ==
+                       3L * variant);
     CU(cuEventDestroy_v2(native));
 }
 

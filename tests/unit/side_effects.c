@@ -93,6 +93,8 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
 
     bool expected = variant != WAIT_THEN_EVENT_SYNC && variant != TIMED_STREAM_SYNC;
     EQUAL(printed_bytes(), expected ? 3 : 0);
-    EQUAL(reserved_bytes() == 0, expected);
+    /* Only the driver's own device sync gives the memory back, and it could wait for later work. */
+    EQUAL(reserved_bytes() == 0,
+          expected && variant != BUSY_DEVICE_SYNC && variant != IDLE_DEVICE_SYNC);
     gpuev_event_free(event);
 }

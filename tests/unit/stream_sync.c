@@ -128,9 +128,7 @@ TEST(many_threads_sync_one_stream_and_a_warm_sync_makes_no_event)
         waits_begun = 0;
         stream_hold(&stream);
         in_threads(SYNCING_THREADS + 1, sync_or_release);
-        /* One with a timeout has two errands while it lasts, and its helper may come late. */
-        HOLDS(heap_allocations() <= SYNCING_THREADS * (round + 2L));
-        HOLDS(heap_blocks() >= SYNCING_THREADS / 2 && heap_blocks() <= SYNCING_THREADS);
+        HOLDS(heap_blocks() > 0 && heap_allocations() <= SYNCING_THREADS);
     }
     release_and_expect_nothing_kept();
 }

@@ -95,7 +95,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_query_stream(const struct gpuev__work *w
                                                      bool sync_if_idle);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_mark(const struct gpuev__work *work,
                                              struct gpuev__native *native, bool *exact);
-GPUEV__PRIVATE gpuev__outcome gpuev__cu_sync_device(const struct gpuev__context *context);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_sync_device(const struct gpuev__work *work);
 
 /* operations.c */
 

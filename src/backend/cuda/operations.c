@@ -25,6 +25,14 @@ static gpuev__cu_code cu_create_call(struct gpuev__native *native, const gpuev_i
 
     if (GPUEV__CU_TRY(gpuev__cu.cuCtxGetDevice, &device) == 0)
         native->device = device;
+    if (native->flags & GPUEV__SNAPSHOT) {
+        gpuev__stream stream = NULL;
+        gpuev__cu_code code =
+            GPUEV__CU_TRY(gpuev__cu.cuStreamCreate, &stream, GPUEV__CU_STREAM_NON_BLOCKING);
+
+        native->handle = (gpuev__handle)stream;
+        return code;
+    }
     return import ? GPUEV__CU_TRY(gpuev__cu.cuIpcOpenEventHandle, &native->handle, *import)
                   : gpuev__cu.cuEventCreate(&native->handle, flags);
 }
@@ -43,15 +51,19 @@ static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_ha
     return gpuev__cu_outcome(code, import ? "cuIpcOpenEventHandle" : "cuEventCreate");
 }
 
-static void cu_destroy(struct gpuev__native *native)
+static bool cu_destroy(struct gpuev__native *native)
 {
-    gpuev__cu_code ignored;
+    gpuev__cu_code code = 0;
 
-    if (atomic_load(&native->in_graph))
-        return;
     /* If the guard refuses, the handle went with its context, or is the parent's. */
-    GPUEV__CU_GUARDED(ignored, &native->context, cu_mapping_needs(native),
-                      gpuev__cu.cuEventDestroy_v2(native->handle));
+    if (!atomic_load(&native->in_graph))
+        GPUEV__CU_GUARDED(
+            code, &native->context, cu_mapping_needs(native),
+            native->flags & GPUEV__SNAPSHOT
+                ? GPUEV__CU_TRY(gpuev__cu.cuStreamDestroy_v2, (gpuev__stream)native->handle)
+                : gpuev__cu.cuEventDestroy_v2(native->handle));
+    /* Or else this is a host function, where the guard cannot ask. */
+    return code != GPUEV__CU_NOT_PERMITTED;
 }
 
 static gpuev__cu_code cu_record_call(struct gpuev__native *native, gpuev__stream stream,

@@ -26,6 +26,7 @@ enum {
     GPUEV__CU_BAD_HANDLE = 400,
     GPUEV__CU_PENDING = 600,
     GPUEV__CU_DEAD_CONTEXT = 709,
+    GPUEV__CU_NOT_PERMITTED = 800,
     GPUEV__CU_UNSUPPORTED = 801,
     GPUEV__CU_CAPTURED_EVENT = 907,
 
@@ -62,6 +63,8 @@ enum {
     X(cuDevicePrimaryCtxRelease_v2, false, (int))                                                  \
     X(cuCtxGetId, false, (gpuev__cu_context, unsigned long long *))                                \
     X(cuCtxGetDevice, false, (int *))                                                              \
+    X(cuStreamCreate, false, (gpuev__cu_stream *, unsigned))                                       \
+    X(cuStreamDestroy_v2, false, (gpuev__cu_stream))                                               \
     X(cuStreamQuery, false, (gpuev__cu_stream))                                                    \
     X(cuStreamSynchronize, false, (gpuev__cu_stream))                                              \
     X(cuStreamGetFlags, false, (gpuev__cu_stream, unsigned *))                                     \

@@ -18,29 +18,35 @@ gpuev__outcome gpuev__cu_find_work(gpuev__stream stream, unsigned flags,
     return outcome;
 }
 
+/* For each call that names the stream, or could harm a capture. */
+#define CU_UNLESS_WITHDRAWN(work, call) (gpuev__is_withdrawn(work) ? GPUEV__CU_PENDING : (call))
+
 static unsigned cu_stream_needs(gpuev__stream stream)
 {
     return gpuev__is_default_stream(stream) ? GPUEV__CU_OWN_CONTEXT : 0u;
 }
 
 /* Each call that follows this one would invalidate a capture. */
-static gpuev__cu_code cu_check_capture(gpuev__stream stream, bool *refused)
+static gpuev__cu_code cu_check_capture(const struct gpuev__work *work, bool *refused)
 {
     unsigned capture = GPUEV__CU_NOT_CAPTURING;
-    gpuev__cu_code code = GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, stream, &capture);
+    gpuev__cu_code code = CU_UNLESS_WITHDRAWN(
+        work, GPUEV__CU_TRY(gpuev__cu.cuStreamIsCapturing, work->stream, &capture));
 
     *refused = capture != GPUEV__CU_NOT_CAPTURING;
     return gpuev__cu_if_supported(code);
 }
 
-static gpuev__cu_code cu_stream_query_call(gpuev__stream stream, bool sync_if_idle, bool *refused)
+static gpuev__cu_code cu_stream_query_call(const struct gpuev__work *work, bool sync_if_idle,
+                                           bool *refused)
 {
-    gpuev__cu_code code = cu_check_capture(stream, refused);
+    gpuev__cu_code code = cu_check_capture(work, refused);
 
     if (code != 0 || *refused)
         return code;
-    code = GPUEV__CU_TRY(gpuev__cu.cuStreamQuery, stream);
-    return code == 0 && sync_if_idle ? GPUEV__CU_TRY(gpuev__cu.cuStreamSynchronize, stream) : code;
+    code = CU_UNLESS_WITHDRAWN(work, GPUEV__CU_TRY(gpuev__cu.cuStreamQuery, work->stream));
+    return code == 0 && sync_if_idle ? GPUEV__CU_TRY(gpuev__cu.cuStreamSynchronize, work->stream)
+                                     : code;
 }
 
 gpuev__outcome gpuev__cu_query_stream(const struct gpuev__work *work, bool sync_if_idle)
@@ -50,23 +56,25 @@ gpuev__outcome gpuev__cu_query_stream(const struct gpuev__work *work, bool sync_
 
     GPUEV__CU_GUARDED(code, &work->context,
                       GPUEV__CU_SPARE_CAPTURES | cu_stream_needs(work->stream),
-                      cu_stream_query_call(work->stream, sync_if_idle, &refused));
+                      cu_stream_query_call(work, sync_if_idle, &refused));
     return refused ? gpuev__refuse_capturing_stream() : gpuev__cu_answer(code, "cuStreamQuery");
 }
 
 /* A record on a blocking stream also waits for the legacy stream's earlier work. */
-static gpuev__cu_code cu_mark_call(gpuev__stream stream, gpuev__cu_event event, bool *exact,
-                                   bool *refused)
+static gpuev__cu_code cu_mark_call(const struct gpuev__work *work, gpuev__cu_event event,
+                                   bool *exact, bool *refused)
 {
-    gpuev__cu_code code = cu_check_capture(stream, refused);
+    gpuev__cu_code code = cu_check_capture(work, refused);
+    gpuev__stream stream = work->stream;
     unsigned flags = 0;
 
     if (code != 0 || *refused)
         return code;
     *exact = !stream || stream == GPUEV_STREAM_LEGACY ||
-             (GPUEV__CU_TRY(gpuev__cu.cuStreamGetFlags, stream, &flags) == 0 &&
+             (CU_UNLESS_WITHDRAWN(work,
+                                  GPUEV__CU_TRY(gpuev__cu.cuStreamGetFlags, stream, &flags)) == 0 &&
               (flags & GPUEV__CU_STREAM_NON_BLOCKING));
-    return gpuev__cu.cuEventRecord(event, stream);
+    return CU_UNLESS_WITHDRAWN(work, gpuev__cu.cuEventRecord(event, stream));
 }
 
 gpuev__outcome gpuev__cu_mark(const struct gpuev__work *work, struct gpuev__native *native,
@@ -79,21 +87,23 @@ gpuev__outcome gpuev__cu_mark(const struct gpuev__work *work, struct gpuev__nati
         *exact = true;
         GPUEV__CU_GUARDED(
             code, &work->context, GPUEV__CU_ANY_CONTEXT,
-            GPUEV__CU_TRY(gpuev__cu.cuCtxRecordEvent, work->context.handle, native->handle));
+            CU_UNLESS_WITHDRAWN(work, GPUEV__CU_TRY(gpuev__cu.cuCtxRecordEvent,
+                                                    work->context.handle, native->handle)));
         return code == GPUEV__CU_UNSUPPORTED ? gpuev__just(GPUEV_ERR_UNSUPPORTED)
                                              : gpuev__cu_outcome(code, "cuCtxRecordEvent");
     }
     GPUEV__CU_GUARDED(code, &work->context, cu_stream_needs(work->stream),
-                      cu_mark_call(work->stream, native->handle, exact, &refused));
+                      cu_mark_call(work, native->handle, exact, &refused));
     return refused ? gpuev__refuse_capturing_stream() : gpuev__cu_outcome(code, "cuEventRecord");
 }
 
-gpuev__outcome gpuev__cu_sync_device(const struct gpuev__context *context)
+gpuev__outcome gpuev__cu_sync_device(const struct gpuev__work *work)
 {
     gpuev__cu_code code;
 
-    GPUEV__CU_GUARDED(code, context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
-                      gpuev__cu.cuCtxSynchronize ? gpuev__cu.cuCtxSynchronize()
-                                                 : GPUEV__CU_UNSUPPORTED);
+    GPUEV__CU_GUARDED(code, &work->context, GPUEV__CU_SPARE_CAPTURES | GPUEV__CU_OWN_CONTEXT,
+                      CU_UNLESS_WITHDRAWN(work, gpuev__cu.cuCtxSynchronize
+                                                    ? gpuev__cu.cuCtxSynchronize()
+                                                    : GPUEV__CU_UNSUPPORTED));
     return gpuev__cu_outcome(code, "cuCtxSynchronize");
 }

@@ -3,7 +3,7 @@
 #include "hip_backend.h"
 
 /* Enough for the first use of a device, at which the runtime compiles kernels of its own. */
-#define HIP_EXIT_PATIENCE_NS (2000 * GPUEV__MS)
+#define HIP_EXIT_WAIT_NS (2000 * GPUEV__MS)
 
 /* Both are sequentially consistent, so either a call sees the exit or the exit sees the call. */
 enum { HIP_RUNNING, HIP_EXITING, HIP_GONE };
@@ -12,14 +12,14 @@ static atomic_uint hip_calls;
 
 /*
  * The runtime is about to be taken apart, under any call that is still in it. A call that outlasts
- * our patience is waiting for a hung GPU, and does that in HSA, which one more user keeps alive.
+ * our wait is waiting for a hung GPU, and does that in HSA, which one more user keeps alive.
  */
 static void note_exit(void)
 {
     if (gpuev__is_unloading() || gpuev__driver_inherited(&gpuev__hip_driver))
         return;
 
-    int64_t until_ns = gpuev__now_ns() + HIP_EXIT_PATIENCE_NS;
+    int64_t until_ns = gpuev__now_ns() + HIP_EXIT_WAIT_NS;
     atomic_store(&hip_phase, HIP_EXITING);
     for (unsigned tries = 0; atomic_load(&hip_calls) > 0 && gpuev__now_ns() < until_ns; tries++)
         gpuev__back_off(tries);

@@ -93,7 +93,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *
                                                       bool sync_if_idle);
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work,
                                               struct gpuev__native *native, bool *exact);
-GPUEV__PRIVATE gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_sync_device(const struct gpuev__work *work);
 GPUEV__PRIVATE void gpuev__hip_settle(struct gpuev__native *native);
 
 /* foreign.c */

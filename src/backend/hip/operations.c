@@ -40,7 +40,7 @@ static gpuev__outcome hip_create(struct gpuev__native *native, const gpuev_ipc_h
     GPUEV__HIP_RETURN_GUARDED(hip_create_on_device(&guard, native));
 }
 
-static void hip_destroy(struct gpuev__native *native)
+static bool hip_destroy(struct gpuev__native *native)
 {
     struct gpuev__hip_guard guard;
 
@@ -48,6 +48,7 @@ static void hip_destroy(struct gpuev__native *native)
         gpuev__hip_api.hipEventDestroy(gpuev__hip_event_of(native));
         gpuev__hip_leave(&guard);
     }
+    return true;
 }
 
 static gpuev__outcome hip_record_call(struct gpuev__hip_guard *guard, struct gpuev__native *native,
@@ -202,7 +203,8 @@ const struct gpuev__backend gpuev__hip = {
     .flag = GPUEV_HIP,
     .vendor = &gpuev__amd,
     .driver = &gpuev__hip_driver,
-    .refused_flags = GPUEV_INTERPROCESS | GPUEV_EXTERNAL,
+    /* A stream's wait blocks its hardware queue, which other streams share. */
+    .refused_flags = GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV__SNAPSHOT,
     .refusal = "gpuev has no interprocess or external events for HIP, since it cannot test the "
                "first and ROCm 6 lacks the calls for the second: use HIP's own calls for them",
     .features = hip_features,

@@ -12,29 +12,52 @@ gpuev__outcome gpuev__hip_find_work(gpuev__stream stream, unsigned flags,
     return outcome.status == GPUEV_OK ? gpuev__hip_stream_context(like, flags, out) : outcome;
 }
 
+/* For each call that names the stream, or could harm a capture. */
+#define HIP_UNLESS_WITHDRAWN(work, call)                                                           \
+    (gpuev__is_withdrawn(work) ? GPUEV__HIP_PENDING : gpuev__hip_api.call)
+
 static gpuev__outcome hip_enter_work(struct gpuev__hip_guard *guard, const struct gpuev__work *work)
 {
     gpuev__hip_capture_status status = GPUEV__HIP_NOT_CAPTURING;
     gpuev__outcome outcome = gpuev__hip_switch_device(guard, (int)work->context.id);
 
     if (outcome.status == GPUEV_OK)
-        outcome =
-            GPUEV__HIP_CALL(hipStreamIsCapturing, gpuev__hip_stream_of(work->stream), &status);
+        outcome = gpuev__hip_outcome(
+            HIP_UNLESS_WITHDRAWN(work,
+                                 hipStreamIsCapturing(gpuev__hip_stream_of(work->stream), &status)),
+            "hipStreamIsCapturing");
     return status == GPUEV__HIP_NOT_CAPTURING ? outcome : gpuev__refuse_capturing_stream();
+}
+
+/*
+ * Null would ask about the blocking streams as well. The legacy handle asks about the one stream,
+ * but fails before ROCm 6.2, and crashes that.
+ */
+static bool hip_null_stream_has_work(const struct gpuev__work *work)
+{
+    enum { ROCM_6_3 = 60300000 };
+
+    return gpuev__hip_driver.library.version >= ROCM_6_3 &&
+           HIP_UNLESS_WITHDRAWN(work, hipStreamQuery((gpuev__hip_stream)GPUEV_STREAM_LEGACY)) ==
+               GPUEV__HIP_PENDING;
 }
 
 static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
                                             const struct gpuev__work *work, bool sync_if_idle)
 {
+    gpuev__hip_stream stream = gpuev__hip_stream_of(work->stream);
     gpuev__outcome outcome = hip_enter_work(guard, work);
 
     if (outcome.status != GPUEV_OK)
         return outcome;
+    /* A query of null adds a marker to it, and blocks once its queue is full of them. */
+    if (!stream && hip_null_stream_has_work(work))
+        return gpuev__just(GPUEV_PENDING);
 
-    gpuev__hip_code code = gpuev__hip_api.hipStreamQuery(gpuev__hip_stream_of(work->stream));
+    gpuev__hip_code code = HIP_UNLESS_WITHDRAWN(work, hipStreamQuery(stream));
     /* Only this gives back what hipFreeAsync has freed. The work has finished, whatever it says. */
     if (code == 0 && sync_if_idle)
-        gpuev__hip_api.hipStreamSynchronize(gpuev__hip_stream_of(work->stream));
+        gpuev__hip_api.hipStreamSynchronize(stream);
     /* ROCm 6.0 will not say while any other stream captures. An event on this one will. */
     return gpuev__hip_answer(code == GPUEV__HIP_NOT_IN_CAPTURE ? GPUEV__HIP_PENDING : code,
                              "hipStreamQuery");
@@ -43,19 +66,6 @@ static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
 gpuev__outcome gpuev__hip_query_stream(const struct gpuev__work *work, bool sync_if_idle)
 {
     GPUEV__HIP_RETURN_GUARDED(hip_stream_query_call(&guard, work, sync_if_idle));
-}
-
-/*
- * Null would ask about the blocking streams as well. The legacy handle asks about the one stream,
- * but fails before ROCm 6.2, and crashes that.
- */
-static bool hip_null_stream_has_work(void)
-{
-    enum { ROCM_6_3 = 60300000 };
-
-    return gpuev__hip_driver.library.version >= ROCM_6_3 &&
-           gpuev__hip_api.hipStreamQuery((gpuev__hip_stream)GPUEV_STREAM_LEGACY) ==
-               GPUEV__HIP_PENDING;
 }
 
 static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct gpuev__work *work,
@@ -67,13 +77,15 @@ static gpuev__outcome hip_mark_call(struct gpuev__hip_guard *guard, const struct
 
     if (outcome.status != GPUEV_OK)
         return outcome;
-    *exact = !stream || (gpuev__hip_api.hipStreamGetFlags(stream, &flags) == 0 &&
+    *exact = !stream || (HIP_UNLESS_WITHDRAWN(work, hipStreamGetFlags(stream, &flags)) == 0 &&
                          (flags & GPUEV__HIP_STREAM_NON_BLOCKING));
     /* A record would make the stream itself wait for that work, which may be later than its own. */
-    if (!*exact && hip_null_stream_has_work())
+    if (!*exact && hip_null_stream_has_work(work))
         return gpuev__just(GPUEV_PENDING);
     gpuev__store_relaxed(&native->stream, work->stream);
-    return GPUEV__HIP_CALL(hipEventRecord, gpuev__hip_event_of(native), stream);
+    return gpuev__hip_outcome(
+        HIP_UNLESS_WITHDRAWN(work, hipEventRecord(gpuev__hip_event_of(native), stream)),
+        "hipEventRecord");
 }
 
 gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work, struct gpuev__native *native,
@@ -85,18 +97,20 @@ gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work, struct gpuev__nat
     GPUEV__HIP_RETURN_GUARDED(hip_mark_call(&guard, work, native, exact));
 }
 
-static gpuev__outcome hip_sync_device_call(struct gpuev__hip_guard *guard, int device)
+static gpuev__outcome hip_sync_device_call(struct gpuev__hip_guard *guard,
+                                           const struct gpuev__work *work)
 {
-    gpuev__outcome outcome = gpuev__hip_switch_device(guard, device);
+    gpuev__outcome outcome = gpuev__hip_switch_device(guard, (int)work->context.id);
 
     if (outcome.status != GPUEV_OK)
         return outcome;
-    return gpuev__hip_outcome(gpuev__hip_api.hipDeviceSynchronize(), "hipDeviceSynchronize");
+    return gpuev__hip_outcome(HIP_UNLESS_WITHDRAWN(work, hipDeviceSynchronize()),
+                              "hipDeviceSynchronize");
 }
 
-gpuev__outcome gpuev__hip_sync_device(const struct gpuev__context *context)
+gpuev__outcome gpuev__hip_sync_device(const struct gpuev__work *work)
 {
-    GPUEV__HIP_RETURN_GUARDED(hip_sync_device_call(&guard, (int)context->id));
+    GPUEV__HIP_RETURN_GUARDED(hip_sync_device_call(&guard, work));
 }
 
 /*

@@ -33,7 +33,7 @@
 #endif
 
 /* How long a child waits for a lock that it may have inherited. */
-enum { LOCK_PATIENCE_US = 10000 };
+enum { LOCK_TIMEOUT_US = 10000 };
 
 struct isolation {
     atomic_bool began;    /* until then, whatever goes wrong is none of the job's doing */
@@ -92,11 +92,11 @@ static void do_nothing(void) {}
 /*
  * The fork may have caught another thread inside the C library: with its list of libraries locked
  * or half changed, or its list of exit handlers locked. Loading a driver needs both, so this uses
- * them first. If one is spoilt, the process dies, by the timer or by glibc's own assertion.
+ * them first. If one is broken, the process dies, by the timer or by glibc's own assertion.
  */
 static void try_the_c_library(void)
 {
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = LOCK_PATIENCE_US}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = LOCK_TIMEOUT_US}, NULL);
     dl_iterate_phdr(visit_no_object, NULL);
     dlopen(NULL, RTLD_LAZY);
     atexit(do_nothing);
@@ -147,11 +147,11 @@ static int64_t fork_and_wait(struct isolation *shared, gpuev__job *job, const vo
 
     /* The supervisor keeps the time, unless a fork handler of the host's hangs in it. */
     int64_t forking_ns = gpuev__now_ns() - began_ns, waiting_ns = 0;
-    int64_t patience_ns = gpuev__deadline(4 * DYING_TIME_NS, limit_ns);
-    bool gone = supervisor < 0 || reap_within(supervisor, NULL, &waiting_ns, patience_ns);
+    int64_t longest_ns = gpuev__deadline(4 * DYING_TIME_NS, limit_ns);
+    bool gone = supervisor < 0 || reap_within(supervisor, NULL, &waiting_ns, longest_ns);
 
     if (!gone && atomic_load(&shared->began))
-        gone = reap_within(supervisor, NULL, &(int64_t){0}, patience_ns);
+        gone = reap_within(supervisor, NULL, &(int64_t){0}, longest_ns);
     if (!gone) {
         kill(supervisor, SIGKILL);
         reap_within(supervisor, NULL, &waiting_ns, GPUEV__NEVER);

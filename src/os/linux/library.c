@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Opening libraries, and finding those that are open. */
+#include "../posix.h"
 #include "objects.h"
 
 #ifdef GPUEV__LINUX
@@ -7,6 +8,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -53,7 +55,7 @@ void *gpuev__library_open(const char *name, char *error, size_t size)
     return library;
 }
 
-struct namesake {
+struct wanted_library {
     const char *stem;
     unsigned to_skip;
     char path[PATH_MAX];
@@ -75,9 +77,9 @@ static bool goes_by(const struct gpuev__object *object, const char *stem)
            has_stem(gpuev__object_text(object, DT_SONAME), stem);
 }
 
-static bool is_namesake(const struct gpuev__object *object, void *data)
+static bool is_wanted_library(const struct gpuev__object *object, void *data)
 {
-    struct namesake *wanted = data;
+    struct wanted_library *wanted = data;
 
     if (!goes_by(object, wanted->stem) || wanted->to_skip-- > 0)
         return false;
@@ -87,13 +89,13 @@ static bool is_namesake(const struct gpuev__object *object, void *data)
 
 void *gpuev__library_next_loaded(const char *stem, unsigned *position)
 {
-    struct namesake wanted;
+    struct wanted_library wanted;
     void *library = NULL;
 
     wanted.stem = stem;
     while (!library) {
         wanted.to_skip = (*position)++;
-        if (!gpuev__visit_objects(is_namesake, &wanted))
+        if (!gpuev__visit_objects(is_wanted_library, &wanted))
             return NULL;
         library = gpuev__library_if_loaded(wanted.path);
     }
@@ -106,12 +108,29 @@ static bool note_loads(const struct gpuev__object *object, void *loads)
     return true;
 }
 
+/* The size of all mappings but the data and the stack, or 0. A load changes it, as a start does. */
+static unsigned long code_pages(void)
+{
+    char text[GPUEV__STAT_ROOM], *next = text;
+    unsigned long fields[6] = {0};
+
+    if (gpuev__read_text("/proc/self/statm", text))
+        for (size_t i = 0; i < GPUEV__COUNT(fields); i++)
+            fields[i] = strtoul(next, &next, 10);
+    return fields[0] - fields[5];
+}
+
+/* A child that is forked during a visit can never load a library, so visits are kept rare. */
 uint64_t gpuev__library_changes(void)
 {
-    uint64_t loads = 0;
+    static _Atomic uint64_t last; /* the pages at the last visit, above the loads that it found */
+    uint64_t pages = code_pages() & UINT32_MAX, seen = gpuev__load_relaxed(&last), loads = 0;
 
+    if (pages != 0 && pages == seen >> 32)
+        return (seen & UINT32_MAX) + 1;
     gpuev__visit_objects(note_loads, &loads);
-    return loads + 1;
+    gpuev__store_relaxed(&last, pages << 32 | (loads & UINT32_MAX));
+    return (loads & UINT32_MAX) + 1;
 }
 
 struct digest {
@@ -128,7 +147,7 @@ static bool add_to_digest(const struct gpuev__object *object, void *data)
     return false;
 }
 
-uint64_t gpuev__namesake_changes(const char *stem)
+uint64_t gpuev__stem_changes(const char *stem)
 {
     struct digest digest = {stem, 0};
 

@@ -53,26 +53,38 @@ unsigned gpuev__find_generation(void)
     return atomic_load(gpuev__wiped_page());
 }
 
-/* The kernel keeps a flag for that, in the main thread's ninth field. See proc(5). */
-bool gpuev__was_forked(void)
+bool gpuev__read_text(const char *path, char text[GPUEV__STAT_ROOM])
 {
-    enum { FORKED_WITHOUT_EXEC = 0x40 };
-    char text[256];
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", (int)getpid());
-
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
 
-    ssize_t length = read(fd, text, sizeof text - 1);
+    ssize_t length = read(fd, text, GPUEV__STAT_ROOM - 1);
     close(fd);
     text[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
 
-    const char *field = strrchr(text, ')'); /* ends the second, which may hold anything */
-    for (int number = 2; field && number < 9; number++)
+const char *gpuev__thread_field(int id, int number, char text[GPUEV__STAT_ROOM])
+{
+    snprintf(text, GPUEV__STAT_ROOM, "/proc/self/task/%d/stat", id);
+
+    /* The bracket ends the second, which may hold anything. */
+    const char *field = gpuev__read_text(text, text) ? strrchr(text, ')') : NULL;
+    while (field && number-- > 2)
         field = strchr(field + 1, ' ');
-    return field && (strtoul(field, NULL, 10) & FORKED_WITHOUT_EXEC);
+    return field ? field + 1 : NULL;
+}
+
+/* The kernel keeps a flag for that, in the main thread's ninth field. */
+bool gpuev__was_forked(void)
+{
+    enum { FORKED_WITHOUT_EXEC = 0x40 };
+    char text[GPUEV__STAT_ROOM];
+    const char *flags = gpuev__thread_field((int)getpid(), 9, text);
+
+    return flags && (strtoul(flags, NULL, 10) & FORKED_WITHOUT_EXEC);
 }
 
 bool gpuev__trusts_environment(void)

@@ -1,98 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /* Threads of our own, and keeping their code in memory for as long as they run it. */
 #include "../posix.h"
+#include "objects.h"
 
 #ifdef GPUEV__LINUX
-#include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
-
-static void renew_exit_handler(void);
-
-/* ---- Pins ---- */
-
-/* Its destructor is dlclose() itself, so the C library drops a pin after our code has returned. */
-static pthread_key_t pin_key;
-static atomic_bool has_pin_key;
-
-static void make_pin_key(void)
-{
-    atomic_store(&has_pin_key,
-                 pthread_key_create(&pin_key, (void (*)(void *))(gpuev_fn)dlclose) == 0);
-}
-
-void *gpuev__pin_own_code(void)
-{
-    Dl_info self;
-
-    if (gpuev__is_unloading() || !dladdr(&pin_key, &self))
-        return NULL;
-    renew_exit_handler();
-    return gpuev__library_if_loaded(self.dli_fname);
-}
-
-static void leave_with_pin(const struct gpuev__thread *thread)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, make_pin_key);
-    /* Failing that, the code stays for good. */
-    if (atomic_load(&has_pin_key))
-        pthread_setspecific(pin_key, thread->pin);
-}
-
-/* ---- Threads ---- */
-
-static void *enter_thread(void *body)
-{
-    struct gpuev__thread thread = {.id = pthread_self()};
-
-    sem_init(&thread.bell, 0, 0);
-    prctl(PR_SET_NAME, "gpuev-helper", 0L, 0L, 0L);
-    (*(gpuev__thread_body *const *)body)(&thread);
-    if (thread.detached)
-        pthread_detach(thread.id);
-    if (thread.pin)
-        leave_with_pin(&thread);
-    return NULL;
-}
-
-gpuev_status gpuev__thread_start(gpuev__thread_body *const *body)
-{
-    sigset_t all, before;
-    pthread_t id;
-
-    renew_exit_handler();
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&id, NULL, enter_thread, (void *)(uintptr_t)body);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error == 0)
-        return GPUEV_OK;
-    errno = error;
-    return gpuev__system_failure("starting the thread that a timeout needs");
-}
-
-bool gpuev__thread_park(struct gpuev__thread *thread)
-{
-    struct timespec until;
-
-    timespec_get(&until, TIME_UTC);
-    until.tv_sec++;
-    return sem_timedwait(&thread->bell, &until) == 0;
-}
-
-void gpuev__thread_ring(struct gpuev__thread *thread)
-{
-    sem_post(&thread->bell);
-}
-
-void gpuev__thread_join(const struct gpuev__thread *thread)
-{
-    pthread_join(thread->id, NULL);
-}
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* ---- Telling an unload from an exit ---- */
 
@@ -111,34 +32,65 @@ bool gpuev__at_exit(void (*handler)(void))
 enum { UNWATCHED, WATCHED, EXITING, UNLOADING, TOO_LATE_TO_TELL };
 static atomic_int departure;
 
+/* Found once, since a visit takes a lock of the dynamic linker's. `surveyor` publishes them. */
+static _Atomic(const char *) unloadable_path; /* of this code, unless it is sure to stay */
+static atomic_size_t thread_storage_size;
+static atomic_uint surveyor; /* a generation */
+
+struct survey {
+    bool past_the_linker; /* the objects before it came with the program, and stay */
+    size_t thread_storage_size;
+};
+
+static bool survey_object(const struct gpuev__object *object, void *data)
+{
+    struct survey *survey = data;
+
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == PT_TLS)
+            survey->thread_storage_size += object->segments[i].p_memsz;
+    if (survey->past_the_linker && gpuev__object_segment(object, (uintptr_t)&departure))
+        gpuev__store_relaxed(&unloadable_path, object->path);
+    survey->past_the_linker |= object->base == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
+    return false;
+}
+
+static void survey_objects(void)
+{
+    struct survey survey = {false, 0};
+
+    if (atomic_load(&surveyor) != 0)
+        return;
+    gpuev__visit_objects(survey_object, &survey);
+    gpuev__store_relaxed(&thread_storage_size, survey.thread_storage_size);
+    atomic_store(&surveyor, gpuev__generation());
+}
+
+/* A reference that is never dropped. RTLD_NODELETE would abort glibc in the midst of an unload. */
+static void open_own_code(void)
+{
+    static atomic_bool opened;
+    const char *path = gpuev__load_relaxed(&unloadable_path);
+
+    if (path && !atomic_load(&opened) && gpuev__library_if_loaded(path))
+        atomic_store(&opened, true);
+}
+
 static bool advance_departure(int from, int to)
 {
     return atomic_compare_exchange_strong(&departure, &from, to);
 }
 
+/* A later handler's dlclose() would pass for the exit. A child may have the linker half changed. */
 static void on_exit_handlers(void)
 {
-    advance_departure(WATCHED, EXITING);
-}
-
-/*
- * A handler that was set before main() runs after the destructors, so the exit would wait for a
- * stalled helper. A later one cures that. Each takes memory, so there are only a few.
- */
-static void renew_exit_handler(void)
-{
-    static atomic_int renewals;
-
-    if (atomic_load(&departure) == WATCHED && atomic_load(&renewals) < 16 &&
-        gpuev__at_exit(on_exit_handlers))
-        atomic_fetch_add(&renewals, 1);
+    if (advance_departure(WATCHED, EXITING) && atomic_load(&surveyor) == gpuev__generation())
+        open_own_code();
 }
 
 GPUEV__DESTRUCTOR static void on_destructors(void)
 {
-    /* No thread that holds a pin is left at an unload, but for the one that has caused it. */
-    if (advance_departure(WATCHED, UNLOADING) && atomic_exchange(&has_pin_key, false))
-        pthread_key_delete(pin_key);
+    advance_departure(WATCHED, UNLOADING);
     advance_departure(UNWATCHED, TOO_LATE_TO_TELL);
 }
 
@@ -147,6 +99,7 @@ void gpuev__watch_for_unload(void)
 {
     int seen = gpuev__load_relaxed(&departure);
 
+    survey_objects();
     if (seen == TOO_LATE_TO_TELL)
         atomic_store(&departure, UNLOADING);
     if (seen == UNWATCHED && advance_departure(UNWATCHED, WATCHED) &&
@@ -157,5 +110,117 @@ void gpuev__watch_for_unload(void)
 bool gpuev__is_unloading(void)
 {
     return atomic_load(&departure) == UNLOADING;
+}
+
+void gpuev__pin_own_code(void)
+{
+    static atomic_int renewals;
+
+    survey_objects();
+    open_own_code();
+    /* A handler from before main() runs after the destructors, too late to tell of the exit. */
+    if (atomic_load(&departure) == WATCHED && atomic_load(&renewals) < 16 &&
+        gpuev__at_exit(on_exit_handlers))
+        atomic_fetch_add(&renewals, 1);
+}
+
+/* ---- Threads ---- */
+
+static void *enter_thread(void *data)
+{
+    struct gpuev__thread *thread = data;
+
+    prctl(PR_SET_NAME, "gpuev-helper", 0L, 0L, 0L);
+    thread->handle = (uintptr_t)pthread_self();
+    atomic_store(&thread->id, (int)syscall(SYS_gettid));
+    thread->body(thread);
+    return NULL;
+}
+
+gpuev_status gpuev__thread_start(struct gpuev__thread *thread)
+{
+    /* A fault whose signal is blocked would skip the host's crash handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    enum { STACK_SIZE = 2 << 20 };
+    pthread_attr_t attributes;
+    sigset_t blocked, before;
+    pthread_t handle;
+
+    gpuev__watch_for_unload();
+    thread->starter = (int)syscall(SYS_gettid);
+    sigfillset(&blocked);
+    for (size_t i = 0; i < GPUEV__COUNT(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    /* glibc takes a thread's static storage out of its stack. */
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE + gpuev__load_relaxed(&thread_storage_size));
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(&handle, &attributes, enter_thread, thread);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    errno = error;
+    return error == 0 ? GPUEV_OK : gpuev__system_failure("starting a helper thread");
+}
+
+void gpuev__thread_reap(uintptr_t handle, bool wait)
+{
+    if (handle != 0)
+        (void)(wait ? pthread_join((pthread_t)handle, NULL) : pthread_detach((pthread_t)handle));
+}
+
+/* By system calls, since musl has only stubs for some. Those that fail leave zeroes. */
+uint64_t gpuev__thread_scheduling(void)
+{
+    unsigned long processors[128] = {0};
+    int priority = 0;
+
+    syscall(SYS_sched_getparam, 0L, &priority);
+
+    long size = syscall(SYS_sched_getaffinity, 0L, sizeof processors, processors);
+    uint64_t digest = (uint64_t)syscall(SYS_sched_getscheduler, 0L) << 16 ^
+                      (uint64_t)priority << 8 ^ (uint64_t)(getpriority(PRIO_PROCESS, 0) + 20);
+    for (long i = 0; i < size / (long)sizeof *processors; i++)
+        digest = digest * UINT64_C(0x9e3779b97f4a7c15) + processors[i];
+    return digest;
+}
+
+/* A page fault has a state of its own, so "S" means a system call. See proc(5). */
+enum gpuev__activity gpuev__thread_activity(const struct gpuev__thread *thread, int64_t *cpu_ns)
+{
+    enum { CPU_CLOCK_OF_A_THREAD = 6 }; /* the kernel's encoding, which needs no live pthread_t */
+    int id = atomic_load(&thread->id);
+    char text[GPUEV__STAT_ROOM];
+
+    if (id == 0)
+        return GPUEV__AWAKE;
+    *cpu_ns = gpuev__read_clock_ns((clockid_t)(~(unsigned)id << 3 | CPU_CLOCK_OF_A_THREAD));
+
+    const char *state = gpuev__thread_field(id, 3, text);
+    return !state ? GPUEV__UNTOLD : *state == 'S' ? GPUEV__ASLEEP : GPUEV__AWAKE;
+}
+
+/* A main thread that has ended keeps its id, but has no root folder. This needs no descriptor. */
+bool gpuev__thread_starter_lives(const struct gpuev__thread *thread)
+{
+    char path[64];
+
+    snprintf(path, sizeof path, "/proc/self/task/%d/root", thread->starter);
+    return readlink(path, (char[1]){0}, 1) > 0;
+}
+
+/* A futex measures on the monotonic clock. Its timeout is two longs, whatever time_t is. */
+enum { FUTEX_SLEEP = 128, FUTEX_WAKE_UP = 129 };
+
+void gpuev__sleep_on(atomic_uint *word, unsigned seen, int64_t due_ns)
+{
+    struct timespec left = gpuev__timespec(gpuev__max(due_ns - gpuev__now_ns(), 0));
+
+    syscall(SYS_futex, word, (long)FUTEX_SLEEP, (long)seen,
+            (long[]){(long)left.tv_sec, left.tv_nsec}, 0L, 0L);
+}
+
+void gpuev__wake_all(atomic_uint *word)
+{
+    syscall(SYS_futex, word, (long)FUTEX_WAKE_UP, (long)INT_MAX, 0L, 0L, 0L);
 }
 #endif

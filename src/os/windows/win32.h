@@ -11,6 +11,14 @@
 #endif
 #include <windows.h>
 
+#if defined(_M_ARM64) || defined(__aarch64__)
+#define GPUEV__NEXT_INSTRUCTION Pc
+#elif defined(_WIN64)
+#define GPUEV__NEXT_INSTRUCTION Rip
+#else
+#define GPUEV__NEXT_INSTRUCTION Eip
+#endif
+
 /* The longest path or variable, in wide characters. That is too much for a stack. */
 enum { GPUEV__WIDE_ROOM = 32768 };
 

@@ -1,0 +1,382 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The threads that take a task's steps, so that its owner need not enter the driver. Three rules:
+ *
+ * 1. A helper serves only callers that the system schedules like the one that started it.
+ * 2. A step does not begin while a slow one like it is in the driver, since it would only stall
+ *    behind that one. So a hang costs a few threads, however long it lasts.
+ * 3. A task's owner does not return during a step, unless the system shows that the helper is
+ *    waiting in the driver. The driver puts what the owner does next behind that call.
+ *
+ * Every static function here is called with the lock, unless it takes it.
+ */
+#include "task.h"
+
+#include "../base/list.h"
+
+enum {
+    SLOW_NS = 1000000,     /* a step takes microseconds, unless something holds it up */
+    STALLED_NS = 10000000, /* a shorter wait in the driver may be for an ordinary lock */
+    SPINNING_NS = 2000000, /* of CPU time, which is far more than our own code uses in a step */
+    SPIN_FOR_IDLE_NS = 50000,
+    MOST_MARKS =
+        16, /* at once: the driver may stall those of every stream, and asking still works */
+    MOST_HELPERS = 1024
+};
+
+/* Static, so a pointer to one stays good without the lock. */
+static struct gpuev__helper {
+    struct gpuev__thread thread;
+    uint64_t scheduling;
+    enum { UNUSED, STARTING, IDLE, ASSIGNED, IN_STEP } state;
+    struct gpuev__task *task; /* NULL once its owner has gone */
+    atomic_uint changes;      /* what it and its callers sleep on */
+    unsigned sleepers;
+
+    /* The step that it is in. */
+    struct gpuev__plan plan;
+    enum gpuev__step step;
+    atomic_bool withdrawn; /* the owner has gone, or is about to */
+    atomic_bool unlocked;  /* it is not waiting for our lock, so any wait is someone else's doing */
+    int64_t since_ns, next_probe_ns, first_cpu_ns;
+    bool stalled;
+} helpers[MOST_HELPERS];
+
+static gpuev__spinlock helpers_lock;
+static struct gpuev__helper *helpers_end = helpers; /* of those that were ever used */
+static atomic_uint helpers_generation;
+static atomic_uintptr_t last_ended; /* a thread to be joined, which has joined the one before it */
+static bool closing;
+
+/* A child has none of its parent's threads. */
+static void lock_helpers(void)
+{
+    gpuev__spin_lock(&helpers_lock);
+    if (gpuev__load_relaxed(&helpers_generation) == gpuev__generation())
+        return;
+    helpers_end = helpers;
+    atomic_store(&last_ended, 0);
+    atomic_store(&helpers_generation, gpuev__generation());
+}
+
+/* These two drop the lock meanwhile. */
+static void await_change(struct gpuev__helper *helper, int64_t spin_until_ns, int64_t due_ns)
+{
+    unsigned seen = atomic_load(&helper->changes);
+
+    helper->sleepers++;
+    gpuev__spin_unlock(&helpers_lock);
+    while (atomic_load(&helper->changes) == seen && gpuev__now_ns() < spin_until_ns)
+        gpuev__back_off(0);
+    if (atomic_load(&helper->changes) == seen)
+        gpuev__sleep_on(&helper->changes, seen, due_ns);
+    lock_helpers();
+    helper->sleepers--;
+}
+
+static void announce_change(struct gpuev__helper *helper)
+{
+    atomic_fetch_add(&helper->changes, 1);
+    if (helper->sleepers == 0)
+        return;
+    gpuev__spin_unlock(&helpers_lock);
+    gpuev__wake_all(&helper->changes);
+    lock_helpers();
+}
+
+static bool marks_a_stream(enum gpuev__step step, const struct gpuev__plan *plan)
+{
+    return (step == GPUEV__TAKE || step == GPUEV__MARK) && plan->work.stream != GPUEV__EVERY_STREAM;
+}
+
+/* Rule 2. Gives a helper whose step must end before the task's next one begins, or NULL. */
+static struct gpuev__helper *find_obstacle(const struct gpuev__task *task, uint64_t scheduling)
+{
+    enum gpuev__step step = gpuev__next_step(task);
+    int64_t slow_ns = gpuev__now_ns() - SLOW_NS;
+    unsigned marks = 0;
+
+    for (struct gpuev__helper *other = helpers; other < helpers_end; other++) {
+        if (other->state != IN_STEP || (other->scheduling != scheduling && !other->stalled))
+            continue;
+        if (other->step == step && step != GPUEV__DROP && other->since_ns < slow_ns &&
+            other->plan.work.stream == task->plan.work.stream &&
+            other->plan.work.context.handle == task->plan.work.context.handle)
+            return other;
+        if (marks_a_stream(step, &task->plan) && marks_a_stream(other->step, &other->plan) &&
+            ++marks == MOST_MARKS)
+            return other;
+    }
+    return NULL;
+}
+
+static void forget_evidence(struct gpuev__helper *helper)
+{
+    helper->stalled = false;
+    helper->first_cpu_ns = GPUEV__NEVER;
+    helper->next_probe_ns = helper->since_ns + STALLED_NS;
+}
+
+/*
+ * Rule 3. A helper that has only lost its processor is neither asleep nor using CPU time. Where the
+ * system does not tell, as when no descriptor is left, a whole second must do instead.
+ */
+static bool is_stalled(struct gpuev__helper *helper)
+{
+    int64_t now_ns = gpuev__now_ns(), cpu_ns = 0;
+
+    if (helper->stalled || now_ns < helper->next_probe_ns)
+        return helper->stalled;
+
+    enum gpuev__activity activity = gpuev__thread_activity(&helper->thread, &cpu_ns);
+    helper->next_probe_ns = now_ns + SLOW_NS / 2;
+    helper->first_cpu_ns = gpuev__min(helper->first_cpu_ns, cpu_ns);
+    helper->stalled = atomic_load(&helper->unlocked) &&
+                      (activity == GPUEV__ASLEEP || cpu_ns - helper->first_cpu_ns > SPINNING_NS ||
+                       (activity == GPUEV__UNTOLD && now_ns - helper->since_ns > GPUEV__SECOND));
+    return helper->stalled;
+}
+
+/* ---- In a helper ---- */
+
+static void take_next_step(struct gpuev__helper *self)
+{
+    struct gpuev__result result = self->task->result;
+
+    self->state = IN_STEP;
+    self->plan = self->task->plan;
+    self->plan.work.withdrawn = &self->withdrawn;
+    self->step = gpuev__next_step(self->task);
+    self->since_ns = gpuev__now_ns();
+    forget_evidence(self);
+    atomic_store(&self->unlocked, true);
+    gpuev__spin_unlock(&helpers_lock);
+
+    enum gpuev__step next = gpuev__take_step(&self->plan, self->step, &result);
+    atomic_store(&self->unlocked, false);
+    lock_helpers();
+    if (self->task) {
+        gpuev__publish_step(self->task, next, result);
+    } else if (result.event) {
+        gpuev__spin_unlock(&helpers_lock);
+        gpuev__release(result.event, false);
+        lock_helpers();
+    }
+    self->state = ASSIGNED;
+    self->stalled = false;
+}
+
+static void part_with_task(struct gpuev__helper *helper)
+{
+    if (helper->task)
+        helper->task->helper = NULL;
+    helper->task = NULL;
+}
+
+/* Starting a thread waits for any load of a library, so one idle helper is worth keeping. */
+static bool is_worth_keeping(const struct gpuev__helper *self)
+{
+    for (const struct gpuev__helper *other = helpers; other < self; other++)
+        if (other->state == IDLE && other->scheduling == self->scheduling)
+            return false;
+    return gpuev__thread_starter_lives(&self->thread);
+}
+
+static void serve_tasks(struct gpuev__thread *thread)
+{
+    struct gpuev__helper *self = GPUEV__ITEM_OF(thread, struct gpuev__helper, thread);
+
+    atomic_store(&self->unlocked, false);
+    lock_helpers();
+    do {
+        while (self->task && !atomic_load(&self->withdrawn) &&
+               gpuev__next_step(self->task) < GPUEV__PUT_OFF &&
+               !find_obstacle(self->task, self->scheduling))
+            take_next_step(self);
+        part_with_task(self);
+        self->state = IDLE;
+        announce_change(self);
+        for (int64_t until_ns = gpuev__now_ns() + GPUEV__SECOND;
+             self->state == IDLE && !closing && gpuev__now_ns() < until_ns;)
+            await_change(self, 0, until_ns);
+    } while (self->state != IDLE || (!closing && is_worth_keeping(self)));
+
+    uintptr_t previous = atomic_exchange(&last_ended, thread->handle);
+    self->state = UNUSED;
+    gpuev__spin_unlock(&helpers_lock);
+    gpuev__thread_reap(previous, true);
+}
+
+/* ---- In a task's owner ---- */
+
+static void hand_over(struct gpuev__task *task, struct gpuev__helper *helper)
+{
+    helper->task = task;
+    helper->since_ns = gpuev__now_ns();
+    forget_evidence(helper);
+    atomic_store(&helper->withdrawn, false);
+    task->helper = helper;
+}
+
+/* Drops the lock meanwhile. */
+static bool start_helper(struct gpuev__task *task, uint64_t scheduling)
+{
+    struct gpuev__helper *helper = helpers;
+
+    while (helper < helpers_end && helper->state != UNUSED)
+        helper++;
+    if (helper == helpers + MOST_HELPERS)
+        return GPUEV__FAIL(false, "%d helper threads are in use: use fewer threads", MOST_HELPERS);
+    if (helper == helpers_end)
+        helpers_end++;
+    helper->thread = (struct gpuev__thread){.body = serve_tasks};
+    helper->scheduling = scheduling;
+    helper->state = STARTING;
+    atomic_store(&helper->unlocked, true);
+    hand_over(task, helper);
+    gpuev__spin_unlock(&helpers_lock);
+
+    bool started = gpuev__thread_start(&helper->thread) == GPUEV_OK;
+    lock_helpers();
+    if (!started) {
+        part_with_task(helper);
+        helper->state = UNUSED;
+    }
+    return started;
+}
+
+/* Gives an idle helper, or else one to wait for. If none can be started, any is better than none.
+ */
+static struct gpuev__helper *find_helper(uint64_t scheduling, bool any)
+{
+    struct gpuev__helper *coming = NULL;
+
+    for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
+        if (helper->state == UNUSED || (helper->scheduling != scheduling && !any))
+            continue;
+        if (helper->state == IDLE)
+            return helper;
+        if (any ? !helper->stalled : helper->state == STARTING)
+            coming = helper;
+    }
+    return coming;
+}
+
+/* Gives the helper that has the task or is in its way. NULL if no step is left, or no helper. */
+static struct gpuev__helper *assign(struct gpuev__task *task, uint64_t scheduling)
+{
+    for (bool failed = false; !task->helper && gpuev__next_step(task) < GPUEV__PUT_OFF;) {
+        struct gpuev__helper *helper = find_obstacle(task, scheduling);
+
+        helper = helper ? helper : find_helper(scheduling, failed);
+        if (helper && helper->state == IDLE) {
+            helper->state = ASSIGNED;
+            hand_over(task, helper);
+            announce_change(helper);
+        } else if (helper || failed) {
+            return helper;
+        } else {
+            failed = !start_helper(task, scheduling);
+        }
+    }
+    return task->helper;
+}
+
+static gpuev_status offer_task(struct gpuev__task *task, bool await)
+{
+    /* To be told "idle", a caller spins for less than a sleep would cost it. */
+    static _Thread_local bool last_was_idle;
+
+    if (gpuev__next_step(task) >= GPUEV__PUT_OFF || (!await && task->helper))
+        return GPUEV_OK;
+
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+    uint64_t scheduling = gpuev__thread_scheduling();
+    int64_t spin_until_ns = last_was_idle ? gpuev__now_ns() + SPIN_FOR_IDLE_NS : 0;
+    struct gpuev__helper *helper;
+
+    lock_helpers();
+    while ((helper = assign(task, scheduling)) && await && !is_stalled(helper))
+        await_change(helper, spin_until_ns, gpuev__now_ns() + SLOW_NS);
+
+    enum gpuev__step step = gpuev__next_step(task);
+    gpuev__spin_unlock(&helpers_lock);
+    gpuev__no_cancel_end(saved);
+    if (await)
+        last_was_idle = step == GPUEV__ENDED;
+    return helper || step >= GPUEV__PUT_OFF ? GPUEV_OK : GPUEV_ERR_SYSTEM;
+}
+
+gpuev_status gpuev__task_offer(struct gpuev__task *task)
+{
+    return offer_task(task, false);
+}
+
+gpuev_status gpuev__task_await(struct gpuev__task *task)
+{
+    return offer_task(task, true);
+}
+
+/*
+ * Takes the lock. The evidence must be newer than `withdrawn`, which a backend reads right before
+ * each call. So a helper that is left behind is in its last call, and it then keeps the event.
+ */
+static void withdraw(struct gpuev__task *task)
+{
+    if (!task->helper)
+        return;
+    lock_helpers();
+
+    struct gpuev__helper *helper = task->helper;
+    if (helper) {
+        atomic_store(&helper->withdrawn, true);
+        forget_evidence(helper);
+    }
+    while (task->helper && helper->state == IN_STEP && !is_stalled(helper))
+        await_change(helper, 0, gpuev__now_ns() + SLOW_NS);
+
+    bool left_behind = task->helper && helper->state == IN_STEP;
+    if (task->helper)
+        part_with_task(helper);
+    gpuev__spin_unlock(&helpers_lock);
+    if (left_behind) {
+        task->result.event = NULL;
+        gpuev__pin_own_code();
+    }
+}
+
+void gpuev__task_end(struct gpuev__task *task)
+{
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+
+    if (!gpuev__driver_inherited(task->plan.backend->driver)) {
+        withdraw(task);
+        /* An event whose context has no id cannot be kept, and destroying it can stall. */
+        if (task->result.event && task->plan.work.context.id == GPUEV__NO_ID) {
+            atomic_store(&task->step, GPUEV__DROP);
+            gpuev__task_await(task);
+            withdraw(task);
+        }
+    }
+    if (task->result.event)
+        gpuev__release(task->result.event, false);
+    gpuev__no_cancel_end(saved);
+}
+
+/* An exit may come from a signal handler, in a thread that has the lock. */
+void gpuev__end_helpers(bool unloading)
+{
+    if (atomic_load(&helpers_generation) != gpuev__generation())
+        return;
+    if (unloading) {
+        lock_helpers();
+        closing = true;
+        for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
+            announce_change(helper);
+            while (helper->state != UNUSED)
+                await_change(helper, 0, gpuev__now_ns() + SLOW_NS / 10);
+        }
+        gpuev__spin_unlock(&helpers_lock);
+    }
+    gpuev__thread_reap(atomic_exchange(&last_ended, 0), unloading);
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A snapshot is a private stream that waits for a shared event. It stays busy until the work of
+ * that record ends, whatever others record afterwards. The syncs' pool keeps these streams.
+ */
+#include "task.h"
+#include "watch.h"
+
+/* Making very many streams waits for running kernels, and a busy one cannot be used again. */
+enum { MOST_SNAPSHOTS = 32 };
+static atomic_int snapshots_taken; /* orders nothing */
+
+/*
+ * A free or a sync in the stream's context waits for the record too, which could deadlock unless
+ * the work is that context's own. So this gives NULL unless it is.
+ */
+static const struct gpuev__context *context_of_the_work(const gpuev_event *event)
+{
+    const struct gpuev__context *context = &event->native.context, *owners = context->owners;
+
+    if (owners && owners[0].handle && !owners[1].handle)
+        context = owners;
+    return context->id == GPUEV__NO_ID || (event->native.flags & GPUEV_INTERPROCESS) ? NULL
+                                                                                     : context;
+}
+
+static gpuev_event *take_stream(const struct gpuev__backend *backend,
+                                const struct gpuev__context *context)
+{
+    struct gpuev__task task = {.plan = {backend, {.context = *context}, GPUEV__TAKE},
+                               .step = GPUEV__TAKE};
+    gpuev_event *stream = NULL;
+
+    gpuev__pool_take(gpuev__kept_pool(backend), &stream, backend, context,
+                     GPUEV__SNAPSHOT | GPUEV__ONLY_IF_KEPT);
+    if (stream)
+        return stream;
+    gpuev__task_await(&task);
+    if (gpuev__next_step(&task) == GPUEV__MADE) {
+        stream = task.result.event;
+        atomic_fetch_add(&stream->refs, 1);
+    }
+    gpuev__task_end(&task);
+    return stream;
+}
+
+gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle)
+{
+    return snapshot->backend->query_stream(
+        &(struct gpuev__work){(gpuev__stream)snapshot->native.handle, snapshot->native.context,
+                              NULL},
+        sync_if_idle);
+}
+
+gpuev_event *gpuev__snapshot_take(gpuev_event *event)
+{
+    const struct gpuev__backend *backend = event->backend;
+    const struct gpuev__context *context = context_of_the_work(event);
+    gpuev_event *stream = NULL, *busy = NULL;
+
+    if (!context || (backend->refused_flags & GPUEV__SNAPSHOT))
+        return NULL;
+    /* Those of waits that timed out are still busy, and are set aside meanwhile. */
+    for (int count = atomic_fetch_add(&snapshots_taken, 1);
+         count < MOST_SNAPSHOTS && (stream = take_stream(backend, context)) &&
+         gpuev__snapshot_query(stream, false).status != GPUEV_OK;
+         count++, stream = NULL) {
+        stream->next_idle = busy;
+        busy = stream;
+    }
+    for (gpuev_event *next; busy; busy = next) {
+        next = busy->next_idle;
+        gpuev__release(busy, false);
+    }
+    if (stream &&
+        backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle, 0, false)
+                .status == GPUEV_OK)
+        return stream;
+    gpuev__snapshot_drop(stream);
+    return NULL;
+}
+
+void gpuev__snapshot_drop(gpuev_event *snapshot)
+{
+    atomic_fetch_sub(&snapshots_taken, 1);
+    if (snapshot)
+        gpuev__release(snapshot, false);
+}

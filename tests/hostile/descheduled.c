@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: MIT */
+/* A helper that stops at each of its driver calls: for want of a processor, or in the driver. */
+#include "../support/stall.h"
+
+#include <semaphore.h>
+#include <stdatomic.h>
+
+enum subject { IDLE_STREAM, BUSY_STREAM, BEGUN_SYNC, DEVICE, OLD_DEVICE, NO_IDS, HANDLE, SUBJECTS };
+
+static _Thread_local bool is_tests_thread;
+static atomic_int calls_left; /* until the one at which a helper stops */
+static atomic_bool stopped, resumed, returned;
+static bool stops_after, spins;
+static sem_t go_on;
+
+static void stop_a_helper(enum fake_call call, bool after)
+{
+    (void)call;
+    if (is_tests_thread || after != stops_after || --calls_left != 0)
+        return;
+    stopped = true;
+    while ((spins ? sem_trywait(&go_on) : sem_wait(&go_on)) != 0)
+        continue;
+}
+
+static void arm(int nth)
+{
+    stopped = resumed = returned = false;
+    calls_left = nth;
+}
+
+static void resume_the_helper(void)
+{
+    resumed = true;
+    EQUAL(sem_post(&go_on), 0);
+}
+
+static void *resume_later(void *delay_ns)
+{
+    EVENTUALLY(stopped || returned);
+    if (stopped) {
+        sleep_ns(*(int64_t *)delay_ns);
+        resume_the_helper();
+    }
+    return NULL;
+}
+
+static struct stream start_for(enum subject subject)
+{
+    is_tests_thread = true;
+    EQUAL(sem_init(&go_on, 0, 0), 0);
+    if (subject == OLD_DEVICE)
+        fake->fail_all(CALL_cuCtxRecordEvent, 801);
+    if (subject == NO_IDS)
+        fake->fail_all(CALL_cuCtxGetId, 801);
+    fake->set_hook(stop_a_helper);
+    return start();
+}
+
+/* Syncs a new stream with the shortest timeout. With no event kept, every step has its calls. */
+static gpuev_status sync_briefly(enum subject subject, struct stream *stream)
+{
+    gpuev__cu_event native;
+    gpuev_event *begun;
+
+    OK(gpuev_device_release(0));
+    CU(cuStreamCreate(&stream->handle, 0));
+    if (subject != IDLE_STREAM && subject != OLD_DEVICE)
+        stream_hold(stream);
+    if (subject == HANDLE) {
+        CU(cuEventCreate(&native, 0));
+        CU(cuEventRecord(native, stream->handle));
+        return gpuev_native_sync(native, 0, 1);
+    }
+    if (subject != BEGUN_SYNC)
+        return sync_on(subject == DEVICE || subject == OLD_DEVICE ? EVERY_STREAM : stream->handle,
+                       1);
+    OK(gpuev_sync_begin(&begun, stream->handle, 0, 0));
+
+    gpuev_status status = gpuev_event_wait(begun, 2 * MS);
+    gpuev_event_free(begun);
+    return status;
+}
+
+/* The fake crashes on a destroyed stream. */
+TEST_CASES(ON_FAKE, sync_waits_for_a_helper_that_has_only_lost_its_processor, SUBJECTS)
+{
+    struct stream stream = start_for((enum subject)variant);
+    bool idle = variant == IDLE_STREAM || variant == OLD_DEVICE;
+    int nth = 0;
+
+    simulation.helpers_look_awake = true;
+    do {
+        arm(++nth);
+
+        pthread_t resumer = spawn(resume_later, &(int64_t){40 * MS});
+        EQUAL(sync_briefly((enum subject)variant, &stream), idle ? GPUEV_OK : GPUEV_PENDING);
+        EQUAL(resumed, stopped);
+        returned = true;
+        stream_finish(&stream);
+        CU(cuStreamDestroy_v2(stream.handle));
+        join(resumer);
+    } while (stopped);
+    HOLDS(nth > 3);
+}
+
+static long calls_on_the_work(void)
+{
+    static const enum fake_call calls[] = {CALL_cuStreamIsCapturing, CALL_cuStreamQuery,
+                                           CALL_cuStreamGetFlags,    CALL_cuEventRecord,
+                                           CALL_cuCtxRecordEvent,    CALL_cuCtxSynchronize};
+    long count = 0;
+
+    for (int i = 0; i < COUNT(calls); i++)
+        count += fake->calls(calls[i]);
+    return count;
+}
+
+/* A driver waits by sleeping or by spinning. */
+TEST_CASES(ON_FAKE, helper_that_is_left_in_the_driver_begins_no_further_call, 2 * SUBJECTS)
+{
+    struct stream stream = start_for((enum subject)(variant % SUBJECTS));
+    int nth = 0;
+
+    stops_after = true;
+    simulation.helpers_look_awake = spins = variant >= SUBJECTS;
+    do {
+        arm(++nth);
+        HOLDS(sync_briefly((enum subject)(variant % SUBJECTS), &stream) >= 0);
+        calls_left = 0;
+        stream_finish(&stream);
+        CU(cuStreamDestroy_v2(stream.handle));
+
+        long before = calls_on_the_work();
+        if (stopped)
+            resume_the_helper();
+        sleep_ns(5 * MS);
+        EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+        EQUAL(calls_on_the_work(), before);
+    } while (stopped);
+    HOLDS(nth > 3);
+}
+
+/* With no timeout the caller does not wait for the record, and its own question ends the sync. */
+FAKE_TEST(sync_that_ends_meanwhile_still_waits_for_its_helper)
+{
+    struct stream stream = start_for(BUSY_STREAM);
+
+    simulation.helpers_look_awake = true;
+    do {
+        arm(1);
+        stream_run(&stream, 10 * MS);
+
+        pthread_t resumer = spawn(resume_later, &(int64_t){60 * MS});
+        OK(gpuev_stream_sync(stream.handle, 0, GPUEV_FOREVER));
+        EQUAL(resumed, stopped);
+        returned = true;
+        join(resumer);
+    } while (!stopped);
+}
+
+FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
+{
+    struct stream stream = start_for(IDLE_STREAM);
+
+    simulation.helpers_look_awake = true;
+    OK(sync_on(stream.handle, PATIENCE));
+    arm(1);
+
+    pthread_t resumer = spawn(resume_later, &(int64_t){200 * MS});
+    long before = library_yields();
+    int64_t began_ns = now_ns();
+    OK(sync_on(stream.handle, MS));
+    HOLDS(resumed && library_yields() - before < 2000);
+    HOLDS(helper_probes() <= (now_ns() - began_ns) / (400 * US));
+    join(resumer);
+}
+
+/* As when the process has no descriptor left. */
+FAKE_TEST(timeout_is_only_late_where_the_system_says_nothing_of_a_helper)
+{
+    struct stream stream = start_for(BUSY_STREAM);
+
+    simulation.helpers_are_hidden = true;
+    arm(1);
+
+    int64_t began_ns = now_ns();
+    GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
+    HOLDS(stopped && now_ns() - began_ns >= SECONDS);
+    resume_the_helper();
+}
+
+static void exit_at_once(void)
+{
+    exit(0);
+}
+
+/* The probe of a helper is made under the helpers' lock, and a signal can come anywhere. */
+FAKE_TEST(exit_from_a_signal_handler_does_not_wait_for_the_interrupted_sync)
+{
+    IN_CHILD
+    {
+        struct stream stream = start_for(BUSY_STREAM);
+
+        simulation.in_thread_probe = exit_at_once;
+        arm(1);
+        HOLDS(sync_on(stream.handle, PATIENCE) == GPUEV_ERR_INVALID);
+    }
+}

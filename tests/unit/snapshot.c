@@ -1,0 +1,248 @@
+/* SPDX-License-Identifier: MIT */
+/* A wait for a shared handle keeps to its record, though the handle's owner records it again. */
+#include "../support/stall.h"
+
+#include <stdatomic.h>
+
+enum way { TIMED_SYNC, UNTIMED_SYNC, BORROWED, ADOPTED, GIVEN_OUT, IN_A_LIST, IN_A_QUEUE, WAYS };
+enum { UNTIMED = 2 };
+
+static struct stream first, second;
+static gpuev__cu_event native;
+static gpuev_event *event;
+static atomic_bool began, ended;
+
+static void record_behind_a_held_kernel(enum way way)
+{
+    if (way == GIVEN_OUT)
+        native = gpuev_event_native(event = new_event(0));
+    else
+        CU(cuEventCreate(&native, UNTIMED));
+    if (way > UNTIMED_SYNC && way != GIVEN_OUT)
+        OK((way == ADOPTED ? gpuev_event_adopt : gpuev_event_borrow)(&event, native, 0));
+    stream_hold(&first);
+    CU(cuEventRecord(native, first.handle));
+}
+
+static void note_beginning(const gpuev_trace *notice, void *user)
+{
+    (void)user;
+    if (notice->kind == GPUEV_TRACE_WAIT_BEGIN)
+        began = true;
+}
+
+static void *wait_this_way(void *data)
+{
+    enum way way = *(enum way *)data;
+    gpuev_queue *queue;
+
+    if (way <= UNTIMED_SYNC) {
+        OK(gpuev_native_sync(native, 0, way == TIMED_SYNC ? PATIENCE : GPUEV_FOREVER));
+    } else if (way == IN_A_LIST) {
+        OK(gpuev_wait_all((gpuev_event *[]){NULL, event, event}, 3, GPUEV_FOREVER));
+    } else if (way == IN_A_QUEUE) {
+        OK(gpuev_queue_new(&queue));
+        OK(gpuev_queue_add(queue, event, NULL));
+        began = true;
+        OK(drain_one(queue).status);
+        gpuev_queue_free(queue);
+    } else {
+        OK(gpuev_event_wait(event, PATIENCE));
+    }
+    HOLDS(stream_last(&first) >= 1);
+    ended = true;
+    return NULL;
+}
+
+static pthread_t begin_waiting(enum way *way)
+{
+    long waits = fake ? fake->calls(CALL_cuStreamWaitEvent) + (*way == IN_A_LIST ? 2 : 1) : 0;
+
+    gpuev_trace_set(note_beginning, NULL);
+
+    pthread_t waiter = spawn(wait_this_way, way);
+    EVENTUALLY(began && (!fake || fake->calls(CALL_cuStreamWaitEvent) == waits));
+    sleep_ns(fake ? 20 * MS : 200 * MS);
+    return waiter;
+}
+
+/* The new record finishes at once on another stream, or never on the same one. */
+TEST_CASES(ON_BOTH, wait_keeps_to_its_record_when_the_owner_records_again, 2 * WAYS)
+{
+    enum way way = (enum way)(variant % WAYS);
+
+    first = start();
+    second = stream_new();
+    record_behind_a_held_kernel(way);
+
+    pthread_t waiter = begin_waiting(&way);
+    if (variant >= WAYS)
+        stream_hold(&first);
+    CU(cuEventRecord(native, variant >= WAYS ? first.handle : second.handle));
+    EVENTUALLY(cu.cuEventQuery(native) == (variant >= WAYS ? 600u : 0u));
+    sleep_ns(30 * MS);
+    HOLDS(!ended);
+    stream_release_to(&first, 1);
+    join(waiter);
+    EQUAL(stream_last(&first), 1);
+
+    stream_finish(&first);
+    gpuev_event_free(event);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+    HOLDS(!fake || fake->calls(CALL_cuStreamDestroy_v2) == fake->calls(CALL_cuStreamCreate) - 2);
+    HOLDS(!fake || fake->calls(CALL_cuEventSynchronize) == 0);
+    HOLDS(!fake || fake->calls(CALL_cuStreamSynchronize) == 1 + (way == UNTIMED_SYNC));
+}
+
+TEST(wait_that_timed_out_does_not_hold_up_the_next)
+{
+    enum way way = TIMED_SYNC;
+
+    second = start();
+    first = stream_new();
+    stream_hold(&second);
+    CU(cuEventCreate(&native, UNTIMED));
+    CU(cuEventRecord(native, second.handle));
+    for (int i = 0; i < 3; i++)
+        GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
+
+    record_behind_a_held_kernel(way);
+    pthread_t waiter = begin_waiting(&way);
+    stream_release(&first);
+    join(waiter);
+    stream_finish(&second);
+}
+
+FAKE_TEST(waits_reuse_their_streams_and_make_only_so_many)
+{
+    first = start();
+    for (int i = 0; i < 100; i++) {
+        record_behind_a_held_kernel(TIMED_SYNC);
+        do
+            GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
+        while (fake->calls(CALL_cuStreamWaitEvent) <= i);
+        stream_finish(&first);
+    }
+    HOLDS(fake->calls(CALL_cuStreamCreate) <= 1 + 4);
+
+    record_behind_a_held_kernel(TIMED_SYNC);
+    for (int i = 0; i < 100; i++)
+        GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
+    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 32);
+    stream_release(&first);
+    OK(gpuev_native_sync(native, 0, PATIENCE));
+}
+
+TEST(kept_stream_serves_while_the_driver_is_held)
+{
+    enum way way = TIMED_SYNC;
+
+    first = start();
+    second = stream_new();
+    stall_prepare(COPY_ON_OTHER);
+    record_behind_a_held_kernel(way);
+    do
+        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+    while (heap_blocks() == 0);
+    stream_finish(&first);
+
+    record_behind_a_held_kernel(way);
+    stall_begin();
+    pthread_t waiter = begin_waiting(&way);
+    CU(cuEventRecord(native, second.handle));
+    sleep_ns(30 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
+    stall_end();
+}
+
+/* A stream that waited for it would hold up the frees and the syncs of its own context. */
+TEST_CASES(ON_BOTH, wait_for_a_handle_holds_up_no_other_context, 2)
+{
+    gpuev__cu_context other;
+
+    first = start();
+    CU(cuCtxCreate_v2(&other, 0, 0));
+    gpu_start(0);
+    record_behind_a_held_kernel(TIMED_SYNC);
+    CU(cuCtxSetCurrent(other));
+    if (variant) {
+        OK(gpuev_event_borrow(&event, native, 0));
+        GIVES(gpuev_event_wait(event, 30 * MS), GPUEV_PENDING);
+    } else {
+        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+    }
+    CU(cuCtxSynchronize());
+    HOLDS(!fake || fake->calls(CALL_cuStreamWaitEvent) == 0);
+    stream_release(&first);
+    OK(gpuev_native_sync(native, 0, PATIENCE));
+    gpuev_event_free(event);
+}
+
+FAKE_TEST(wait_for_an_interprocess_event_puts_no_wait_on_the_gpu)
+{
+    first = start();
+    event = held(&first, GPUEV_INTERPROCESS);
+    GIVES(gpuev_event_wait(event, MS), GPUEV_PENDING);
+    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 0);
+    gpuev_event_free(event);
+}
+
+static gpuev__cu_context bystander;
+
+static void destroy_the_bystander(enum fake_call call, bool after)
+{
+    if (call == CALL_cuEventQuery && after && fake->calls(call) == 2) {
+        CU(cuCtxDestroy_v2(bystander));
+        stream_release(&first);
+    }
+}
+
+FAKE_TEST(sync_of_a_handle_with_no_timeout_outlives_another_context)
+{
+    first = start();
+    record_behind_a_held_kernel(UNTIMED_SYNC);
+    CU(cuCtxCreate_v2(&bystander, 0, 0));
+    fake->set_hook(destroy_the_bystander);
+    OK(gpuev_native_sync(native, 0, GPUEV_FOREVER));
+    EQUAL(stream_last(&first), 1);
+}
+
+static void record_through_gpuev(enum fake_call call, bool after)
+{
+    if (call == CALL_cuStreamWaitEvent && !after)
+        OK(gpuev_event_record(event, second.handle));
+}
+
+FAKE_TEST(record_of_ours_that_slips_in_before_the_snapshot_is_not_taken_for_the_awaited_one)
+{
+    first = start();
+    second = stream_new();
+    record_behind_a_held_kernel(BORROWED);
+    fake->set_hook(record_through_gpuev);
+    GIVES(gpuev_event_wait(event, PATIENCE), GPUEV_ERR_SUPERSEDED);
+    gpuev_event_free(event);
+}
+
+static void *record_on_the_first(void *unused)
+{
+    OK(gpuev_event_record(event, first.handle));
+    return unused;
+}
+
+FAKE_TEST(wait_that_begins_during_a_record_does_not_keep_to_the_one_before)
+{
+    first = start();
+    event = recorded(&first, 0);
+    HOLDS(gpuev_event_native(event) != NULL);
+    stream_hold(&first);
+    pause_next(CALL_cuEventRecord, false);
+
+    pthread_t recorder = spawn(record_on_the_first, NULL);
+    EVENTUALLY(is_paused());
+    GIVES(gpuev_event_wait(event, 20 * MS), GPUEV_PENDING);
+    resume();
+    join(recorder);
+    gpuev_event_free(event);
+}
