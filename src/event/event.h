@@ -45,8 +45,8 @@ struct gpuev_event {
     gpuev_pool *pool; /* that takes it back, or NULL */
     unsigned shard;   /* of that pool */
     bool owned;       /* the native handle is ours to destroy */
-    atomic_bool held; /* a sync's record or question is stalled; only for a timeout to say */
     bool settles;     /* one thread has it, for a sync whose side effects are yet to be brought */
+    atomic_uint held_us; /* if a sync's record or question is stalled: the time between looks */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 

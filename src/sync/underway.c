@@ -9,7 +9,10 @@
 #include "../base/list.h"
 #include "../wait/pacing.h"
 
-enum { ASK_PARTS = 16 };
+/* In a held driver a look costs a helper's waking, so the time between them grows with the crowd.
+ */
+enum { ASK_PARTS = 16, HELD_US = 250, HELD_US_PER_SYNC = 20 };
+static atomic_uint syncs_underway; /* orders nothing */
 
 static struct gpuev__underway *underway_of(struct gpuev__native *native)
 {
@@ -50,8 +53,11 @@ static gpuev__outcome look_at_task(struct gpuev__underway *sync, struct gpuev__t
     gpuev_status status = or_run_here(gpuev__task_offer(task), task, sync->event.settles);
     enum gpuev__step step = gpuev__next_step(task);
 
-    if (step <= GPUEV__MARK)
-        gpuev__store_relaxed(&sync->event.held, true);
+    /* With no timeout, the first looks come while the helper is still waking. */
+    if (step <= GPUEV__MARK &&
+        (!sync->event.settles || gpuev__now_ns() >= gpuev__load_relaxed(&sync->next_ask_ns)))
+        gpuev__store_relaxed(&sync->event.held_us,
+                             HELD_US + HELD_US_PER_SYNC * gpuev__load_relaxed(&syncs_underway));
     if (step == GPUEV__MADE)
         return task->plan.backend->query(&task->result.event->native);
     if (step != GPUEV__ENDED)
@@ -134,7 +140,7 @@ static gpuev__outcome underway_query(struct gpuev__native *native)
                    : GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
                                     "the sync is of another thread's per-thread stream: wait for "
                                     "it in that thread, or record an event there");
-    gpuev__store_relaxed(&sync->event.held, false);
+    gpuev__store_relaxed(&sync->event.held_us, 0);
     if (!is_of_device(sync))
         return look_at_stream(sync);
 
@@ -180,6 +186,7 @@ static bool underway_destroy(struct gpuev__native *native)
 {
     gpuev__task_end(&underway_of(native)->tasks[0]);
     gpuev__task_end(&underway_of(native)->tasks[1]);
+    atomic_fetch_sub(&syncs_underway, 1);
     return true;
 }
 
@@ -202,6 +209,7 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
     gpuev__store_relaxed(&sync->event.stream_key, gpuev__stream_key(stream, request->contexts));
     gpuev__store_relaxed(&sync->event.recorded_ns, request->began_ns);
     gpuev__replace_record(&sync->event, 0);
+    atomic_fetch_add(&syncs_underway, 1);
 
     for (size_t i = 0; i < GPUEV__COUNT(sync->tasks); i++) {
         struct gpuev__plan plan = {backend,

@@ -12,11 +12,9 @@
  */
 #include "task.h"
 
-#include "../base/list.h"
-
 enum {
     SLOW_NS = 1000000,     /* a step takes microseconds, unless something holds it up */
-    STALLED_NS = 10000000, /* a shorter wait in the driver may be for an ordinary lock */
+    STALLED_NS = 9000000,  /* a shorter wait in the driver may be for an ordinary lock */
     SPINNING_NS = 2000000, /* of CPU time, which is far more than our own code uses in a step */
     SPIN_FOR_IDLE_NS = 50000,
     MOST_MARKS =
@@ -24,14 +22,13 @@ enum {
     MOST_HELPERS = 1024
 };
 
-/* Static, so a pointer to one stays good without the lock. */
+/* Static, so that an unloaded copy leaks nothing. */
 static struct gpuev__helper {
     struct gpuev__thread thread;
     uint64_t scheduling;
-    enum { UNUSED, STARTING, IDLE, ASSIGNED, IN_STEP } state;
+    enum { UNUSED, IDLE, AWAKE, IN_STEP } state;
     struct gpuev__task *task; /* NULL once its owner has gone */
-    atomic_uint changes;      /* what it and its callers sleep on */
-    unsigned sleepers;
+    atomic_uint bell;
 
     /* The step that it is in. */
     struct gpuev__plan plan;
@@ -42,46 +39,51 @@ static struct gpuev__helper {
     bool stalled;
 } helpers[MOST_HELPERS];
 
-static gpuev__spinlock helpers_lock;
+static gpuev__mutex helpers_lock;
+static struct gpuev__link task_queue;
 static struct gpuev__helper *helpers_end = helpers; /* of those that were ever used */
 static atomic_uint helpers_generation;
 static atomic_uintptr_t last_ended; /* a thread to be joined, which has joined the one before it */
 static bool closing;
 
-/* A child has none of its parent's threads. */
+/* A child has none of its parent's threads, and one of those may have had the lock. */
 static void lock_helpers(void)
 {
-    gpuev__spin_lock(&helpers_lock);
-    if (gpuev__load_relaxed(&helpers_generation) == gpuev__generation())
-        return;
-    helpers_end = helpers;
-    atomic_store(&last_ended, 0);
-    atomic_store(&helpers_generation, gpuev__generation());
+    static gpuev__spinlock starting_afresh;
+
+    if (atomic_load(&helpers_generation) != gpuev__generation()) {
+        gpuev__spin_lock(&starting_afresh);
+        if (atomic_load(&helpers_generation) != gpuev__generation()) {
+            gpuev__mutex_init(&helpers_lock);
+            gpuev__list_init(&task_queue);
+            helpers_end = helpers;
+            atomic_store(&last_ended, 0);
+            atomic_store(&helpers_generation, gpuev__generation());
+        }
+        gpuev__spin_unlock(&starting_afresh);
+    }
+    gpuev__mutex_lock(&helpers_lock);
 }
 
-/* These two drop the lock meanwhile. */
-static void await_change(struct gpuev__helper *helper, int64_t spin_until_ns, int64_t due_ns)
-{
-    unsigned seen = atomic_load(&helper->changes);
+/* A condition variable for one thread, which can spin first and needs no making. */
+enum { SILENT, RUNG, SLEEPING };
 
-    helper->sleepers++;
-    gpuev__spin_unlock(&helpers_lock);
-    while (atomic_load(&helper->changes) == seen && gpuev__now_ns() < spin_until_ns)
+static void await_bell(atomic_uint *bell, int64_t spin_until_ns, int64_t due_ns)
+{
+    atomic_store(bell, SILENT);
+    gpuev__mutex_unlock(&helpers_lock);
+    while (atomic_load(bell) == SILENT && gpuev__now_ns() < spin_until_ns)
         gpuev__back_off(0);
-    if (atomic_load(&helper->changes) == seen)
-        gpuev__sleep_on(&helper->changes, seen, due_ns);
-    lock_helpers();
-    helper->sleepers--;
+    if (atomic_exchange(bell, SLEEPING) == SILENT)
+        gpuev__sleep_on(bell, SLEEPING, due_ns);
+    atomic_store(bell, RUNG);
+    gpuev__mutex_lock(&helpers_lock);
 }
 
-static void announce_change(struct gpuev__helper *helper)
+static void ring_bell(atomic_uint *bell)
 {
-    atomic_fetch_add(&helper->changes, 1);
-    if (helper->sleepers == 0)
-        return;
-    gpuev__spin_unlock(&helpers_lock);
-    gpuev__wake_all(&helper->changes);
-    lock_helpers();
+    if (atomic_exchange(bell, RUNG) == SLEEPING)
+        gpuev__wake_all(bell);
 }
 
 static bool marks_a_stream(enum gpuev__step step, const struct gpuev__plan *plan)
@@ -90,14 +92,14 @@ static bool marks_a_stream(enum gpuev__step step, const struct gpuev__plan *plan
 }
 
 /* Rule 2. Gives a helper whose step must end before the task's next one begins, or NULL. */
-static struct gpuev__helper *find_obstacle(const struct gpuev__task *task, uint64_t scheduling)
+static struct gpuev__helper *find_obstacle(const struct gpuev__task *task)
 {
     enum gpuev__step step = gpuev__next_step(task);
     int64_t slow_ns = gpuev__now_ns() - SLOW_NS;
     unsigned marks = 0;
 
     for (struct gpuev__helper *other = helpers; other < helpers_end; other++) {
-        if (other->state != IN_STEP || (other->scheduling != scheduling && !other->stalled))
+        if (other->state != IN_STEP || (other->scheduling != task->scheduling && !other->stalled))
             continue;
         if (other->step == step && step != GPUEV__DROP && other->since_ns < slow_ns &&
             other->plan.work.stream == task->plan.work.stream &&
@@ -125,11 +127,11 @@ static bool is_stalled(struct gpuev__helper *helper)
 {
     int64_t now_ns = gpuev__now_ns(), cpu_ns = 0;
 
-    if (helper->stalled || now_ns < helper->next_probe_ns)
+    if (helper->stalled || now_ns < helper->next_probe_ns || !atomic_load(&helper->unlocked))
         return helper->stalled;
 
     enum gpuev__activity activity = gpuev__thread_activity(&helper->thread, &cpu_ns);
-    helper->next_probe_ns = now_ns + SLOW_NS / 2;
+    helper->next_probe_ns = now_ns + SLOW_NS;
     helper->first_cpu_ns = gpuev__min(helper->first_cpu_ns, cpu_ns);
     helper->stalled = atomic_load(&helper->unlocked) &&
                       (activity == GPUEV__ASLEEP || cpu_ns - helper->first_cpu_ns > SPINNING_NS ||
@@ -137,8 +139,16 @@ static bool is_stalled(struct gpuev__helper *helper)
     return helper->stalled;
 }
 
+static void dequeue(struct gpuev__task *task)
+{
+    if (task->queued.next)
+        gpuev__list_remove(&task->queued);
+    task->queued.next = NULL;
+}
+
 /* ---- In a helper ---- */
 
+/* Drops the lock meanwhile. */
 static void take_next_step(struct gpuev__helper *self)
 {
     struct gpuev__result result = self->task->result;
@@ -150,27 +160,44 @@ static void take_next_step(struct gpuev__helper *self)
     self->since_ns = gpuev__now_ns();
     forget_evidence(self);
     atomic_store(&self->unlocked, true);
-    gpuev__spin_unlock(&helpers_lock);
+    gpuev__mutex_unlock(&helpers_lock);
 
     enum gpuev__step next = gpuev__take_step(&self->plan, self->step, &result);
     atomic_store(&self->unlocked, false);
-    lock_helpers();
+    gpuev__mutex_lock(&helpers_lock);
     if (self->task) {
         gpuev__publish_step(self->task, next, result);
     } else if (result.event) {
-        gpuev__spin_unlock(&helpers_lock);
+        gpuev__mutex_unlock(&helpers_lock);
         gpuev__release(result.event, false);
-        lock_helpers();
+        gpuev__mutex_lock(&helpers_lock);
     }
-    self->state = ASSIGNED;
+    self->state = AWAKE;
     self->stalled = false;
 }
 
-static void part_with_task(struct gpuev__helper *helper)
+/* False if the queue has no task for it. */
+static bool run_a_task(struct gpuev__helper *self)
 {
-    if (helper->task)
-        helper->task->helper = NULL;
-    helper->task = NULL;
+    for (struct gpuev__link *link = task_queue.next; link != &task_queue; link = link->next) {
+        struct gpuev__task *task = GPUEV__ITEM_OF(link, struct gpuev__task, queued);
+
+        if (task->scheduling != self->scheduling)
+            continue;
+        dequeue(task);
+        task->helper = self;
+        self->task = task;
+        atomic_store(&self->withdrawn, false);
+        while (!atomic_load(&self->withdrawn) && gpuev__next_step(task) < GPUEV__PUT_OFF &&
+               !find_obstacle(task))
+            take_next_step(self);
+        if (self->task) {
+            task->helper = NULL;
+            ring_bell(&task->bell);
+        }
+        return true;
+    }
+    return false;
 }
 
 /* Starting a thread waits for any load of a library, so one idle helper is worth keeping. */
@@ -187,39 +214,27 @@ static void serve_tasks(struct gpuev__thread *thread)
     struct gpuev__helper *self = GPUEV__ITEM_OF(thread, struct gpuev__helper, thread);
 
     atomic_store(&self->unlocked, false);
-    lock_helpers();
+    gpuev__mutex_lock(&helpers_lock);
+    self->stalled = false;
     do {
-        while (self->task && !atomic_load(&self->withdrawn) &&
-               gpuev__next_step(self->task) < GPUEV__PUT_OFF &&
-               !find_obstacle(self->task, self->scheduling))
-            take_next_step(self);
-        part_with_task(self);
+        while (self->state == AWAKE && run_a_task(self))
+            continue;
         self->state = IDLE;
-        announce_change(self);
         for (int64_t until_ns = gpuev__now_ns() + GPUEV__SECOND;
              self->state == IDLE && !closing && gpuev__now_ns() < until_ns;)
-            await_change(self, 0, until_ns);
-    } while (self->state != IDLE || (!closing && is_worth_keeping(self)));
+            await_bell(&self->bell, 0, until_ns);
+    } while (self->state == AWAKE || (!closing && is_worth_keeping(self)));
 
     uintptr_t previous = atomic_exchange(&last_ended, thread->handle);
     self->state = UNUSED;
-    gpuev__spin_unlock(&helpers_lock);
+    gpuev__mutex_unlock(&helpers_lock);
     gpuev__thread_reap(previous, true);
 }
 
 /* ---- In a task's owner ---- */
 
-static void hand_over(struct gpuev__task *task, struct gpuev__helper *helper)
-{
-    helper->task = task;
-    helper->since_ns = gpuev__now_ns();
-    forget_evidence(helper);
-    atomic_store(&helper->withdrawn, false);
-    task->helper = helper;
-}
-
 /* Drops the lock meanwhile. */
-static bool start_helper(struct gpuev__task *task, uint64_t scheduling)
+static bool start_helper(uint64_t scheduling)
 {
     struct gpuev__helper *helper = helpers;
 
@@ -229,78 +244,98 @@ static bool start_helper(struct gpuev__task *task, uint64_t scheduling)
         return GPUEV__FAIL(false, "%d helper threads are in use: use fewer threads", MOST_HELPERS);
     if (helper == helpers_end)
         helpers_end++;
-    helper->thread = (struct gpuev__thread){.body = serve_tasks};
-    helper->scheduling = scheduling;
-    helper->state = STARTING;
-    atomic_store(&helper->unlocked, true);
-    hand_over(task, helper);
-    gpuev__spin_unlock(&helpers_lock);
+    *helper = (struct gpuev__helper){.thread.body = serve_tasks,
+                                     .scheduling = scheduling,
+                                     .state = AWAKE,
+                                     .unlocked = true,
+                                     .since_ns = gpuev__now_ns()};
+    forget_evidence(helper);
+    gpuev__mutex_unlock(&helpers_lock);
 
     bool started = gpuev__thread_start(&helper->thread) == GPUEV_OK;
-    lock_helpers();
-    if (!started) {
-        part_with_task(helper);
+    gpuev__mutex_lock(&helpers_lock);
+    if (!started)
         helper->state = UNUSED;
-    }
     return started;
 }
 
-/* Gives an idle helper, or else one to wait for. If none can be started, any is better than none.
+/* Gives a helper that will soon look at the queue, or else an idle one. With `any`, also another.
  */
 static struct gpuev__helper *find_helper(uint64_t scheduling, bool any)
 {
-    struct gpuev__helper *coming = NULL;
+    int64_t slow_ns = gpuev__now_ns() - SLOW_NS;
+    struct gpuev__helper *found = NULL;
 
     for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
         if (helper->state == UNUSED || (helper->scheduling != scheduling && !any))
             continue;
-        if (helper->state == IDLE)
+        if (helper->state == AWAKE || (helper->state == IN_STEP && helper->since_ns >= slow_ns))
             return helper;
-        if (any ? !helper->stalled : helper->state == STARTING)
-            coming = helper;
+        if (helper->state == IDLE ? !found || found->state != IDLE
+                                  : any && !found && !helper->stalled)
+            found = helper;
     }
-    return coming;
+    return found;
 }
 
-/* Gives the helper that has the task or is in its way. NULL if no step is left, or no helper. */
+/* Gives the helper that the task depends on. NULL if no step is left, or no helper is to be had. */
 static struct gpuev__helper *assign(struct gpuev__task *task, uint64_t scheduling)
 {
     for (bool failed = false; !task->helper && gpuev__next_step(task) < GPUEV__PUT_OFF;) {
-        struct gpuev__helper *helper = find_obstacle(task, scheduling);
+        task->scheduling = scheduling;
 
-        helper = helper ? helper : find_helper(scheduling, failed);
-        if (helper && helper->state == IDLE) {
-            helper->state = ASSIGNED;
-            hand_over(task, helper);
-            announce_change(helper);
-        } else if (helper || failed) {
-            return helper;
-        } else {
-            failed = !start_helper(task, scheduling);
+        struct gpuev__helper *obstacle = find_obstacle(task),
+                             *helper = find_helper(scheduling, failed);
+        if (obstacle || (failed && !helper)) {
+            dequeue(task);
+            return obstacle;
         }
+        if (!task->queued.next)
+            gpuev__list_append(&task_queue, &task->queued);
+        if (!helper) {
+            failed = !start_helper(scheduling);
+            continue;
+        }
+        task->scheduling = helper->scheduling;
+        if (helper->state == IDLE) {
+            helper->state = AWAKE;
+            ring_bell(&helper->bell);
+        }
+        return helper;
     }
     return task->helper;
 }
 
+/* The bell tells of the task's end. Whether its helper is slow or stalled has to be looked at. */
+static void await_helper(struct gpuev__task *task, int64_t began_ns, int64_t spin_ns)
+{
+    int64_t now_ns = gpuev__now_ns();
+
+    await_bell(&task->bell, began_ns + spin_ns,
+               now_ns + gpuev__max((now_ns - began_ns) / 4, SLOW_NS));
+}
+
+/* Takes the lock. */
 static gpuev_status offer_task(struct gpuev__task *task, bool await)
 {
     /* To be told "idle", a caller spins for less than a sleep would cost it. */
     static _Thread_local bool last_was_idle;
 
-    if (gpuev__next_step(task) >= GPUEV__PUT_OFF || (!await && task->helper))
+    if (gpuev__next_step(task) >= GPUEV__PUT_OFF)
         return GPUEV_OK;
 
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     uint64_t scheduling = gpuev__thread_scheduling();
-    int64_t spin_until_ns = last_was_idle ? gpuev__now_ns() + SPIN_FOR_IDLE_NS : 0;
+    int64_t began_ns = gpuev__now_ns();
     struct gpuev__helper *helper;
 
+    gpuev__store_relaxed(&task->offered, true);
     lock_helpers();
     while ((helper = assign(task, scheduling)) && await && !is_stalled(helper))
-        await_change(helper, spin_until_ns, gpuev__now_ns() + SLOW_NS);
+        await_helper(task, began_ns, last_was_idle ? SPIN_FOR_IDLE_NS : 0);
 
     enum gpuev__step step = gpuev__next_step(task);
-    gpuev__spin_unlock(&helpers_lock);
+    gpuev__mutex_unlock(&helpers_lock);
     gpuev__no_cancel_end(saved);
     if (await)
         last_was_idle = step == GPUEV__ENDED;
@@ -323,22 +358,20 @@ gpuev_status gpuev__task_await(struct gpuev__task *task)
  */
 static void withdraw(struct gpuev__task *task)
 {
-    if (!task->helper)
-        return;
     lock_helpers();
-
-    struct gpuev__helper *helper = task->helper;
-    if (helper) {
-        atomic_store(&helper->withdrawn, true);
-        forget_evidence(helper);
+    dequeue(task);
+    if (task->helper) {
+        atomic_store(&task->helper->withdrawn, true);
+        forget_evidence(task->helper);
     }
-    while (task->helper && helper->state == IN_STEP && !is_stalled(helper))
-        await_change(helper, 0, gpuev__now_ns() + SLOW_NS);
+    for (int64_t began_ns = gpuev__now_ns(); task->helper && !is_stalled(task->helper);)
+        await_helper(task, began_ns, 0);
 
-    bool left_behind = task->helper && helper->state == IN_STEP;
-    if (task->helper)
-        part_with_task(helper);
-    gpuev__spin_unlock(&helpers_lock);
+    struct gpuev__helper *left_behind = task->helper;
+    if (left_behind)
+        left_behind->task = NULL;
+    task->helper = NULL;
+    gpuev__mutex_unlock(&helpers_lock);
     if (left_behind) {
         task->result.event = NULL;
         gpuev__pin_own_code();
@@ -349,7 +382,8 @@ void gpuev__task_end(struct gpuev__task *task)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
-    if (!gpuev__driver_inherited(task->plan.backend->driver)) {
+    if (gpuev__load_relaxed(&task->offered) &&
+        !gpuev__driver_inherited(task->plan.backend->driver)) {
         withdraw(task);
         /* An event whose context has no id cannot be kept, and destroying it can stall. */
         if (task->result.event && task->plan.work.context.id == GPUEV__NO_ID) {
@@ -372,11 +406,10 @@ void gpuev__end_helpers(bool unloading)
         lock_helpers();
         closing = true;
         for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
-            announce_change(helper);
-            while (helper->state != UNUSED)
-                await_change(helper, 0, gpuev__now_ns() + SLOW_NS / 10);
+            for (ring_bell(&helper->bell); helper->state != UNUSED;)
+                await_bell(&(atomic_uint){0}, 0, gpuev__now_ns() + SLOW_NS / 10);
         }
-        gpuev__spin_unlock(&helpers_lock);
+        gpuev__mutex_unlock(&helpers_lock);
     }
     gpuev__thread_reap(atomic_exchange(&last_ended, 0), unloading);
 }

@@ -3,6 +3,7 @@
 #ifndef GPUEV_TASK_H
 #define GPUEV_TASK_H
 
+#include "../base/list.h"
 #include "../event/event.h"
 
 enum gpuev__step {
@@ -34,8 +35,14 @@ struct gpuev__task {
     struct gpuev__plan plan;
     atomic_int step; /* the next one; publishes the result and the reason */
     struct gpuev__result result;
-    char reason[400];                       /* for a failure, which may come in another thread */
-    _Atomic(struct gpuev__helper *) helper; /* NULL after its last access to all this */
+    char reason[400]; /* for a failure, which may come in another thread */
+
+    /* For helpers.c. */
+    struct gpuev__helper *helper;
+    struct gpuev__link queued; /* zeroes unless it is */
+    uint64_t scheduling;       /* of the helpers that may take it */
+    atomic_uint bell;
+    atomic_bool offered; /* orders nothing */
 };
 
 static inline enum gpuev__step gpuev__next_step(const struct gpuev__task *task)

@@ -66,7 +66,7 @@ gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
                        "%s%s%s %s%s%s: the work goes on, so wait "
                        "again, or treat the GPU as hung",
                        passed.text, name, where.text, state.text, usual.text,
-                       gpuev__load_relaxed(&event->held)
+                       gpuev__load_relaxed(&event->held_us)
                            ? ", and the driver was held, as it is while another thread is stuck "
                              "in a free, a pageable copy or a launch"
                            : "");

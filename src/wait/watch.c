@@ -108,5 +108,6 @@ int64_t gpuev__watch_pace(struct gpuev__watch *watch)
         watch->start_ns =
             gpuev__min(gpuev__recall(watch->history_key, watch->recorded_ns, &watch->forecast),
                        watch->looked_ns);
-    return gpuev__pace(&watch->forecast, last_seen_pending(watch));
+    return gpuev__max(gpuev__pace(&watch->forecast, last_seen_pending(watch)),
+                      gpuev__load_relaxed(&watch->record.event->held_us) * GPUEV__US);
 }

@@ -112,6 +112,7 @@ static void run_cases(const struct enrolled *entry, int first, int end)
     for (int i = 0; i < srunner_ntests_failed(runner); i++, failed++)
         printf("FAIL: %s: %s:%d: %s\n", tr_tcname(failures[i]), tr_lfile(failures[i]),
                tr_lno(failures[i]), tr_msg(failures[i]));
+    fflush(stdout);
     ran += srunner_ntests_run(runner);
     free(failures);
     srunner_free(runner);
