@@ -47,7 +47,7 @@ OTHER_TARGETS = ["tests/fake/libcuda.la", "tests/fake/stub/libcuda.la",
                  "tests/fake/forwarder/libcuda.la", "tests/hostile/guest.la",
                  "tests/fake/lookalike/hook.la", "tests/fake/lookalike/pointers.la",
                  "tests/paced/libcuda.la", "tests/paced/late.la", "tools/gpuev-info"]
-USES_A_COPY = re.compile(r"GUEST_PLUGIN|late\.so")
+USES_A_COPY = re.compile(r"GUEST_PLUGIN|LATE_PLUGIN|SHARED_GPUEV")
 FILES_AT_ONCE = 4  # the tests mostly sleep
 
 

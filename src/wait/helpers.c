@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The threads that take a task's steps, so that its owner need not enter the driver. Three rules:
+ * The threads that take tasks from a queue, so that their owners need not enter the driver.
  *
  * 1. A helper serves only callers that the system schedules like the one that started it.
  * 2. A step does not begin while a slow one like it is in the driver, since it would only stall
@@ -17,8 +17,7 @@ enum {
     STALLED_NS = 9000000,  /* a shorter wait in the driver may be for an ordinary lock */
     SPINNING_NS = 2000000, /* of CPU time, which is far more than our own code uses in a step */
     SPIN_FOR_IDLE_NS = 50000,
-    MOST_MARKS =
-        16, /* at once: the driver may stall those of every stream, and asking still works */
+    MOST_MARKS = 16, /* at once: the driver may stall those of every stream */
     MOST_HELPERS = 1024
 };
 
