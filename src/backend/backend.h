@@ -133,7 +133,7 @@ struct gpuev__backend {
     gpuev__outcome (*device_context)(int device, unsigned flags, struct gpuev__context *out);
     gpuev__outcome (*stream_context)(gpuev__stream stream, unsigned flags,
                                      struct gpuev__context *out);
-    gpuev__outcome (*release_device)(int ordinal);         /* NULL if it holds no references */
+    gpuev__outcome (*release_device)(int ordinal);         /* drops what it holds of it */
     bool (*is_lost)(const struct gpuev__context *context); /* NULL if none ever is */
     /* Fails unless it is clear which default stream the calling thread means. */
     gpuev__outcome (*check_default_stream)(unsigned flags);

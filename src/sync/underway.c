@@ -24,18 +24,24 @@ static bool is_of_device(const struct gpuev__underway *sync)
     return sync->tasks[0].plan.work.stream == GPUEV__EVERY_STREAM;
 }
 
-/* With no timeout and no helper, the one thread that has the task takes its steps. */
-static gpuev_status or_run_here(gpuev_status offered, struct gpuev__task *task, bool may_stall)
+/* For the one thread that has the task. */
+static gpuev_status run_here(struct gpuev__task *task)
 {
-    for (struct gpuev__result result; offered != GPUEV_OK && may_stall;) {
-        if (gpuev__next_step(task) >= GPUEV__PUT_OFF)
-            return GPUEV_OK;
-        result = task->result;
+    for (enum gpuev__step step; (step = gpuev__next_step(task)) < GPUEV__PUT_OFF;) {
+        struct gpuev__result result = task->result;
 
-        enum gpuev__step next = gpuev__take_step(&task->plan, gpuev__next_step(task), &result);
-        gpuev__publish_step(task, next, result);
+        step = gpuev__take_step(&task->plan, step, &result);
+        gpuev__publish_step(task, step, result);
     }
-    return offered;
+    return GPUEV_OK;
+}
+
+/* A sync with no timeout can do without a helper. */
+static gpuev_status advance_task(struct gpuev__underway *sync, struct gpuev__task *task)
+{
+    gpuev_status status = gpuev__task_offer(task);
+
+    return status != GPUEV_OK && sync->event.settles ? run_here(task) : status;
 }
 
 /* Of the threads that look at once, one does this. */
@@ -50,7 +56,7 @@ static struct gpuev__task *resumed(struct gpuev__task *task)
 /* A failed task is a failed record, which no wait outwaits. */
 static gpuev__outcome look_at_task(struct gpuev__underway *sync, struct gpuev__task *task)
 {
-    gpuev_status status = or_run_here(gpuev__task_offer(task), task, sync->event.settles);
+    gpuev_status status = advance_task(sync, task);
     enum gpuev__step step = gpuev__next_step(task);
 
     /* With no timeout, the first looks come while the helper is still waking. */
@@ -64,8 +70,6 @@ static gpuev__outcome look_at_task(struct gpuev__underway *sync, struct gpuev__t
         return gpuev__just(status == GPUEV_OK ? GPUEV_PENDING : status);
 
     gpuev__outcome outcome = task->result.outcome;
-    if (outcome.status == GPUEV_ERR_UNSUPPORTED && is_of_device(sync) && sync->event.settles)
-        return task->result.outcome = task->plan.backend->sync_device(&task->plan.work);
     if (outcome.status != GPUEV_OK) {
         gpuev__set_error(outcome.code, "%s", task->reason);
         gpuev__store_relaxed(&sync->event.failure, gpuev__failure_of(outcome));
@@ -121,8 +125,8 @@ static gpuev__outcome look_at_stream(struct gpuev__underway *sync)
         return ask_here(sync).status == GPUEV_OK ? gpuev__just(GPUEV_OK) : outcome;
     /* If no helper can be had, the record still ends the sync. */
     if (is_time_to_ask(sync)) {
-        or_run_here(gpuev__task_offer(resumed(mark)), mark, sync->event.settles);
-        or_run_here(gpuev__task_offer(resumed(ask)), ask, sync->event.settles);
+        advance_task(sync, resumed(mark));
+        advance_task(sync, resumed(ask));
     }
     return outcome;
 }
@@ -195,7 +199,7 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
 {
     const struct gpuev__backend *backend = request->backend;
     gpuev__stream stream = request->stream;
-    bool of_device = stream == GPUEV__EVERY_STREAM, settles = blocking && request->timeout_ns < 0;
+    bool of_device = stream == GPUEV__EVERY_STREAM;
 
     *sync = (struct gpuev__underway){
         .operations = {backend->flag, backend->vendor, backend->driver, .destroy = underway_destroy,
@@ -203,7 +207,7 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
         .thread = stream == GPUEV_STREAM_PER_THREAD ? gpuev__thread_number() : 0,
         .next_ask_ns = request->began_ns + GPUEV__LEAST_BOUND_NS};
     gpuev__event_init(&sync->event, &sync->operations, &GPUEV__NO_CONTEXT, request->flags);
-    sync->event.settles = settles;
+    sync->event.settles = blocking && request->timeout_ns < 0;
     sync->event.native.device = gpuev__named_device(of_device ? NULL : stream, request->flags);
     gpuev__store_relaxed(&sync->event.native.stream, stream);
     gpuev__store_relaxed(&sync->event.stream_key, gpuev__stream_key(stream, request->contexts));
@@ -214,7 +218,7 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
     for (size_t i = 0; i < GPUEV__COUNT(sync->tasks); i++) {
         struct gpuev__plan plan = {backend,
                                    {stream, request->contexts[of_device ? i : 0], NULL},
-                                   of_device && !settles ? GPUEV__BLOCK : GPUEV__MARK};
+                                   of_device ? GPUEV__BLOCK : GPUEV__MARK};
         /* With no timeout, the caller has asked the stream. */
         enum gpuev__step step = of_device || request->timeout_ns < 0 ? GPUEV__TAKE : GPUEV__ASK;
 
@@ -232,18 +236,23 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
 gpuev_status gpuev__underway_start(struct gpuev__underway *sync,
                                    const struct gpuev__sync_request *request, bool blocking)
 {
-    gpuev_status status = GPUEV_PENDING;
-
     underway_init(sync, request, blocking);
+
+    /* Whatever stalls a device's record waits for work that its sync must wait for too. */
+    bool here = sync->event.settles && is_of_device(sync);
     /* A stream that is known to be busy can be waited for while its helper wakes. */
-    if (sync->thread != 0 || (sync->event.settles && !is_of_device(sync) && !gpuev__tracing()))
-        return status;
-    gpuev__task_offer(&sync->tasks[1]);
-    for (struct gpuev__task *task = sync->tasks; task < sync->tasks + 2; task++)
-        if (or_run_here(gpuev__task_await(task), task, request->timeout_ns < 0) != GPUEV_OK)
+    if (sync->thread != 0 || (sync->event.settles && !here && !gpuev__tracing()))
+        return GPUEV_PENDING;
+    if (!here)
+        gpuev__task_offer(&sync->tasks[1]);
+    for (struct gpuev__task *task = sync->tasks; task < sync->tasks + 2; task++) {
+        if (!here && gpuev__task_await(task) == GPUEV_OK)
+            continue;
+        if (request->timeout_ns >= 0)
             return GPUEV_ERR_SYSTEM;
+        run_here(task);
+    }
     /* A record's errors are for the wait, which outwaits a capture that keeps it from answering. */
-    if (gpuev__next_step(&sync->tasks[0]) == GPUEV__ENDED)
-        status = gpuev_event_query(&sync->event);
-    return status;
+    return gpuev__next_step(sync->tasks) == GPUEV__ENDED ? gpuev_event_query(&sync->event)
+                                                         : GPUEV_PENDING;
 }

@@ -16,8 +16,7 @@ GPUEV__LAST_DESTRUCTOR static void leave_nothing_behind(void)
         for (int device = 0; device < devices && !gpuev__driver_inherited(backend->driver);
              device++) {
             gpuev__drop_kept_events(device);
-            if (backend->release_device)
-                backend->release_device(device);
+            backend->release_device(device);
         }
     }
     gpuev__no_cancel_end(saved);

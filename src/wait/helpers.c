@@ -16,7 +16,8 @@ enum {
     SLOW_NS = 1000000,     /* a step takes microseconds, unless something holds it up */
     STALLED_NS = 9000000,  /* a shorter wait in the driver may be for an ordinary lock */
     SPINNING_NS = 2000000, /* of CPU time, which is far more than our own code uses in a step */
-    SPIN_FOR_IDLE_NS = 50000,
+    SPIN_FOR_IDLE_NS = 150000,
+    CROWDING_NS_PER_CALLER = 50000,
     MOST_MARKS = 16, /* at once: the driver may stall those of every stream */
     MOST_HELPERS = 1024
 };
@@ -79,10 +80,14 @@ static void await_bell(atomic_uint *bell, int64_t spin_until_ns, int64_t due_ns)
     gpuev__mutex_lock(&helpers_lock);
 }
 
+/* Both drop the lock meanwhile. Waking is slow, and harmless if the bell has gone by then. */
 static void ring_bell(atomic_uint *bell)
 {
-    if (atomic_exchange(bell, RUNG) == SLEEPING)
-        gpuev__wake_all(bell);
+    if (atomic_exchange(bell, RUNG) != SLEEPING)
+        return;
+    gpuev__mutex_unlock(&helpers_lock);
+    gpuev__wake_all(bell);
+    gpuev__mutex_lock(&helpers_lock);
 }
 
 static bool marks_a_stream(enum gpuev__step step, const struct gpuev__plan *plan)
@@ -296,28 +301,32 @@ static struct gpuev__helper *assign(struct gpuev__task *task, uint64_t schedulin
             continue;
         }
         task->scheduling = helper->scheduling;
-        if (helper->state == IDLE) {
-            helper->state = AWAKE;
-            ring_bell(&helper->bell);
-        }
-        return helper;
+        if (helper->state != IDLE)
+            return helper;
+        helper->state = AWAKE;
+        ring_bell(&helper->bell);
     }
     return task->helper;
 }
 
-/* The bell tells of the task's end. Whether its helper is slow or stalled has to be looked at. */
+/*
+ * The bell tells of the task's end. Whether a helper is slow or stalled has to be looked at, and
+ * in a crowd, one caller's look serves the others.
+ */
 static void await_helper(struct gpuev__task *task, int64_t began_ns, int64_t spin_ns)
 {
-    int64_t now_ns = gpuev__now_ns();
+    static int waiting;
+    int64_t now_ns = gpuev__now_ns(), crowded_ns = ++waiting * (int64_t)CROWDING_NS_PER_CALLER;
 
     await_bell(&task->bell, began_ns + spin_ns,
-               now_ns + gpuev__max((now_ns - began_ns) / 4, SLOW_NS));
+               now_ns + gpuev__max((now_ns - began_ns) / 4, SLOW_NS + crowded_ns));
+    waiting--;
 }
 
 /* Takes the lock. */
 static gpuev_status offer_task(struct gpuev__task *task, bool await)
 {
-    /* To be told "idle", a caller spins for less than a sleep would cost it. */
+    /* A stream that was idle is likely to be so again, and a sleep would double the call's time. */
     static _Thread_local bool last_was_idle;
 
     if (gpuev__next_step(task) >= GPUEV__PUT_OFF)

@@ -6,8 +6,11 @@
 #include "task.h"
 #include "watch.h"
 
-/* Making very many streams waits for running kernels, and a busy one cannot be used again. */
-enum { MOST_SNAPSHOTS = 32 };
+/*
+ * A wait that times out leaves its stream busy. Few are made in the place of those, since now and
+ * then making a stream waits for the running kernels.
+ */
+enum { MOST_SNAPSHOTS = 8, MOST_REPLACED = 2 };
 static atomic_int snapshots_taken; /* orders nothing */
 
 /*
@@ -25,7 +28,7 @@ static const struct gpuev__context *context_of_the_work(const gpuev_event *event
 }
 
 static gpuev_event *take_stream(const struct gpuev__backend *backend,
-                                const struct gpuev__context *context)
+                                const struct gpuev__context *context, bool may_make)
 {
     struct gpuev__task task = {.plan = {backend, {.context = *context}, GPUEV__TAKE},
                                .step = GPUEV__TAKE};
@@ -33,7 +36,7 @@ static gpuev_event *take_stream(const struct gpuev__backend *backend,
 
     gpuev__pool_take(gpuev__kept_pool(backend), &stream, backend, context,
                      GPUEV__SNAPSHOT | GPUEV__ONLY_IF_KEPT);
-    if (stream)
+    if (stream || !may_make)
         return stream;
     gpuev__task_await(&task);
     if (gpuev__next_step(&task) == GPUEV__MADE) {
@@ -60,11 +63,13 @@ gpuev_event *gpuev__snapshot_take(gpuev_event *event)
 
     if (!context || (backend->refused_flags & GPUEV__SNAPSHOT))
         return NULL;
-    /* Those of waits that timed out are still busy, and are set aside meanwhile. */
-    for (int count = atomic_fetch_add(&snapshots_taken, 1);
-         count < MOST_SNAPSHOTS && (stream = take_stream(backend, context)) &&
-         gpuev__snapshot_query(stream, false).status != GPUEV_OK;
-         count++, stream = NULL) {
+
+    int others = atomic_fetch_add(&snapshots_taken, 1);
+    for (int set_aside = 0; (stream = take_stream(backend, context,
+                                                  others + set_aside < MOST_SNAPSHOTS &&
+                                                      set_aside <= MOST_REPLACED)) &&
+                            gpuev__snapshot_query(stream, false).status != GPUEV_OK;
+         set_aside++) {
         stream->next_idle = busy;
         busy = stream;
     }

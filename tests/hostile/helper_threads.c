@@ -74,6 +74,7 @@ TEST(no_helper_starts_for_a_poll_an_idle_stream_or_a_per_thread_one)
     expect_sync_to_wait(&own, own.handle, PATIENCE);
     expect_sync_to_wait(&own, own.handle, GPUEV_FOREVER);
     HOLDS(!fake || fake->calls(CALL_cuEventCreate) + fake->calls(CALL_cuEventRecord) == 2);
+    expect_sync_to_wait(&stream, EVERY_STREAM, GPUEV_FOREVER);
     EQUAL(helpers_started(), 0);
 
     expect_sync_to_wait(&stream, stream.handle, PATIENCE);

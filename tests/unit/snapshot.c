@@ -103,7 +103,7 @@ TEST(wait_that_timed_out_does_not_hold_up_the_next)
     stream_hold(&second);
     CU(cuEventCreate(&native, UNTIMED));
     CU(cuEventRecord(native, second.handle));
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 2; i++)
         GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
 
     record_behind_a_held_kernel(way);
@@ -118,19 +118,25 @@ FAKE_TEST(waits_reuse_their_streams_and_make_only_so_many)
     first = start();
     for (int i = 0; i < 100; i++) {
         record_behind_a_held_kernel(TIMED_SYNC);
-        do
-            GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
-        while (fake->calls(CALL_cuStreamWaitEvent) <= i);
+        GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
         stream_finish(&first);
     }
-    HOLDS(fake->calls(CALL_cuStreamCreate) <= 1 + 4);
+    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 100);
+    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 1);
 
     record_behind_a_held_kernel(TIMED_SYNC);
     for (int i = 0; i < 100; i++)
         GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
-    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 32);
-    stream_release(&first);
-    OK(gpuev_native_sync(native, 0, PATIENCE));
+    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 3);
+    stream_finish(&first);
+
+    gpuev_event *list[20];
+    record_behind_a_held_kernel(BORROWED);
+    for (int i = 0; i < COUNT(list); i++)
+        list[i] = event;
+    GIVES(gpuev_wait_all(list, COUNT(list), 1), GPUEV_PENDING);
+    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 8);
+    gpuev_event_free(event);
 }
 
 TEST(kept_stream_serves_while_the_driver_is_held)

@@ -211,6 +211,7 @@ const struct gpuev__backend gpuev__hip = {
     .device_info = hip_device_info,
     .device_context = gpuev__hip_device_context,
     .stream_context = gpuev__hip_stream_context,
+    .release_device = gpuev__hip_release_device,
     .check_default_stream = gpuev__hip_check_default_stream,
     .find_work = gpuev__hip_find_work,
     .query_stream = gpuev__hip_query_stream,

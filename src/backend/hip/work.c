@@ -33,13 +33,51 @@ static gpuev__outcome hip_enter_work(struct gpuev__hip_guard *guard, const struc
  * Null would ask about the blocking streams as well. The legacy handle asks about the one stream,
  * but fails before ROCm 6.2, and crashes that.
  */
+enum { ROCM_6_3 = 60300000 };
+
 static bool hip_null_stream_has_work(const struct gpuev__work *work)
 {
-    enum { ROCM_6_3 = 60300000 };
-
     return gpuev__hip_driver.library.version >= ROCM_6_3 &&
            HIP_UNLESS_WITHDRAWN(work, hipStreamQuery((gpuev__hip_stream)GPUEV_STREAM_LEGACY)) ==
                GPUEV__HIP_PENDING;
+}
+
+/* For each device of an older runtime, a record on the null stream. Whose it is does not matter. */
+static _Atomic(gpuev__hip_event) hip_null_records[256];
+
+/* A query of null adds a marker to it, and blocks once its queue is full. One marker is enough. */
+static gpuev__hip_code hip_query_null_stream(const struct gpuev__work *work)
+{
+    size_t device = (size_t)work->context.id;
+    bool records =
+        gpuev__hip_driver.library.version < ROCM_6_3 && device < GPUEV__COUNT(hip_null_records);
+    gpuev__hip_event event = records ? atomic_load(&hip_null_records[device]) : NULL, none = NULL;
+
+    if (event ? gpuev__hip_api.hipEventElapsedTime(&(float){0}, event, event) == GPUEV__HIP_PENDING
+              : hip_null_stream_has_work(work))
+        return GPUEV__HIP_PENDING;
+
+    gpuev__hip_code code = HIP_UNLESS_WITHDRAWN(work, hipStreamQuery(NULL));
+    if (code != GPUEV__HIP_PENDING || !records)
+        return code;
+    gpuev__watch_for_unload();
+    if (!event && gpuev__hip_api.hipEventCreateWithFlags(&event, 0) == 0 &&
+        !atomic_compare_exchange_strong(&hip_null_records[device], &none, event))
+        gpuev__hip_api.hipEventDestroy(event);
+    else if (event)
+        (void)HIP_UNLESS_WITHDRAWN(work, hipEventRecord(event, NULL));
+    return code;
+}
+
+/* Only an unload calls this, so nobody is using the event. */
+gpuev__outcome gpuev__hip_release_device(int ordinal)
+{
+    gpuev__hip_event event = (size_t)ordinal < GPUEV__COUNT(hip_null_records)
+                                 ? atomic_load(&hip_null_records[ordinal])
+                                 : NULL;
+
+    GPUEV__HIP_RETURN_GUARDED(event ? GPUEV__HIP_CALL(hipEventDestroy, event)
+                                    : gpuev__just(GPUEV_OK));
 }
 
 static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
@@ -50,11 +88,9 @@ static gpuev__outcome hip_stream_query_call(struct gpuev__hip_guard *guard,
 
     if (outcome.status != GPUEV_OK)
         return outcome;
-    /* A query of null adds a marker to it, and blocks once its queue is full of them. */
-    if (!stream && hip_null_stream_has_work(work))
-        return gpuev__just(GPUEV_PENDING);
 
-    gpuev__hip_code code = HIP_UNLESS_WITHDRAWN(work, hipStreamQuery(stream));
+    gpuev__hip_code code =
+        stream ? HIP_UNLESS_WITHDRAWN(work, hipStreamQuery(stream)) : hip_query_null_stream(work);
     /* Only this gives back what hipFreeAsync has freed. The work has finished, whatever it says. */
     if (code == 0 && sync_if_idle)
         gpuev__hip_api.hipStreamSynchronize(stream);
