@@ -130,18 +130,21 @@ struct handle_sync {
 static void run_handle_sync(void *data)
 {
     struct handle_sync *sync = data;
+    gpuev_event *event = &sync->event;
 
-    sync->status = gpuev_event_wait(&sync->event, sync->timeout_ns);
-    if (sync->status == GPUEV_OK && sync->event.settles)
-        gpuev__settle_finished(&sync->event);
+    /* With none, only the driver's own sync keeps to the record. */
+    if (event->settles && event->backend->sync && !gpuev__snapshot_context(event)) {
+        sync->status = gpuev_event_sync(event);
+        return;
+    }
+    sync->status = gpuev_event_wait(event, sync->timeout_ns);
+    if (sync->status == GPUEV_OK && event->settles)
+        gpuev__settle_finished(event);
 }
 
 static void forget_owners(void *data)
 {
-    struct gpuev__context *context = &((struct handle_sync *)data)->event.native.context;
-
-    free(context->owners);
-    context->owners = NULL;
+    free(((struct handle_sync *)data)->event.native.context.owners);
 }
 
 gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t timeout_ns)
@@ -162,12 +165,6 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
         status = backend->find_owners(&sync.event.native.context).status;
     if (status != GPUEV_OK)
         return status;
-
-    /* A timed sync may be watching a job that a reset will end. Others outlive any other context.
-     */
-    const struct gpuev__context *owners = sync.event.native.context.owners;
-    if (timeout_ns < 0 && owners && owners[0].handle && owners[1].handle)
-        forget_owners(&sync);
     sync.event.settles = timeout_ns < 0;
     sync.timeout_ns = timeout_ns;
     gpuev__run_then(run_handle_sync, forget_owners, &sync);

@@ -17,7 +17,7 @@ static atomic_int snapshots_taken; /* orders nothing */
  * A free or a sync in the stream's context waits for the record too, which could deadlock unless
  * the work is that context's own. So this gives NULL unless it is.
  */
-static const struct gpuev__context *context_of_the_work(const gpuev_event *event)
+const struct gpuev__context *gpuev__snapshot_context(const gpuev_event *event)
 {
     const struct gpuev__context *context = &event->native.context, *owners = context->owners;
 
@@ -58,7 +58,7 @@ gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_i
 gpuev_event *gpuev__snapshot_take(gpuev_event *event)
 {
     const struct gpuev__backend *backend = event->backend;
-    const struct gpuev__context *context = context_of_the_work(event);
+    const struct gpuev__context *context = gpuev__snapshot_context(event);
     gpuev_event *stream = NULL, *busy = NULL;
 
     if (!context || (backend->refused_flags & GPUEV__SNAPSHOT))

@@ -51,7 +51,8 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. None of these stalls. The first gives NULL if no snapshot is to be had. */
+/* snapshot.c. None of these stalls. The first two give NULL if no snapshot is to be had. */
+GPUEV__PRIVATE const struct gpuev__context *gpuev__snapshot_context(const gpuev_event *event);
 GPUEV__PRIVATE gpuev_event *gpuev__snapshot_take(gpuev_event *event);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle);
 GPUEV__PRIVATE void gpuev__snapshot_drop(gpuev_event *snapshot);

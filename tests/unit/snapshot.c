@@ -195,24 +195,26 @@ FAKE_TEST(wait_for_an_interprocess_event_puts_no_wait_on_the_gpu)
     gpuev_event_free(event);
 }
 
-static gpuev__cu_context bystander;
-
-static void destroy_the_bystander(enum fake_call call, bool after)
+/* No snapshot can be taken, and the other context's end is none of the sync's business. */
+FAKE_TEST(sync_with_no_timeout_keeps_to_its_record_beside_another_context)
 {
-    if (call == CALL_cuEventQuery && after && fake->calls(call) == 2) {
-        CU(cuCtxDestroy_v2(bystander));
-        stream_release(&first);
-    }
-}
+    gpuev__cu_context bystander;
 
-FAKE_TEST(sync_of_a_handle_with_no_timeout_outlives_another_context)
-{
     first = start();
+    second = stream_new();
     record_behind_a_held_kernel(UNTIMED_SYNC);
     CU(cuCtxCreate_v2(&bystander, 0, 0));
-    fake->set_hook(destroy_the_bystander);
-    OK(gpuev_native_sync(native, 0, GPUEV_FOREVER));
-    EQUAL(stream_last(&first), 1);
+    OK(gpuev_stream_sync(NULL, 0, 0));
+
+    pthread_t waiter = spawn(wait_this_way, &(enum way){UNTIMED_SYNC});
+    EVENTUALLY(fake->calls(CALL_cuEventSynchronize) > 0);
+    sleep_ns(100 * MS);
+    CU(cuCtxDestroy_v2(bystander));
+    CU(cuEventRecord(native, second.handle));
+    sleep_ns(30 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
 }
 
 static void record_through_gpuev(enum fake_call call, bool after)
