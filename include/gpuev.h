@@ -2,11 +2,13 @@
 /*
  * gpuev: GPU events with no link-time CUDA dependency.
  *
- * Three calls take the place of CUDA's waits. Each sleeps instead of spinning, and has a timeout:
+ * To stop a program's CUDA waits from spinning, call gpuev_pace_driver(). For a wait with a
+ * timeout, or in a plugin that must leave the process as it is, there are three syncs, which also
+ * sleep:
  *
- *     gpuev_stream_sync()         for cudaStreamSynchronize
- *     gpuev_device_sync()         for cudaDeviceSynchronize
- *     gpuev_native_sync()         for cudaEventSynchronize
+ *     gpuev_stream_sync()         waits for a stream
+ *     gpuev_device_sync()         waits for a device
+ *     gpuev_native_sync()         waits for an event that someone else owns
  *
  * An event stands for the work that was queued on a stream when the event was recorded. Beyond the
  * syncs, most programs need only these:
@@ -36,7 +38,8 @@
  * Stalls. While one thread is stuck in the driver, as in a pageable copy behind a long kernel, the
  * driver can hold up other threads' calls. Every call that makes, records or destroys an event can
  * stall in this way, as a launch can. Queries and waits for a record that exists cannot, and nor
- * can a sync with a positive timeout.
+ * can a sync with a positive timeout. The system can still hold up any thread: one that has to
+ * start a helper thread waits while another loads a library or pins host memory.
  *
  * Errors. Unknown flags, flags that do not fit a call and NULL output pointers give
  * GPUEV_ERR_INVALID, with or without a GPU. Any call that reaches the driver can also return the
@@ -247,21 +250,26 @@ GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *fu
 /**
  * Wait for the work that is on a stream now.
  *
- * This takes the place of cudaStreamSynchronize, and waits for the same work: not for what other
- * threads add later, nor for what came later on the legacy stream. It sleeps as gpuev_event_wait()
- * does. Any number of threads may call it on one stream, which must live until they return. The
- * flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU, GPUEV_PASSIVE, a vendor and GPUEV_ON_DEVICE(). It
- * never initialises a driver or creates a context. A default stream that has no context is idle.
+ * It waits for the same work as cudaStreamSynchronize: not for what other threads add later, nor
+ * for what came later on the legacy stream. Unlike that call it records an event on a busy stream,
+ * and a record on the legacy stream makes later work on every blocking stream wait for it. It
+ * sleeps as gpuev_event_wait() does. Any number of threads may call it on one stream, which must
+ * live until they return. The flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU, GPUEV_PASSIVE, a vendor
+ * and GPUEV_ON_DEVICE(). It never initialises a driver or creates a context. A default stream that
+ * has no context is idle.
  *
- * A positive timeout holds, whatever other threads are doing in the driver, because a helper thread
- * makes each call that can stall. So that an idle stream is never called busy, the first answer may
- * take 20 ms, however short the timeout. Helpers block all signals, and end within two seconds of
- * their last use. The per-thread stream needs none. A timeout of 0 is the driver's plain query,
- * which uses no helper and stalls while another thread is stuck launching on that stream.
+ * A helper thread makes each call that can stall. So the sync ends when the work does, and a
+ * positive timeout holds, while other threads are stuck in the driver. So that an idle stream is
+ * never called busy, the first answer may take 20 ms, however short the timeout, plus any time that
+ * the helper waits for a processor. A helper has its caller's priority and processors, and blocks
+ * all signals but those of its own faults. One stays for as long as the thread that started it, and
+ * the others end within two seconds of their last use. The per-thread stream needs none.
  *
- * A negative timeout uses no helper either. GPUEV_OK then also brings the side effects of CUDA's
- * sync: the output of device printf is flushed, and memory freed by cudaFreeAsync goes back to the
- * system. No wait with a timeout promises them.
+ * A timeout of 0 is the driver's plain query, which uses no helper and stalls while another thread
+ * is stuck launching on that stream. A sync with a negative timeout makes that query too, so an
+ * idle stream needs no helper. If none can be started, it makes the other calls itself. GPUEV_OK
+ * then also brings the side effects of CUDA's sync: the output of device printf is flushed, and
+ * memory freed by cudaFreeAsync goes back to the system. No wait with a timeout promises them.
  *
  * A capture that has begun is refused, and stays valid. But as with CUDA's own query and sync, no
  * thread may begin one during the call: on this stream, or on any blocking stream if this is the
@@ -271,9 +279,10 @@ GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *fu
  * gpuev_device_release() or until the library is unloaded.
  *
  * Returns GPUEV_OK, GPUEV_PENDING when the timeout passes, or an error of gpuev_event_query(). A
- * capturing stream gives GPUEV_ERR_CAPTURED, and a helper that cannot be started GPUEV_ERR_SYSTEM.
- * With no usable GPU it returns GPUEV_OK, unless the stream may hold GPU work or a GPU is required,
- * which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. A driver that nobody has started is no failure.
+ * capturing stream gives GPUEV_ERR_CAPTURED, and a timeout with no helper to be had gives
+ * GPUEV_ERR_SYSTEM. With no usable GPU it returns GPUEV_OK, unless the stream may hold GPU work or
+ * a GPU is required, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. A driver that nobody has
+ * started is no failure.
  *
  * Since 0.3.0.
  */
@@ -283,14 +292,16 @@ GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigne
 /**
  * Wait for the work that is on every stream of a device now.
  *
- * This takes the place of cudaDeviceSynchronize. GPUEV_DEVICE_CURRENT means the thread's context,
- * or in a thread that has none, the one that a default stream would mean. An ordinal means that
- * device's primary context, and the thread's own too if it is on that device. A device that has no
- * context is idle, and so is GPUEV_DEVICE_HOST.
+ * It waits for the same work as cudaDeviceSynchronize. GPUEV_DEVICE_CURRENT means the thread's
+ * context, or in a thread that has none, the one that a default stream would mean. An ordinal means
+ * that device's primary context, and the thread's own too if it is on that device. A device that
+ * has no context is idle, and so is GPUEV_DEVICE_HOST.
  *
- * The timeout, the side effects and the flags are those of gpuev_stream_sync(), less
- * GPUEV_ON_DEVICE(). No driver has a query of a device, so a timeout of 0 uses a helper too. Before
- * CUDA 12.5, and with HIP, the wait is the driver's own, which keeps the timeout but may spin.
+ * The timeout and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). No driver has
+ * a query of a device, so a timeout of 0 uses a helper too. A negative timeout uses none, and
+ * GPUEV_OK then also flushes device printf. It does not promise to give back memory freed by
+ * cudaFreeAsync. Before CUDA 12.5, and with HIP, the wait is the driver's own, which keeps the
+ * timeout but may spin.
  *
  * Like CUDA's call, it fails while any thread captures in that context, and invalidates the
  * capture. Nor may a thread begin one during the call.
@@ -304,12 +315,13 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
 /**
  * Wait for an event that someone else owns.
  *
- * This takes the place of cudaEventSynchronize. It keeps a history for the handle, so it costs what
- * gpuev_event_wait() does. It follows the handle, and so goes on to wait for a record that replaces
- * the one that it began with. NULL is ready, and so is an event that was never recorded.
+ * It waits as gpuev_event_wait() does for a borrowed event, and so keeps to the record that it
+ * began with as far as gpuev_event_adopt() says. With a negative timeout in a process that has
+ * several contexts, or before CUDA 12, it keeps to the record by using the driver's own sync, which
+ * may spin. NULL is ready, and so is an event that was never recorded.
  *
- * The side effects and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). It makes
- * no call that can stall, so its timeout holds with no helper.
+ * The side effects and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). Its
+ * timeout holds while other threads are stuck in the driver.
  *
  * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
  * no usable GPU. With a positive timeout, a reset between two of its queries gives GPUEV_ERR_LOST.
@@ -329,10 +341,11 @@ GPUEV_CHECKED gpuev_status gpuev_native_sync(struct CUevent_st *native, unsigned
  * device or of the one in GPUEV_ON_DEVICE(). So a sync can be interrupted, or be part of a list or
  * a queue. Where there is no work, the event may be the null one.
  *
- * Only the timeout's sign matters. Unless it is negative, helpers make each call that can stall:
- * this call returns within 20 ms, and no query, wait or free of the event stalls. If the driver is
- * held for that long, the event may also cover work that is added afterwards. With a negative
- * timeout there is no helper, and each of those calls can stall, or wait for the work.
+ * Helpers make each call that can stall: this call returns within 20 ms, as the first answer of
+ * gpuev_stream_sync() does, and no query, wait or free of the event stalls. If the driver is held
+ * for that long, the event may also cover work that is added afterwards. Only the timeout's sign
+ * matters. With a negative one this call queries the stream itself, and does the rest too if no
+ * helper can be started, so it can stall.
  *
  * The sync lasts until the event is freed and no queue holds it, and the rules of
  * gpuev_stream_sync() for the stream's life and for captures hold until then. gpuev_event_sync()
@@ -487,9 +500,9 @@ GPUEV_CHECKED gpuev_status gpuev_event_elapsed(gpuev_event *start, gpuev_event *
  * Free an event.
  *
  * It never waits for the event's work, and never disturbs it. It can stall, unless the event is a
- * pool's. It is safe on a null or failed event, after a reset, in a forked child and at exit. Like
- * the other frees, it leaves gpuev_last_error() and errno as they were, and is no cancellation
- * point.
+ * pool's. It is safe on a null or failed event, after a reset, in a forked child, in a host
+ * function and at exit. Like the other frees, it leaves gpuev_last_error() and errno as they were,
+ * and is no cancellation point.
  *
  * A graph crashes without its external events. So once a GPUEV_EXTERNAL event has been used in a
  * capture, or anyone else has had its handle, the handle is kept until its context ends. To destroy
@@ -524,7 +537,8 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  *
  * A timeout of 0 polls, and a negative one, such as GPUEV_FOREVER, never passes. It runs on the
  * monotonic clock, and signals neither end nor restart it. The wait covers the record that is
- * current when it begins. It never stalls, and the null event returns at once.
+ * current when it begins; gpuev_event_adopt() has the limits of that for a handle that others can
+ * record. It never stalls, and the null event returns at once.
  *
  * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
  * regular one. Whatever it has learnt, it looks at a pending job at least each eighth of the job's
@@ -748,7 +762,8 @@ GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
  * The entry is delivered exactly once, with the status that gpuev_event_wait() would give. A null
  * event is delivered at the next drain. The queue takes its own reference, so the caller may free
  * the event right away. It queries the event once, which starts work that a driver was holding
- * back.
+ * back. For a handle that others can record, it may wait 20 ms for a helper; see
+ * gpuev_event_adopt().
  *
  * Returns GPUEV_OK, or an error, and then adds nothing. A failed event gives its own failure, and
  * GPUEV_ERR_SYSTEM means that the queue's timer could not be set.
@@ -785,8 +800,8 @@ GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
  * for gpuev_event_wait(), and an event loop passes 0.
  *
  * The queue asks to be drained often enough to keep the bound of gpuev_event_wait(), for the oldest
- * entry of each stream. A poll that finds nothing makes at most 64 driver queries, however long the
- * queue is, and every entry is looked at within size / 16 + 1 polls.
+ * entry of each stream. A poll that finds nothing looks at no more than 64 entries, however long
+ * the queue is, and every entry is looked at within size / 16 + 1 polls.
  *
  * A drain does not stall. So if it drops the last reference to an event, the handle is destroyed
  * later: when any event is next made or destroyed, or a pool or a queue is freed. The exception is
@@ -817,8 +832,16 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * The flags tell how the handle was made. gpuev_event_free() destroys the handle, but after a
  * failure the caller still owns it. For a NULL handle it stores the null event.
  *
- * Others may record the handle, so every query asks the driver. A wait follows the handle's newest
- * record, and so can end before the record that it began with.
+ * Others may record the handle, so every query asks the driver about its newest record. A wait or a
+ * queue entry keeps to the record that it began with, by having a private stream wait for it. A
+ * helper thread makes such streams, which can delay a short timeout by 20 ms, and they are kept as
+ * the syncs' events are.
+ *
+ * A wait that gets no such stream follows the newest record instead, and so can end before the one
+ * that it began with. That happens with HIP, before CUDA 12, for an interprocess event, and where
+ * the handle could be of several contexts. It also happens if no stream is free and none can be
+ * made: the driver is held, eight waits have one, or three that timed out have left theirs busy. On
+ * CUDA, gpuev_event_sync() always keeps to its record.
  *
  * The driver does not tell the handle's context. So gpuev notes each that it could be: the
  * thread's, the primary ones, and those in which it has made events. Once any of them has been
@@ -838,8 +861,7 @@ GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_s
  * Wrap a CUevent or cudaEvent_t that someone else owns.
  *
  * This is gpuev_event_adopt(), except that gpuev_event_free() leaves the handle alone. The handle
- * must outlive the event, and any queue entry for it. If its owner records it again during a wait,
- * the wait follows the new record, and can end before the one that it began with.
+ * must outlive the event, and any queue entry for it.
  *
  * Returns what gpuev_event_adopt() would.
  */
@@ -850,7 +872,7 @@ GPUEV_CHECKED gpuev_status gpuev_event_borrow(gpuev_event **out, struct CUevent_
  * Give an event's native handle.
  *
  * The event still owns the handle. Since others can now record it, every query asks the driver from
- * now on, and a pool does not take the event back.
+ * now on, waits are as gpuev_event_adopt() says, and a pool does not take the event back.
  *
  * Returns the handle, or NULL for a null, host or failed event.
  */
@@ -989,8 +1011,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_features(int device, unsigned flags, uns
  * GPUEV_FEATURE_RESET_GUARD. This drops gpuev's reference and no one else's. If it was the last,
  * the effect is that of a reset: free the device's events first, or they give GPUEV_ERR_LOST.
  *
- * It also destroys the idle events that the syncs keep for that ordinal, of either vendor. It never
- * loads the driver. On Linux, unloading the library does all this for every device.
+ * It also destroys the idle events and streams that the syncs and waits keep for that ordinal, of
+ * either vendor. It never loads the driver. On Linux, unloading the library does all this for every
+ * device.
  *
  * Returns GPUEV_OK, also with no reference, no GPU or GPUEV_DEVICE_HOST. It returns
  * GPUEV_ERR_INVALID if there is no such device.
