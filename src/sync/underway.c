@@ -172,12 +172,14 @@ static void underway_settle(struct gpuev__native *native)
     struct gpuev__underway *sync = underway_of(native);
     const struct gpuev__backend *backend = sync->tasks[0].plan.backend;
     bool settled = is_of_device(sync);
+    /* If the stream was found idle, the record may have been made behind later work. */
+    bool unsure = !settled && gpuev__next_step(&sync->tasks[1]) == GPUEV__ENDED;
 
     if (gpuev__is_inherited(&sync->event))
         return;
     for (struct gpuev__task *task = sync->tasks; task < sync->tasks + 2; task++) {
         if (gpuev__next_step(task) != GPUEV__MADE ||
-            (!task->result.exact && backend->query(&task->result.event->native).status != GPUEV_OK))
+            (unsure && backend->query(&task->result.event->native).status != GPUEV_OK))
             continue;
         gpuev__settle_finished(task->result.event);
         settled = true;

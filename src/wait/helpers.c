@@ -65,7 +65,7 @@ static void lock_helpers(void)
     gpuev__mutex_lock(&helpers_lock);
 }
 
-/* A condition variable for one thread, which can spin first and needs no making. */
+/* A bell is a condition variable for one thread, which can spin first and needs no making. */
 enum { SILENT, RUNG, SLEEPING };
 
 static void await_bell(atomic_uint *bell, int64_t spin_until_ns, int64_t due_ns)
@@ -263,8 +263,7 @@ static bool start_helper(uint64_t scheduling)
     return started;
 }
 
-/* Gives a helper that will soon look at the queue, or else an idle one. With `any`, also another.
- */
+/* Gives one that will soon look at the queue, or else an idle one. `any` is the last resort. */
 static struct gpuev__helper *find_helper(uint64_t scheduling, bool any)
 {
     int64_t slow_ns = gpuev__now_ns() - SLOW_NS;
@@ -275,6 +274,7 @@ static struct gpuev__helper *find_helper(uint64_t scheduling, bool any)
             continue;
         if (helper->state == AWAKE || (helper->state == IN_STEP && helper->since_ns >= slow_ns))
             return helper;
+        /* The first idle one is preferred, so that the others can end. */
         if (helper->state == IDLE ? !found || found->state != IDLE
                                   : any && !found && !helper->stalled)
             found = helper;
@@ -288,8 +288,8 @@ static struct gpuev__helper *assign(struct gpuev__task *task, uint64_t schedulin
     for (bool failed = false; !task->helper && gpuev__next_step(task) < GPUEV__PUT_OFF;) {
         task->scheduling = scheduling;
 
-        struct gpuev__helper *obstacle = find_obstacle(task),
-                             *helper = find_helper(scheduling, failed);
+        struct gpuev__helper *obstacle = find_obstacle(task);
+        struct gpuev__helper *helper = find_helper(scheduling, failed);
         if (obstacle || (failed && !helper)) {
             dequeue(task);
             return obstacle;

@@ -49,10 +49,10 @@ static gpuev_event *take_stream(const struct gpuev__backend *backend,
 
 gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle)
 {
-    return snapshot->backend->query_stream(
-        &(struct gpuev__work){(gpuev__stream)snapshot->native.handle, snapshot->native.context,
-                              NULL},
-        sync_if_idle);
+    struct gpuev__work work = {(gpuev__stream)snapshot->native.handle, snapshot->native.context,
+                               NULL};
+
+    return snapshot->backend->query_stream(&work, sync_if_idle);
 }
 
 gpuev_event *gpuev__snapshot_take(gpuev_event *event)
@@ -65,11 +65,12 @@ gpuev_event *gpuev__snapshot_take(gpuev_event *event)
         return NULL;
 
     int others = atomic_fetch_add(&snapshots_taken, 1);
-    for (int set_aside = 0; (stream = take_stream(backend, context,
-                                                  others + set_aside < MOST_SNAPSHOTS &&
-                                                      set_aside <= MOST_REPLACED)) &&
-                            gpuev__snapshot_query(stream, false).status != GPUEV_OK;
-         set_aside++) {
+    for (int set_aside = 0;; set_aside++) {
+        bool may_make = others + set_aside < MOST_SNAPSHOTS && set_aside <= MOST_REPLACED;
+
+        stream = take_stream(backend, context, may_make);
+        if (!stream || gpuev__snapshot_query(stream, false).status == GPUEV_OK)
+            break;
         stream->next_idle = busy;
         busy = stream;
     }

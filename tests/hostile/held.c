@@ -204,6 +204,25 @@ TEST_CASES(ON_BOTH, sync_with_no_timeout_ends_while_the_driver_is_held, 2 * SITU
     stall_end();
 }
 
+FAKE_TEST(side_effects_do_not_wait_for_a_record_that_was_made_behind_later_work)
+{
+    struct stream stream = start();
+    gpuev_event *begun;
+
+    stream_hold(&stream);
+    pause_next(CALL_cuEventRecord, false);
+    OK(begin_on(&begun, stream.handle, 0));
+    EVENTUALLY(gpuev_event_query(begun) == GPUEV_PENDING && is_paused());
+    stream_release(&stream);
+    OK(gpuev_event_wait(begun, PATIENCE));
+    stream_hold(&stream);
+    resume();
+    sleep_ns(50 * MS);
+    OK(gpuev_event_sync(begun));
+    EQUAL(stream_last(&stream), 1);
+    gpuev_event_free(begun);
+}
+
 /* The event has never been recorded, so the driver would call it finished. */
 TEST_CASES(ON_FAKE, record_that_fails_after_the_sync_began_fails_every_query, 2)
 {
