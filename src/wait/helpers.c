@@ -131,7 +131,7 @@ static bool is_stalled(struct gpuev__helper *helper)
 {
     int64_t now_ns = gpuev__now_ns(), cpu_ns = 0;
 
-    if (helper->stalled || now_ns < helper->next_probe_ns || !atomic_load(&helper->unlocked))
+    if (now_ns < helper->next_probe_ns)
         return helper->stalled;
 
     enum gpuev__activity activity = gpuev__thread_activity(&helper->thread, &cpu_ns);
@@ -152,7 +152,19 @@ static void dequeue(struct gpuev__task *task)
 
 /* ---- In a helper ---- */
 
-/* Drops the lock meanwhile. */
+static void unlock_for_the_driver(struct gpuev__helper *self)
+{
+    atomic_store(&self->unlocked, true);
+    gpuev__mutex_unlock(&helpers_lock);
+}
+
+static void lock_again(struct gpuev__helper *self)
+{
+    atomic_store(&self->unlocked, false);
+    gpuev__mutex_lock(&helpers_lock);
+    self->stalled = false;
+}
+
 static void take_next_step(struct gpuev__helper *self)
 {
     struct gpuev__result result = self->task->result;
@@ -163,21 +175,19 @@ static void take_next_step(struct gpuev__helper *self)
     self->step = gpuev__next_step(self->task);
     self->since_ns = gpuev__now_ns();
     forget_evidence(self);
-    atomic_store(&self->unlocked, true);
-    gpuev__mutex_unlock(&helpers_lock);
+    unlock_for_the_driver(self);
 
     enum gpuev__step next = gpuev__take_step(&self->plan, self->step, &result);
-    atomic_store(&self->unlocked, false);
-    gpuev__mutex_lock(&helpers_lock);
+    lock_again(self);
     if (self->task) {
         gpuev__publish_step(self->task, next, result);
     } else if (result.event) {
-        gpuev__mutex_unlock(&helpers_lock);
+        unlock_for_the_driver(self);
         gpuev__release(result.event, false);
-        gpuev__mutex_lock(&helpers_lock);
+        lock_again(self);
     }
     self->state = AWAKE;
-    self->stalled = false;
+    self->next_probe_ns = GPUEV__NEVER;
 }
 
 /* False if the queue has no task for it. */
@@ -217,9 +227,7 @@ static void serve_tasks(struct gpuev__thread *thread)
 {
     struct gpuev__helper *self = GPUEV__ITEM_OF(thread, struct gpuev__helper, thread);
 
-    atomic_store(&self->unlocked, false);
-    gpuev__mutex_lock(&helpers_lock);
-    self->stalled = false;
+    lock_again(self);
     do {
         while (self->state == AWAKE && run_a_task(self))
             continue;

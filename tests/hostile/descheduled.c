@@ -4,8 +4,10 @@
 
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 
 enum subject { IDLE_STREAM, BUSY_STREAM, BEGUN_SYNC, DEVICE, OLD_DEVICE, NO_IDS, HANDLE, SUBJECTS };
+enum { MOST_CALLS = 20 }; /* by the helpers of one sync */
 
 static _Thread_local bool is_tests_thread;
 static atomic_int calls_left; /* until the one at which a helper stops */
@@ -120,25 +122,26 @@ static long calls_on_the_work(void)
 TEST_CASES(ON_FAKE, helper_that_is_left_in_the_driver_begins_no_further_call, 2 * SUBJECTS)
 {
     struct stream stream = start_for((enum subject)(variant % SUBJECTS));
-    int nth = 0;
+    int stops = 0;
 
     stops_after = true;
     simulation.helpers_look_awake = spins = variant >= SUBJECTS;
-    do {
-        arm(++nth);
+    /* A sync makes no call at all while the last one's helper is still on its way out. */
+    for (int round = 0; round < MOST_CALLS || stops < 3; round++) {
+        arm(round % MOST_CALLS + 1);
         HOLDS(sync_briefly((enum subject)(variant % SUBJECTS), &stream) >= 0);
         calls_left = 0;
         stream_finish(&stream);
         CU(cuStreamDestroy_v2(stream.handle));
 
         long before = calls_on_the_work();
+        stops += stopped;
         if (stopped)
             resume_the_helper();
         sleep_ns(5 * MS);
         EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
         EQUAL(calls_on_the_work(), before);
-    } while (stopped);
-    HOLDS(nth > 3);
+    }
 }
 
 /* With no timeout the caller does not wait for the record, and its own question ends the sync. */
@@ -159,6 +162,29 @@ FAKE_TEST(sync_that_ends_meanwhile_still_waits_for_its_helper)
     } while (!stopped);
 }
 
+/* It was seen stalled, and has since come out of the driver with no processor to go on. */
+FAKE_TEST(old_evidence_of_a_stall_does_not_call_an_idle_stream_busy)
+{
+    struct stream stream = start_for(IDLE_STREAM);
+
+    arm(1);
+    GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
+    simulation.helpers_look_awake = true;
+    sleep_ns(5 * MS);
+
+    pthread_t resumer = spawn(resume_later, &(int64_t){50 * MS});
+    OK(sync_on(stream.handle, 1));
+    join(resumer);
+}
+
+static long sleeps_of_this_thread(void)
+{
+    struct rusage usage;
+
+    EQUAL(getrusage(RUSAGE_THREAD, &usage), 0);
+    return usage.ru_nvcsw;
+}
+
 FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
 {
     struct stream stream = start_for(IDLE_STREAM);
@@ -168,10 +194,10 @@ FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
     arm(1);
 
     pthread_t resumer = spawn(resume_later, &(int64_t){200 * MS});
-    long before = library_yields();
+    long before = sleeps_of_this_thread();
     int64_t began_ns = now_ns();
     OK(sync_on(stream.handle, MS));
-    HOLDS(resumed && library_yields() - before < 2000);
+    HOLDS(resumed && sleeps_of_this_thread() - before >= 2);
     HOLDS(helper_probes() <= (now_ns() - began_ns) / (400 * US));
     join(resumer);
 }

@@ -170,7 +170,6 @@ int helpers_alive(void);
 int helpers_joined(void);
 int helpers_open_to_signals(void); /* those that began with any unblocked but those of faults */
 long helper_probes(void);          /* how often it has asked /proc about one */
-long library_yields(void);
 
 #define SIMULATED_WAKE_NS (10 * US) /* by which a sleep ends late, as CPU time */
 void simulate_sleep(int64_t due_ns);

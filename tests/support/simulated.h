@@ -4,7 +4,6 @@
  * headers go first, since with a 64-bit time_t on 32 bits they bind a name to a symbol of their
  * own.
  */
-#include <sched.h>
 #include <sys/timerfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -13,10 +12,8 @@ __typeof__(clock_gettime) simulated_clock_gettime;
 __typeof__(clock_nanosleep) simulated_clock_nanosleep;
 __typeof__(timerfd_settime) simulated_timerfd_settime;
 __typeof__(read) simulated_read;
-__typeof__(sched_yield) simulated_sched_yield;
 
 #define clock_gettime simulated_clock_gettime
 #define clock_nanosleep simulated_clock_nanosleep
 #define timerfd_settime simulated_timerfd_settime
 #define read(...) simulated_read(__VA_ARGS__)
-#define sched_yield() simulated_sched_yield()

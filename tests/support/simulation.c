@@ -3,7 +3,6 @@
 #include "harness.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -78,7 +77,7 @@ int simulated_madvise(void *address, size_t size, int advice)
     return simulation.advice == ADVICE_REFUSED ? -1 : 0;
 }
 
-static atomic_long probes, yields;
+static atomic_long probes;
 
 ssize_t simulated_read(int fd, void *buffer, size_t size);
 ssize_t simulated_read(int fd, void *buffer, size_t size)
@@ -100,18 +99,6 @@ ssize_t simulated_read(int fd, void *buffer, size_t size)
 long helper_probes(void)
 {
     return probes;
-}
-
-int simulated_sched_yield(void);
-int simulated_sched_yield(void)
-{
-    yields++;
-    return sched_yield();
-}
-
-long library_yields(void)
-{
-    return yields;
 }
 
 static bool is_for_a_fault(int number)
