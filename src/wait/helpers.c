@@ -419,11 +419,13 @@ void gpuev__end_helpers(bool unloading)
     if (atomic_load(&helpers_generation) != gpuev__generation())
         return;
     if (unloading) {
+        atomic_uint never_rung = SILENT;
+
         lock_helpers();
         closing = true;
         for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
             for (ring_bell(&helper->bell); helper->state != UNUSED;)
-                await_bell(&(atomic_uint){0}, 0, gpuev__now_ns() + SLOW_NS / 10);
+                await_bell(&never_rung, 0, gpuev__now_ns() + SLOW_NS / 10);
         }
         gpuev__mutex_unlock(&helpers_lock);
     }
