@@ -223,6 +223,28 @@ FAKE_TEST(side_effects_do_not_wait_for_a_record_that_was_made_behind_later_work)
     gpuev_event_free(begun);
 }
 
+static bool asks_often(gpuev__cu_stream stream)
+{
+    long before = fake->calls(CALL_cuStreamQuery);
+
+    GIVES(sync_on(stream, 60 * MS), GPUEV_PENDING);
+    return fake->calls(CALL_cuStreamQuery) - before >= 6;
+}
+
+/* Only the syncs that are waiting now make a crowd, in which each asks less often. */
+FAKE_TEST(stream_in_a_held_driver_is_asked_often_however_many_syncs_came_before)
+{
+    struct stream stream = start();
+
+    stall_prepare(FREE_ON_OTHER);
+    stream_hold(&stream);
+    for (int i = 0; i < 1500; i++)
+        OK(sync_on(NULL, PATIENCE));
+    stall_begin();
+    EVENTUALLY(asks_often(stream.handle));
+    stall_end();
+}
+
 /* The event has never been recorded, so the driver would call it finished. */
 TEST_CASES(ON_FAKE, record_that_fails_after_the_sync_began_fails_every_query, 2)
 {

@@ -121,8 +121,8 @@ FAKE_TEST(one_idle_helper_stays_for_as_long_as_its_caller)
     EQUAL(helpers_started(), 2);
 }
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-/* The helper is then the last thread, and so it runs the exit. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && defined(__GLIBC__)
+/* The helper then runs the exit. musl cannot end a forked child so; linking.sh has its test. */
 FAKE_TEST(process_ends_when_its_own_last_thread_does)
 {
     IN_CHILD
@@ -286,6 +286,7 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
     simulation.thread_error = EAGAIN;
     GIVES(sync_on(subject, PATIENCE), GPUEV_ERR_SYSTEM);
     SAYS("thread");
+    GIVES(begin_on(&begun, subject, 0), GPUEV_ERR_SYSTEM);
     GIVES(begin_on(&begun, subject, PATIENCE), GPUEV_ERR_SYSTEM);
     GIVES(gpuev_event_query(begun), GPUEV_ERR_SYSTEM);
     gpuev_event_free(begun);
@@ -476,8 +477,9 @@ struct footprint {
 
 static void expect_nothing_left_of_the_guest(struct footprint before)
 {
-    EVENTUALLY(count_entries("/proc/self/task") <= before.threads);
+    (void)before;
 #ifdef __GLIBC__ /* musl never unloads */
+    EVENTUALLY(count_entries("/proc/self/task") <= before.threads);
     EVENTUALLY(guest_is_gone());
     HOLDS(!fake || fake->live_events() == 0);
     HOLDS(!fake || lowest_free_key() == before.free_key);

@@ -51,6 +51,7 @@ fi
 cat >"$scratch/storage.c" <<'END'
 #include <gpuev.h>
 #include "../tests/fake/control.h"
+#include <pthread.h>
 #include <string.h>
 extern const struct fake_control fake_control;
 _Thread_local char storage[9 << 20];
@@ -61,19 +62,28 @@ static void use_stack(enum fake_call call, bool after)
 
     fill(room, (int)call + after, sizeof room);
 }
-int main(void)
+int main(int argc, char **argv)
 {
     gpuev_event *event;
 
     fake_control.set_hook(use_stack);
     storage[0] = (char)gpuev_event_new(&event, 0, 0);
     gpuev_event_free(event);
-    return storage[0] || gpuev_stream_sync(0, 0, 30000000000);
+    if (storage[0] || gpuev_stream_sync(0, 0, 30000000000))
+        return 1;
+    if (argc > 1 && argv[1])
+        pthread_exit(NULL);
+    return 0;
 }
 END
 expect 0 - $CC -I"$include" "$scratch/storage.c" $library "$scratch/beside/libcuda.so.1" \
     -o "$scratch/storage" -Wl,-rpath,"$PWD/.libs:$scratch/beside"
 expect 0 - run "$scratch/storage"
+# A helper that is the last thread runs the exit.
+case "${TEST_WRAPPER-}:$CC" in
+:*sanitize* | [!:]*) skip "the helper as the last thread: it needs no wrapper and no sanitizer" ;;
+*) expect 0 - timeout -s KILL 60 "$scratch/storage" last ;;
+esac
 
 if [ -z "${TEST_WRAPPER-}" ] && $CC -static -pthread -I"$include" "$include/../examples/overlap.c" \
     "$include/../src/gpuev.c" -ldl -o "$scratch/static" 2>/dev/null; then
