@@ -234,14 +234,20 @@ static bool asks_often(gpuev__cu_stream stream)
 /* Only the syncs that are waiting now make a crowd, in which each asks less often. */
 FAKE_TEST(stream_in_a_held_driver_is_asked_often_however_many_syncs_came_before)
 {
-    struct stream stream = start();
+    struct stream stream = start(), own = stream_wrap(GPUEV_STREAM_PER_THREAD);
+    gpuev_event *begun;
 
     stall_prepare(FREE_ON_OTHER);
     stream_hold(&stream);
-    for (int i = 0; i < 1500; i++)
-        OK(sync_on(NULL, PATIENCE));
+    stream_hold(&own);
+    for (int i = 0; i < 1500; i++) {
+        OK(begin_on(&begun, own.handle, 0));
+        gpuev_event_free(begun);
+    }
     stall_begin();
     EVENTUALLY(asks_often(stream.handle));
+    stream_release(&stream);
+    stream_release(&own);
     stall_end();
 }
 
