@@ -26,16 +26,16 @@ enum {
 static struct gpuev__helper {
     struct gpuev__thread thread;
     uint64_t scheduling;
-    enum { UNUSED, IDLE, AWAKE, IN_STEP } state;
     struct gpuev__task *task; /* NULL once its owner has gone */
+    enum { UNUSED, IDLE, AWAKE, IN_STEP } state;
     atomic_uint bell;
 
     /* The step that it is in. */
     struct gpuev__plan plan;
+    int64_t since_ns, next_probe_ns, first_cpu_ns;
     enum gpuev__step step;
     atomic_bool withdrawn; /* the owner has gone, or is about to */
     atomic_bool unlocked;  /* it is not waiting for our lock, so any wait is someone else's doing */
-    int64_t since_ns, next_probe_ns, first_cpu_ns;
     bool stalled;
 } helpers[MOST_HELPERS];
 
