@@ -184,8 +184,9 @@ static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
  * other threads are in the driver, and again. The flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU and
  * GPUEV_CUDA. Once any call has given GPUEV_FRUGAL, the waits stay frugal.
  *
- * The sleeps that end late add up to at most a sixteenth of the time spent waiting, plus any delay
- * of the system's. With GPUEV_FRUGAL the waits use less CPU time, and may be later than that.
+ * Over any pattern of jobs, the waits for work end late by at most a twelfth of their time, plus
+ * any delay of the system's. With GPUEV_FRUGAL they use less CPU time, and at worst take three
+ * times as long.
  *
  * It works by redirecting three of the driver's calls to the C library, and rests on habits of the
  * driver that NVIDIA does not document. A wait in which it does not recognise them spins as before.
@@ -211,9 +212,10 @@ typedef struct gpuev_totals {
  * Tell what the paced driver has done so far.
  *
  * The totals are those of the whole process, whichever copy of gpuev paced the driver. A wait that
- * ends within 10 microseconds is not counted. It never loads the driver.
+ * ends within 5 microseconds is not counted. It never loads the driver.
  *
- * Returns GPUEV_OK. Unless gpuev_pace_driver() has found a driver to pace, the totals are all 0.
+ * Returns GPUEV_OK. The totals are all 0 until this copy has called gpuev_pace_driver() and found a
+ * driver, even under gpuev-run.
  *
  * Since 0.5.0.
  */
@@ -226,18 +228,20 @@ typedef void gpuev_alarm_fn(int64_t waited_ns, bool ended, void *user);
  *
  * It paces the driver, as gpuev_pace_driver(0) does. Once a single wait has lasted after_ns, the
  * waiting thread calls the function, within 0.1 seconds. If that wait ends after all, the thread
- * calls it once more, with ended true. Time in which the process was stopped does not count.
+ * calls it once more, with ended true. A stop of the process does not count, unless it is shorter
+ * than a quarter of a second.
  *
  * Only a wait that spins in the driver is seen. One that blocks, as with a blocking-sync flag, is
  * not. Nor is one that polls, as gpuev's own waits do; those have a timeout instead.
  *
  * The function runs inside the driver, which may hold its locks. So it must not use a GPU, nor wait
- * for a thread that does. It may print, take the thread's stack or abort. It must not leave by
- * longjmp or an exception. The library or plugin that holds it stays in memory for good.
+ * for a thread that does. It may print, take the thread's stack or abort, and it delays the wait
+ * and its other alarms meanwhile. It must not leave by longjmp or an exception. The library or
+ * plugin that holds it stays in memory for good.
  *
- * Each pair of function and user is an alarm of its own, and a process can have 16. A later call
- * for the same pair changes its time. A negative time turns it off, though the function may still
- * be running when this returns.
+ * Each pair of function and user is an alarm of its own, and a process can have 16 in its life. A
+ * later call for the same pair changes its time. A negative time turns it off, for the end of a
+ * wait too, though the function may still be running when this returns.
  *
  * Returns what gpuev_pace_driver() would, or GPUEV_ERR_NO_MEMORY for a 17th alarm.
  *

@@ -83,7 +83,7 @@ def compare(commands: dict[str, list[str]], cases: dict[str, Target], runs: int)
         line, verdict = f"{case:28}{statistics.median(plain):10.1f}", ""
         for way in ways:
             ratios = [(a / us, b / us, c) for (a, b, c), us in zip(figures[way], plain)]
-            mean, worst, cpu = map(statistics.median, zip(*ratios))
+            mean, worst, cpu = (statistics.median(row[i] for row in ratios) for i in range(3))
             line += f" | {mean:5.3f} {worst:5.2f} {cpu:6.1f}%"
             if way == "paced" and (mean > most_time or cpu > (most_cpu or cpu)):
                 verdict = f" | misses {most_time}" + (f", {most_cpu}%" if most_cpu else "")

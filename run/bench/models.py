@@ -69,7 +69,7 @@ def graph_decoder() -> Round:
 
 def small_operations() -> Round:
     numbers = torch.ones(1024, device="cuda")
-    return lambda: sum([numbers * 2] * 20).sum().item()  # type: ignore[union-attr]
+    return lambda: sum([numbers * 2] * 20).sum().item()
 
 
 LOOPS = {

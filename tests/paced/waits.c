@@ -274,13 +274,16 @@ TEST(signals_errno_and_timer_slack_are_left_alone)
 
 static void *wait_with_cancellation_pending(void *stream)
 {
+    int state = -1;
+
     gpu_start(0);
     steady_the_clock();
     hold_for_a_long_wait(stream);
     pthread_cancel(pthread_self());
     if (cu.cuStreamSynchronize(((struct stream *)stream)->handle) == 0)
         waiters_done++;
-    pthread_testcancel();
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    EQUAL(state, PTHREAD_CANCEL_ENABLE);
     return NULL;
 }
 
@@ -290,7 +293,7 @@ TEST(sleep_in_the_driver_is_no_cancellation_point)
     void *result = NULL;
 
     pthread_join(spawn(wait_with_cancellation_pending, &stream), &result);
-    HOLDS(result == PTHREAD_CANCELED && waiters_done == 1 && totals().slept_ns > 0);
+    HOLDS(result != PTHREAD_CANCELED && waiters_done == 1 && totals().slept_ns > 0);
 }
 
 TEST(fork_beside_a_paced_wait_is_harmless)

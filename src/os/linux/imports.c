@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 typedef _Atomic(gpuev_fn) import_slot;
-enum { IMPORTS = GPUEV__UNLOCK + 1, MOST_REDIRECTED = 4 };
+/* Beside its slot, each import may have a second one for calls that pass no stub, or NULL. */
+enum { IMPORTS = GPUEV__UNLOCK + 1, SLOTS = 2 * IMPORTS, MOST_REDIRECTED = 4 };
 static const char *const import_names[IMPORTS] = {"clock_gettime", "sched_yield",
                                                   "pthread_mutex_unlock"};
 
@@ -25,7 +26,7 @@ enum { ASK_FOR_GPUEV = 0x67707565 };
 /* All are stored before the slots that lead to them. */
 static _Atomic(struct gpuev__observer *) current_observer;
 static _Atomic(gpuev_fn) originals[IMPORTS];
-static import_slot *redirected[MOST_REDIRECTED][IMPORTS];
+static import_slot *redirected[MOST_REDIRECTED][SLOTS];
 static atomic_uint redirected_count; /* publishes that list */
 
 static _Atomic(import_slot *) latest_clock_slot;
@@ -113,15 +114,17 @@ GPUEV__OUT_OF_LINE static void restore_hooks(void)
 GPUEV__LAST_DESTRUCTOR static void remove_hooks(void)
 {
     for (unsigned library = atomic_exchange(&redirected_count, 0); library-- > 0;)
-        for (int i = 0; i < IMPORTS; i++)
-            replace_slot(redirected[library][i], hooks[i], atomic_load(&originals[i]));
+        for (int i = 0; i < SLOTS; i++)
+            if (redirected[library][i])
+                replace_slot(redirected[library][i], hooks[i % IMPORTS],
+                             atomic_load(&originals[i % IMPORTS]));
 }
 
 /* ---- Finding the slots ---- */
 
 struct import_table {
     uintptr_t inside; /* any address in the library */
-    import_slot *slots[IMPORTS];
+    import_slot *slots[SLOTS];
     gpuev_fn seen[IMPORTS];    /* in them */
     gpuev_fn targets[IMPORTS]; /* where that leads, once it is bound */
     gpuev_status status;
@@ -139,9 +142,12 @@ static void find_slots_among(const struct gpuev__object *object, long table_tag,
 
         if (type != GPUEV__REDIRECTS(GLOB_DAT) && type != GPUEV__REDIRECTS(JUMP_SLOT))
             continue;
-        for (int i = 0; i < IMPORTS; i++)
-            if (strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, import_names[i]) == 0)
-                table->slots[i] = (import_slot *)(object->base + entry->r_offset);
+        for (int i = 0; i < IMPORTS; i++) {
+            if (strcmp(names + symbols[ELF64_R_SYM(entry->r_info)].st_name, import_names[i]) != 0)
+                continue;
+            table->slots[IMPORTS + i] = table->slots[i];
+            table->slots[i] = (import_slot *)(object->base + entry->r_offset);
+        }
     }
 }
 
@@ -152,7 +158,6 @@ static bool find_slots(const struct gpuev__object *object, void *data)
 
     if (!gpuev__object_segment(object, table->inside))
         return false;
-    /* A library that has both kinds of slot calls through the second. */
     find_slots_among(object, DT_RELA, DT_RELASZ, table);
     find_slots_among(object, DT_JMPREL, DT_PLTRELSZ, table);
     for (int i = 0; i < IMPORTS && (complete = table->slots[i]); i++) {
@@ -180,12 +185,16 @@ static gpuev_status install_hooks(const struct import_table *table)
     }
     atomic_store(&latest_clock_slot, table->slots[GPUEV__CLOCK]);
     /* The clock's slot goes last, since others take it for the sign that all is done. */
-    for (int i = IMPORTS - 1; i >= 0; i--) {
-        redirected[count][i] = table->slots[i];
-        if (table->seen[i] == hooks[i])
-            continue; /* from an attempt that a failure or a fork cut short */
+    for (int slot = SLOTS - 1; slot >= 0; slot--) {
+        int i = slot % IMPORTS;
+
+        redirected[count][slot] = table->slots[slot];
+        /* A hook may be there from an attempt that a failure or a fork cut short. */
+        if (!table->slots[slot] || table->seen[i] == hooks[i])
+            continue;
         atomic_store(&originals[i], table->targets[i]);
-        if (!replace_slot(table->slots[i], table->seen[i], hooks[i]))
+        if (!replace_slot(table->slots[slot], slot == i ? table->seen[i] : table->targets[i],
+                          hooks[i]))
             return gpuev__system_failure("changing the driver's import table with mprotect");
     }
     atomic_store(&redirected_count, count + 1);
