@@ -69,6 +69,7 @@ bool begin_step(struct watch *watch, struct step *step, struct step *outer,
     }
     if (step->timeout_ns == 0)
         step->timeout_ns = step->outer ? step->outer->timeout_ns : watch->timeout_ns;
+    step->allowed_ns = step->longest_ns = step->timeout_ns;
     step->began = ++watch->order;
     step->ended = STILL_OPEN;
     step->since_ns = now_ns();
@@ -120,7 +121,7 @@ static bool has_finished(struct step *step)
 static void restart_shorter_outer_steps(const struct step *step)
 {
     for (struct step *outer = step->outer; outer; outer = outer->outer)
-        if (outer->timeout_ns < step->timeout_ns)
+        if (outer->timeout_ns < step->longest_ns)
             outer->since_ns = now_ns();
 }
 
@@ -151,6 +152,45 @@ static void advance(struct watch *watch, struct lane *lane)
     }
 }
 
+static void allow_more(struct step *step, int64_t ns)
+{
+    step->allowed_ns = ns < INT64_MAX - step->allowed_ns ? step->allowed_ns + ns : INT64_MAX;
+}
+
+static bool is_within(const struct step *step, const struct step *outer)
+{
+    while (step && step != outer)
+        step = step->outer;
+    return step != NULL;
+}
+
+static void take_time(struct step *step, const struct step *from)
+{
+    allow_more(step, from->allowed_ns);
+    if (step->longest_ns < from->longest_ns)
+        step->longest_ns = from->longest_ns;
+}
+
+/* Once a step is gone, those inside it keep neither it nor the steps around it at zero. */
+static void take_time_of_longer_inner_steps(const struct watch *watch, struct step *outer)
+{
+    for (struct lane *lane = watch->lanes; lane && outer->inner_steps; lane = lane->next)
+        for (struct step *step = lane->first; step; step = step->next)
+            if (outer->timeout_ns < step->longest_ns && is_within(step->outer, outer))
+                take_time(outer, step);
+}
+
+/* The time goes with the work: to the heir, and to each outer step that only `old` kept at zero. */
+static void replace_step(struct watch *watch, struct step *old, struct step *heir)
+{
+    take_time_of_longer_inner_steps(watch, old);
+    for (struct step *outer = old->outer; outer && !is_within(heir, outer); outer = outer->outer)
+        if (outer->timeout_ns < old->longest_ns)
+            allow_more(outer, old->allowed_ns);
+    take_time(heir, old);
+    unwatch_step(watch, old);
+}
+
 void end_step(struct watch *watch, struct step *step)
 {
     struct lane *lane = step->lane;
@@ -158,7 +198,7 @@ void end_step(struct watch *watch, struct step *step)
     if (lane->ended_steps >= MOST_ENDED_STEPS)
         advance(watch, lane);
     if (lane->ended_steps >= MOST_ENDED_STEPS && lane->last_ended)
-        unwatch_step(watch, lane->last_ended);
+        replace_step(watch, lane->last_ended, step);
     step->ended = ++watch->order;
     lane->last_ended = step;
     lane->ended_steps++;
@@ -182,7 +222,7 @@ static void judge(struct watch *watch, struct lane *lane, int64_t looked_ns)
                 unwatch_ended_steps(watch, lane);
             return;
         }
-        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > step->timeout_ns)
+        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > step->allowed_ns)
             add_report(watch, step, false);
     }
 }

@@ -33,6 +33,8 @@ struct step {
     uint64_t began, ended; /* places in the order of all beginnings and ends */
     int64_t since_ns;      /* from when its time counts */
     int64_t timeout_ns;    /* 0 until it has begun, if it has none of its own */
+    int64_t allowed_ns;    /* that, and the timeouts of the steps that it has replaced, added up */
+    int64_t longest_ns;    /* the longest of those */
     bool held;             /* an earlier step's work is still ahead of it */
     bool hang_reported, failure_reported;
     struct failure failure;

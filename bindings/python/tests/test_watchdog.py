@@ -5,10 +5,11 @@ import subprocess
 import threading
 import time
 import weakref
+from contextlib import ExitStack
 
 import gpuev
 import pytest
-from conftest import HOST, eventually, run_program
+from conftest import HOST, Driver, Stream, eventually, run_program
 
 
 def launch(watchdog, label, stream):
@@ -198,3 +199,76 @@ def test_memory_is_flat_over_many_steps_and_behind_a_hang(gpu):
             assert growth_over(20_000) < 4 << 20 and live_events() - before < 1100
             eventually(lambda: hangs)
             assert hangs[0].label == 0
+
+
+def fill(watchdog: gpuev.Watchdog, stream: Stream) -> None:
+    """Leaves room for one more ended step, behind a kernel that may take long."""
+    with watchdog.step("first", stream, timeout=600):
+        stream.hold()
+    for number in range(1022):
+        with watchdog.step(number, stream):
+            pass
+
+
+@pytest.mark.parametrize("around", ["nothing", "an open step", "an ended step", "another stream's"])
+@pytest.mark.parametrize("timeout", [600, float("inf")])
+def test_replaced_step_keeps_its_longer_timeout(gpu: Driver, around: str, timeout: float) -> None:
+    stream, other = gpu.stream(), gpu.stream()
+    hangs: list[gpuev.Hang] = []
+    with gpuev.Watchdog(0.2, hangs.append) as watchdog, ExitStack() as outer:
+        fill(watchdog, stream)
+        if around != "nothing":
+            where = other.hold() if around == "another stream's" else stream
+            outer.enter_context(watchdog.step("outer", where))
+        with watchdog.step("slow", stream, timeout=timeout):
+            stream.hold()
+        if around != "an open step":
+            outer.close()
+        for label in "ab":
+            launch(watchdog, label, stream)
+        stream.page[0] = 1
+        time.sleep(1.2)
+        stream.release()
+        other.release()
+    assert not hangs
+
+
+def test_replaced_step_passes_on_the_timeout_of_one_inside_it(gpu: Driver) -> None:
+    stream, other = gpu.stream(), gpu.stream()
+    hangs: list[gpuev.Hang] = []
+    with gpuev.Watchdog(0.2, hangs.append) as watchdog:
+        fill(watchdog, stream)
+        with watchdog.step("outer", gpuev.HOST):
+            with watchdog.step("middle", stream), watchdog.step("slow", other, timeout=600):
+                stream.hold(), other.hold()
+            launch(watchdog, "next", stream)
+            stream.page[0] = 1
+            time.sleep(1.2)
+        stream.release()
+        other.release()
+    assert not hangs
+
+
+def test_replaced_steps_keep_their_time_and_are_still_watched(gpu: Driver) -> None:
+    stream = gpu.stream()
+    hangs: list[gpuev.Hang] = []
+    with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        fill(watchdog, stream)
+        for label in "abcde":
+            launch(watchdog, label, stream)
+        stream.page[0] = 1
+        eventually(lambda: hangs)
+    assert hangs[0].label == "e" and hangs[0].age > 1.5
+
+
+def test_replaced_steps_do_not_extend_the_outer_one(gpu: Driver) -> None:
+    stream = gpu.stream()
+    hangs: list[gpuev.Hang] = []
+    with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        fill(watchdog, stream)
+        with watchdog.step("outer", gpuev.HOST):
+            for label in range(200):
+                launch(watchdog, label, stream)
+            eventually(lambda: hangs)
+        stream.release()
+    assert hangs[0].inside == ("outer",)
