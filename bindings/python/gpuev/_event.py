@@ -60,7 +60,7 @@ class Event:
     __slots__ = ("_slot", "_others", "_flags", "_owner", "_recorded", "__weakref__")
     _slot: _core.Slot
     _others: tuple[_core.Slot, ...]
-    _owner: object
+    _owner: object  # set only in a borrowed event
     _recorded: bool
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Event:
@@ -182,13 +182,18 @@ class Event:
                 _core.hold(slot, where)
 
     def elapsed(self, end: Event) -> float:
-        """Give the time from this record to `end`'s, in seconds. Both must have finished."""
+        """Give the time from this record to `end`'s, in seconds. Both must have finished.
+
+        The status of an Error is PENDING if one has not finished, NOT_RECORDED if one was never
+        recorded, and NOT_TIMED if one was made or borrowed without timing=True. It is CONTEXT if
+        they share no clock, as on two devices, and NULL_EVENT with no GPU and no `host_clock`.
+        """
         if not isinstance(end, Event):
             raise TypeError(f"expected a gpuev.Event, not {type(end).__name__}")
         try:
             return _core.elapsed_ns(self._slot, end._slot) / 1e9
         except Error as error:
-            if error.status != Status.NULL_EVENT:
+            if error.status not in (Status.NULL_EVENT, Status.NOT_TIMED):
                 raise
             # To the library, an event that has yet to get a device looks like one with no GPU.
             raise self._why_untimed("first") or end._why_untimed("second") or error from None
@@ -196,6 +201,11 @@ class Event:
     def _why_untimed(self, which: str) -> Optional[Error]:
         if not self._flags & _core.TIMING:
             sentence = f"the {which} event keeps no timestamp: make both events with timing=True"
+            if hasattr(self, "_owner"):
+                sentence = (
+                    f"the {which} event was borrowed without timing: if its owner made it with "
+                    "timing, use Event.borrow(event, timing=True)"
+                )
             return Error(sentence, Status.NOT_TIMED)
         if not self._recorded:
             sentence = f"the {which} event was never recorded: record both events first"

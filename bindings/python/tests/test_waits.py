@@ -8,7 +8,7 @@ import time
 
 import gpuev
 import pytest
-from conftest import eventually
+from conftest import Driver, eventually
 from conftest import run_program as run
 
 
@@ -270,3 +270,19 @@ def test_elapsed_names_the_event_that_is_unfit(gpu, host_clock):
             with pytest.raises(gpuev.Error, match=f"the {which} event.*{advice}") as caught:
                 start.elapsed(end)
             assert caught.value.status is status
+
+
+def test_elapsed_names_the_recorded_event_that_is_untimed(gpu: Driver) -> None:
+    fit, untimed = gpuev.Event(timing=True).record(), gpuev.Event().record()
+    handle = gpu.make("cuEventCreate", 0)
+    gpu.call("cuEventRecord", handle, None)
+    assert gpuev.synchronize()
+    for unfit, advice in (
+        (untimed, "make both events with timing=True$"),
+        (gpuev.Event.borrow(handle.value), r"Event\.borrow\(event, timing=True\)"),
+    ):
+        for which, start, end in ("first", unfit, fit), ("second", fit, unfit):
+            with pytest.raises(gpuev.Error, match=f"the {which} event.*{advice}") as caught:
+                start.elapsed(end)
+            assert caught.value.status is gpuev.Status.NOT_TIMED
+    assert fit.elapsed(gpuev.Event.borrow(handle.value, timing=True)) >= 0
