@@ -64,6 +64,7 @@ _JAX_RECIPE = (
     "call array.__dlpack__(stream=handle) with a stream of yours, which then waits for the array, "
     "and pass that stream"
 )
+_JAX_STEP = "use step(label, gpuev.HOST) and end its block with block_until_ready(); or "
 
 
 def _is_rocm(library: str) -> bool:
@@ -147,8 +148,8 @@ def _torchs_stream() -> Where:
     return handle, flag
 
 
-def _jax_refusal() -> Error:
-    advice = f"for JAX's work, {_JAX_RECIPE}"
+def _jax_refusal(for_step: bool) -> Error:
+    advice = f"for JAX's work, {_JAX_STEP if for_step else ''}{_JAX_RECIPE}"
     if _cupy_has_gpu():
         advice = f"for CuPy's work, pass cupy.cuda.get_current_stream(); {advice}"
     if torch_has_gpu():
@@ -156,13 +157,13 @@ def _jax_refusal() -> Error:
     return Error(f"JAX has a GPU and no current stream, so name a stream: {advice}", Status.INVALID)
 
 
-def current_streams() -> tuple[tuple[Where, ...], object]:
+def current_streams(for_step: bool = False) -> tuple[tuple[Where, ...], object]:
     """What "no stream" means now: each framework's current stream, or with none the default one.
 
     A default stream comes last. The second value keeps the streams alive.
     """
     if _jax_has_gpu():
-        raise _jax_refusal()
+        raise _jax_refusal(for_step)
     streams: tuple[Where, ...] = (_torchs_stream(),) if torch_has_gpu() else ()
     owner = None
     if _cupy_has_gpu():

@@ -138,7 +138,9 @@ class _Step:
         if hasattr(self, "_armed"):
             raise RuntimeError("this step is under way: call step() for each with block")
         given, innermost = self._stream, self._watchdog._innermost
-        self._streams, self._owner = current_streams() if given is None else (streams_of(given), 0)
+        self._streams, self._owner = (
+            current_streams(for_step=True) if given is None else (streams_of(given), 0)
+        )
         first, thread = self._streams[0], threading.current_thread().name
         self._armed = _core.arm(
             self._watchdog._watch,
@@ -154,7 +156,7 @@ class _Step:
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         streams, armed = self._streams, self._armed
         try:
-            if self._stream is None and (now := current_streams()[0]) != streams:
+            if self._stream is None and (now := current_streams(for_step=True)[0]) != streams:
                 streams = tuple({*streams, *now})
         finally:
             _core.end_step(armed, streams)
@@ -214,6 +216,7 @@ class Watchdog:
         The step has finished when both have. It is overdue `timeout` seconds after it began, or
         after the step before it on its stream finished, whichever is later. Steps nest, and a
         report names the innermost. With no stream, it is the current one, as for wait().
+        JAX has none: pass gpuev.HOST, and end the block with block_until_ready().
 
         With no `timeout`, it has that of the step around it, or else the watchdog's. While it is
         unfinished, the time of any step around it that has a shorter timeout stays at zero.

@@ -196,7 +196,7 @@ def test_coroutine_for_another_threads_loop_covers_this_threads_context(gpu, oth
 @pytest.mark.parametrize(
     "beside, advice",
     [
-        ("jax", "JAX's work, call array.__dlpack__"),
+        ("jax", "JAX's work, .*call array.__dlpack__"),
         ("torch", r"pass torch.cuda.current_stream\(\).*__dlpack__"),
         ("cupy", r"pass cupy.cuda.get_current_stream\(\).*__dlpack__"),
     ],
@@ -209,6 +209,22 @@ def test_no_stream_is_refused_while_jax_has_a_gpu(gpu, jax, request, beside, adv
             with pytest.raises(gpuev.Error, match=advice):
                 attempt()
     assert gpuev.wait(gpu.stream())
+
+
+def test_step_of_jax_is_told_to_watch_its_block(jax: SimpleNamespace) -> None:
+    hangs: list[gpuev.Hang] = []
+    array = SimpleNamespace(block_until_ready=lambda: eventually(lambda: hangs))
+    advice = r"step\(label, gpuev\.HOST\).*block_until_ready\(\)"
+    with gpuev.Watchdog(0.2, hangs.append) as watchdog:
+        with watchdog.step("hung", gpuev.HOST):
+            array.block_until_ready()
+    assert [(hang.label, hang.late) for hang in hangs] == [("hung", "block")]
+    with gpuev.Watchdog(60) as watchdog:
+        with pytest.raises(gpuev.Error, match=advice), watchdog.step("refused"):
+            pass
+        backends, jax._backends = jax._backends, {}
+        with pytest.raises(gpuev.Error, match=advice), watchdog.step("starts JAX"):
+            jax._backends = backends
 
 
 def test_jax_is_no_obstacle_on_the_cpu(gpu, jax, torch):
