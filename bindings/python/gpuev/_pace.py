@@ -28,6 +28,9 @@ def pace_driver(
     standard error, whoever holds the GIL. After `abort_after` seconds the same is written, and
     SIGABRT ends the process. 0 turns either off, and None leaves it as an earlier call set it. A
     wait that blocks or polls, as JAX's does, is not seen: use a Watchdog for that.
+
+    These alarms are apart from those of gpuev-run, which this call cannot turn off. It reads
+    neither GPUEV_WARN_AFTER nor GPUEV_ABORT_AFTER.
     """
     if frugal not in (False, True, None):
         raise TypeError(f"frugal is True or False: for a time, pass warn_after={frugal!r}")
