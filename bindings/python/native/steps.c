@@ -8,7 +8,7 @@
  */
 #include "watch.h"
 
-/* For each stream. Behind a hang, each further step replaces the last, whose work it covers. */
+/* For each stream. Behind a hang, each further step replaces the last, if it covers its work. */
 enum { MOST_ENDED_STEPS = 1024 };
 
 /* A stream with no unfinished step is remembered for the sake of its last finished one. */
@@ -191,13 +191,30 @@ static void replace_step(struct watch *watch, struct step *old, struct step *hei
     unwatch_step(watch, old);
 }
 
+static bool has_record_on(const struct step *step, struct stream stream)
+{
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        if (step->events[i] && step->streams[i].handle == stream.handle &&
+            step->streams[i].flags == stream.flags)
+            return true;
+    return false;
+}
+
+static bool covers(const struct step *heir, const struct step *old)
+{
+    for (size_t i = 0; i < MOST_STREAMS; i++)
+        if (!has_record_on(heir, old->streams[i]) && gpuev_event_query(old->events[i]) != GPUEV_OK)
+            return false;
+    return true;
+}
+
 void end_step(struct watch *watch, struct step *step)
 {
     struct lane *lane = step->lane;
 
     if (lane->ended_steps >= MOST_ENDED_STEPS)
         advance(watch, lane);
-    if (lane->ended_steps >= MOST_ENDED_STEPS && lane->last_ended)
+    if (lane->ended_steps >= MOST_ENDED_STEPS && lane->last_ended && covers(step, lane->last_ended))
         replace_step(watch, lane->last_ended, step);
     step->ended = ++watch->order;
     lane->last_ended = step;

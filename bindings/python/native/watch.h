@@ -39,8 +39,9 @@ struct step {
     bool hang_reported, failure_reported;
     struct failure failure;
     gpuev_event *events[MOST_STREAMS];
-    PyObject *about;    /* for on_hang; only a thread with the GIL touches it */
-    const char *thread; /* its name, which lies after the step's */
+    struct stream streams[MOST_STREAMS]; /* of those events */
+    PyObject *about;                     /* for on_hang; only a thread with the GIL touches it */
+    const char *thread;                  /* its name, which lies after the step's */
     char name[];
 };
 

@@ -203,8 +203,9 @@ static void record_and_end(struct watch *watch, struct step *step, const struct 
 
     bool ours = lock_if_ours(watch), watched = ours && step->lane && step->ended == STILL_OPEN;
     if (watched) {
-        end_step(watch, step);
         memcpy(step->events, events, sizeof events);
+        memcpy(step->streams, streams, count * sizeof *streams);
+        end_step(watch, step);
         if (status != GPUEV_OK)
             step->failure = last_failure(status);
     }

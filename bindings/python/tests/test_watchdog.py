@@ -272,3 +272,17 @@ def test_replaced_steps_do_not_extend_the_outer_one(gpu: Driver) -> None:
             eventually(lambda: hangs)
         stream.release()
     assert hangs[0].inside == ("outer",)
+
+
+def test_step_with_work_on_a_second_stream_is_not_replaced(gpu, monkeypatch):
+    stream, other, hangs = gpu.stream(), gpu.stream(), []
+    both = ((stream.handle, 0), (other.handle, 0)), None
+    monkeypatch.setattr("gpuev._watchdog.current_streams", lambda for_step: both)
+    with gpuev.Watchdog(0.3, hangs.append) as watchdog:
+        fill(watchdog, stream)
+        with watchdog.step("two frameworks"):
+            other.hold()
+        launch(watchdog, "next", stream)
+        stream.release()
+        eventually(lambda: hangs)
+    assert hangs[0].label == "two frameworks"
