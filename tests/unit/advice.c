@@ -51,7 +51,9 @@ static const struct {
     {804, GPUEV_STATE_INIT_FAILED, "cuda-compat"},
     {805, GPUEV_STATE_INIT_FAILED, "mps-control"},
     {808, GPUEV_STATE_INIT_FAILED, "end some of its clients"},
-    {999, GPUEV_STATE_INIT_FAILED, "nvidia_uvm"},
+    {999, GPUEV_STATE_INIT_FAILED, "reload the nvidia_uvm kernel module or reboot"},
+    {999, GPUEV_STATE_INIT_FAILED, "Flatpak lacks /dev/nvidia-uvm, a reboot does not help"},
+    {999, GPUEV_STATE_INIT_FAILED, "nvidia-modprobe -u -c 0 outside the sandbox"},
     {999, GPUEV_STATE_INIT_FAILED, "video and render groups"},
     {70000, GPUEV_STATE_INIT_FAILED, "does not know this code"},
 };

@@ -15,8 +15,11 @@ struct gpuev__driver gpuev__cu_driver;
 #define HARDWARE_REMEDY                                                                            \
     "restart the program, and check the GPU with nvidia-smi -q and " GPUEV__SYSTEM_LOG
 
-#define RELOAD_UVM                                                                                 \
-    "reload the nvidia_uvm kernel module or reboot, and check that /dev/nvidia-uvm exists"
+#define RELOAD_UVM "reload the nvidia_uvm kernel module or reboot"
+/* The driver loads that module through a setuid program, which a sandbox cannot run. */
+#define LOAD_UVM_OUTSIDE                                                                           \
+    "if a sandbox such as Flatpak lacks /dev/nvidia-uvm, a reboot does not help, so run "          \
+    "nvidia-modprobe -u -c 0 outside the sandbox and start the program again"
 #define MAY_OPEN "that this user may open the device (on Jetson, join the video and render groups)"
 
 /* For causes whose cure is a part of Linux alone. */
@@ -124,7 +127,7 @@ static const struct meaning {
      "the driver failed without naming a reason, as it may after " GPUEV__PER_SYSTEM(
          "a suspend", "the display's watchdog (TDR) has reset the GPU"),
      GPUEV__PER_SYSTEM(
-         RELOAD_UVM,
+         RELOAD_UVM ", and check that /dev/nvidia-uvm exists",
          "restart the program, and keep kernels shorter than 2 s or raise TdrDelay in the "
          "registry")},
     {0, UINT32_MAX, GPUEV_ERR_DRIVER, "gpuev does not know this code",
@@ -184,9 +187,9 @@ gpuev_state gpuev__cu_diagnose(int code, struct gpuev__reason *why)
             ON_LINUX("check " MAY_OPEN ", and that the driver is made for this GPU and system"),
             "the driver cannot start here" GPUEV__PER_SYSTEM(", or may not open the device", ""));
     else if (usual == UNKNOWN_ERROR && GPUEV__ON_LINUX)
-        gpuev__set_reason(why, "check " MAY_OPEN "; otherwise " RELOAD_UVM,
+        gpuev__set_reason(why, "check " MAY_OPEN "; " LOAD_UVM_OUTSIDE "; otherwise " RELOAD_UVM,
                           "the driver failed without naming a reason, as it may if it cannot open "
-                          "the device, or after a suspend");
+                          "the device or load nvidia_uvm, or after a suspend");
     else
         gpuev__set_reason(why, meaning_of(usual)->remedy, "%s", meaning_of(usual)->cause);
 
