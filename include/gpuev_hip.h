@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * gpuev for AMD's HIP, in C11. Include this in place of gpuev.h. It needs no AMD header, and C++
- * has the same in gpuev.hpp. docs/hip.md says what HIP support has been tested on.
+ * has the same in gpuev.hpp. docs/platforms.md says what HIP support has been tested on.
  *
  * A hipStream_t or a hipEvent_t passes without a cast, and adds GPUEV_HIP to its call. A
  * cudaStream_t adds GPUEV_CUDA, so a call that mixes the vendors is refused. NULL and the

@@ -20,7 +20,7 @@ quietly xargs -a sources -P "$(nproc)" -n 20 "${as_c23[@]}"
 quietly "${as_c23[@]}" -DTEST_HIP tests/hip/own.c tests/hip/syncs.c
 echo '(C23) the library, the tools, the examples and the tests compile'
 
-# The recipe of docs/packaging.md.
+# The recipe of docs/building.md.
 from_conda conda sysroot_linux-64=2.17
 sysroot=$work/conda/x86_64-conda-linux-gnu/sysroot
 configure old CC="gcc --sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64"

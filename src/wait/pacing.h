@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* When to look at a pending job next. Pure functions, which docs/pacing.md explains. */
+/* When to look at a pending job next. Pure functions, which docs/architecture.md explains. */
 #ifndef GPUEV_PACING_H
 #define GPUEV_PACING_H
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Recognising a driver's spin from its calls to the C library, and deciding how long to sleep in
- * it. Nothing here reads a clock or sleeps. docs/pacing.md explains the rules.
+ * it. Nothing here reads a clock or sleeps. docs/architecture.md explains the rules.
  */
 #ifndef GPUEV_SPIN_H
 #define GPUEV_SPIN_H

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A fake libcuda.so.1 that behaves as docs/driver.md says the real one does, crashes included.
+ * A fake libcuda.so.1 that behaves as docs/architecture.md says the real one does, crashes
+ * included.
  *
  * It has no thread. Streams advance at the start of each call, under one lock, so work that nobody
  * has asked about has not yet left its mark in memory: a false "ready" cannot pass by luck.

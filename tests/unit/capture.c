@@ -110,7 +110,7 @@ TEST(external_events_time_each_replay)
     gpuev_event_free(second);
 }
 
-/* The second way, through a borrowed view of an ordinary event, is docs/migrating.md's. */
+/* The second way, through a borrowed view of an ordinary event, is docs/guide.md's. */
 TEST_CASES(ON_BOTH, wait_for_an_external_event_always_adds_a_node, 2)
 {
     struct stream stream = start(), producer = stream_new();

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What the files of the HIP backend share. docs/hip.md has the reason for each guard. */
+/* What the files of the HIP backend share. docs/platforms.md has the reason for each guard. */
 #ifndef GPUEV_HIP_BACKEND_H
 #define GPUEV_HIP_BACKEND_H
 
