@@ -26,20 +26,20 @@
  *
  * Vendors. GPUEV_CUDA in a call's flags means NVIDIA's driver, and GPUEV_HIP means AMD's runtime
  * and its streams and handles; gpuev_hip.h spares the casts. A call that has neither is about the
- * vendor of its event, if it has a GPU event, and otherwise about CUDA. Such a call never takes a
- * stream or a device for idle for want of CUDA while HIP is in use: it is refused instead. A
- * runtime that is loaded but was never started is not in use. HIP support has been tested on AMD's
- * runtime with a simulated device, never on AMD hardware.
+ * vendor of its event, if it has a GPU event, and otherwise about CUDA. If HIP is in use and CUDA
+ * is not, such a call on a default stream or a device is refused, because HIP's work may be there.
+ * A runtime is in use once someone has started it. HIP support has been tested on AMD's runtime
+ * with a simulated device, never on AMD hardware.
  *
  * Threads. Any call may run in any thread, beside any other call on the same object. There are two
  * exceptions: a free or a detach must be the last use of its object, and no call on an event may
  * overlap a record of it into a graph capture.
  *
- * Stalls. While one thread is stuck in the driver, as in a pageable copy behind a long kernel, the
- * driver can hold up other threads' calls. Every call that makes, records or destroys an event can
- * stall in this way, as a launch can. Queries and waits for a record that exists cannot, and nor
- * can a sync with a positive timeout. The system can still hold up any thread: one that has to
- * start a helper thread waits while another loads a library or pins host memory.
+ * Stalls. While one thread is blocked in the driver, as in a pageable copy behind a long kernel,
+ * other threads' calls can stall: they do not return until that kernel ends. Every call that makes,
+ * records or destroys an event can stall, as a launch can. Queries and waits for a record that
+ * exists cannot. Nor can a sync with a positive timeout, which leaves such calls to a helper
+ * thread. But starting a helper waits while another thread loads a library or pins host memory.
  *
  * Errors. Unknown flags, flags that do not fit a call and NULL output pointers give
  * GPUEV_ERR_INVALID, with or without a GPU. Any call that reaches the driver can also return the
@@ -131,7 +131,7 @@ typedef enum gpuev_status {
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
 
 /* Since 0.2.0. */
-#define GPUEV_FRUGAL (1u << 11)     /* waits and queues spend the least CPU on it */
+#define GPUEV_FRUGAL (1u << 11)     /* waits never spin: less CPU time, more lateness */
 #define GPUEV_HOST_CLOCK (1u << 12) /* a host event, not the null one; needs GPUEV_TIMING */
 #define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
 
@@ -184,19 +184,19 @@ static inline GPUEV__CONSTEXPR unsigned gpuev__on_device(int64_t n)
  * other threads are in the driver, and again. The flags may be GPUEV_FRUGAL, GPUEV_REQUIRE_GPU and
  * GPUEV_CUDA. Once any call has given GPUEV_FRUGAL, the waits stay frugal.
  *
- * Over any pattern of jobs, the waits for work end late by at most a twelfth of their time, plus
- * any delay of the system's. With GPUEV_FRUGAL they use less CPU time, and at worst take three
- * times as long.
+ * Added up over any pattern of jobs, the syncs, copies and frees end late by at most a twelfth of
+ * their time, plus any delay of the system's. With GPUEV_FRUGAL they use less CPU time, and at
+ * worst take three times as long.
  *
  * It works by redirecting three of the driver's calls to the C library, and rests on habits of the
  * driver that NVIDIA does not document. A wait in which it does not recognise them spins as before.
- * Two copies of gpuev in one process pace the driver once. The library or plugin that holds the
- * first stays in memory for good, even after dlclose.
+ * Two copies of gpuev in one process pace the driver once. The library or plugin that has the first
+ * copy stays in memory for good, even after dlclose.
  *
  * Returns GPUEV_OK. With no driver, or with GPUEV_MODE=off, it does nothing and returns GPUEV_OK
  * too, or GPUEV_ERR_NO_GPU if a GPU is required. A driver that cannot be paced gives
- * GPUEV_ERR_UNSUPPORTED, as any does except on Linux with x86-64 or aarch64. A system that forbids
- * the change gives GPUEV_ERR_SYSTEM.
+ * GPUEV_ERR_UNSUPPORTED. Pacing needs Linux on x86-64 or aarch64. A system that forbids the change
+ * gives GPUEV_ERR_SYSTEM.
  *
  * Since 0.5.0.
  */
@@ -237,7 +237,7 @@ typedef void gpuev_alarm_fn(int64_t waited_ns, bool ended, void *user);
  * The function runs inside the driver, which may hold its locks. So it must not use a GPU, nor wait
  * for a thread that does. It may print, take the thread's stack or abort, and it delays the wait
  * and its other alarms meanwhile. It must not leave by longjmp or an exception. The library or
- * plugin that holds it stays in memory for good.
+ * plugin that contains it stays in memory for good.
  *
  * Each pair of function and user is an alarm of its own, and a process can have 16 in its life. A
  * later call for the same pair changes its time. A negative time turns it off, for the end of a
@@ -263,17 +263,22 @@ GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *fu
  * has no context is idle.
  *
  * A helper thread makes each call that can stall. So the sync ends when the work does, and a
- * positive timeout holds, while other threads are stuck in the driver. So that an idle stream is
- * never called busy, the first answer may take 20 ms, however short the timeout, plus any time that
- * the helper waits for a processor. A helper has its caller's priority and processors, and blocks
- * all signals but those of its own faults. One stays for as long as the thread that started it, and
- * the others end within two seconds of their last use. The per-thread stream needs none.
+ * positive timeout holds, while other threads are blocked in the driver. The call does not return
+ * until its helper has answered or is seen to be stalled, so an idle stream is never called busy.
+ * Noticing a stall takes about 20 ms, however short the timeout, plus any time that the helper
+ * waits for a processor.
  *
- * A timeout of 0 is the driver's plain query, which uses no helper and stalls while another thread
- * is stuck launching on that stream. A sync with a negative timeout makes that query too, so an
- * idle stream needs no helper. If none can be started, it makes the other calls itself. GPUEV_OK
- * then also brings the side effects of CUDA's sync: the output of device printf is flushed, and
- * memory freed by cudaFreeAsync goes back to the system. No wait with a timeout promises them.
+ * A helper has its caller's priority and processors, and blocks all signals except those of its own
+ * faults. One stays for as long as the thread that started it, and the others end within two
+ * seconds of their last use. The per-thread stream needs none.
+ *
+ * A timeout of 0 is the driver's plain query, which uses no helper and stalls while another
+ * thread's launch waits for room on that stream. A sync with a negative timeout makes that query
+ * too, so an idle stream needs no helper. If none can be started, it makes the other calls itself.
+ *
+ * With a negative timeout, GPUEV_OK also brings the side effects of CUDA's sync: the output of
+ * device printf is flushed, and memory freed by cudaFreeAsync goes back to the system. No wait with
+ * a timeout promises them.
  *
  * A capture that has begun is refused, and stays valid. But as with CUDA's own query and sync, no
  * thread may begin one during the call: on this stream, or on any blocking stream if this is the
@@ -283,10 +288,10 @@ GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *fu
  * gpuev_device_release() or until the library is unloaded.
  *
  * Returns GPUEV_OK, GPUEV_PENDING when the timeout passes, or an error of gpuev_event_query(). A
- * capturing stream gives GPUEV_ERR_CAPTURED, and a timeout with no helper to be had gives
- * GPUEV_ERR_SYSTEM. With no usable GPU it returns GPUEV_OK, unless the stream may hold GPU work or
- * a GPU is required, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. A driver that nobody has
- * started is no failure.
+ * capturing stream gives GPUEV_ERR_CAPTURED, and a positive timeout gives GPUEV_ERR_SYSTEM if no
+ * helper can be started. With no usable GPU it returns GPUEV_OK, unless the stream may hold GPU
+ * work or a GPU is required, which gives GPUEV_ERR_NO_GPU or GPUEV_ERR_FORKED. A driver that nobody
+ * has started is no failure.
  *
  * Since 0.3.0.
  */
@@ -301,11 +306,11 @@ GPUEV_CHECKED gpuev_status gpuev_stream_sync(struct CUstream_st *stream, unsigne
  * that device's primary context, and the thread's own too if it is on that device. A device that
  * has no context is idle, and so is GPUEV_DEVICE_HOST.
  *
- * The timeout and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). No driver has
- * a query of a device, so a timeout of 0 uses a helper too. A negative timeout uses none, and
+ * The timeout and the flags are those of gpuev_stream_sync(), except GPUEV_ON_DEVICE(). No driver
+ * has a query of a device, so a timeout of 0 uses a helper too. A negative timeout uses none, and
  * GPUEV_OK then also flushes device printf. It does not promise to give back memory freed by
- * cudaFreeAsync. Before CUDA 12.5, and with HIP, the wait is the driver's own, which keeps the
- * timeout but may spin.
+ * cudaFreeAsync. Before CUDA 12.5, and with HIP, the wait is the driver's own sync, which may spin.
+ * The timeout still holds.
  *
  * Like CUDA's call, it fails while any thread captures in that context, and invalidates the
  * capture. Nor may a thread begin one during the call.
@@ -324,13 +329,13 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * several contexts, or before CUDA 12, it keeps to the record by using the driver's own sync, which
  * may spin. NULL is ready, and so is an event that was never recorded.
  *
- * The side effects and the flags are those of gpuev_stream_sync(), less GPUEV_ON_DEVICE(). Its
- * timeout holds while other threads are stuck in the driver.
+ * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_ON_DEVICE(). Its
+ * timeout holds while other threads are blocked in the driver.
  *
  * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
  * no usable GPU. With a positive timeout, a reset between two of its queries gives GPUEV_ERR_LOST.
- * Any other reset during the call can crash the driver, as can one of a context that gpuev has not
- * met.
+ * Any other reset during the call can crash the driver. So can any reset of the handle's context,
+ * if that is none of the contexts that gpuev_event_adopt() lists.
  *
  * Since 0.4.0.
  */
@@ -345,17 +350,17 @@ GPUEV_CHECKED gpuev_status gpuev_native_sync(struct CUevent_st *native, unsigned
  * device or of the one in GPUEV_ON_DEVICE(). So a sync can be interrupted, or be part of a list or
  * a queue. Where there is no work, the event may be the null one.
  *
- * Helpers make each call that can stall: this call returns within 20 ms, as the first answer of
- * gpuev_stream_sync() does, and no query, wait or free of the event stalls. If the driver is held
- * for that long, the event may also cover work that is added afterwards. Only the timeout's sign
+ * Helper threads make each call that can stall. So this call returns as soon as gpuev_stream_sync()
+ * would with the shortest timeout, and no query, wait or free of the event stalls. If a helper's
+ * record stalls, the event may also cover work that is added afterwards. Only the timeout's sign
  * matters. With a negative one this call queries the stream itself, and does the rest too if no
  * helper can be started, so it can stall.
  *
  * The sync lasts until the event is freed and no queue holds it, and the rules of
  * gpuev_stream_sync() for the stream's life and for captures hold until then. gpuev_event_sync()
  * also flushes device printf. The event cannot be recorded, timed or waited for by a stream, and
- * has no native handle. That of a per-thread stream answers its own thread alone, and covers what
- * that thread adds.
+ * has no native handle. For a per-thread stream, only the calling thread can ask about the event,
+ * which also covers the work that this thread adds later.
  *
  * Returns GPUEV_OK, or else stores a failed event and returns an error of those two calls.
  *
@@ -418,10 +423,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_new_recorded(gpuev_event **out, struct CU
  * Make an event for a device.
  *
  * The device is an ordinal, which means that device's primary context, or GPUEV_DEVICE_CURRENT or
- * GPUEV_DEVICE_HOST. Any flag may be given but GPUEV_RETRY, GPUEV_WHOLE_DEVICE, GPUEV_ON_DEVICE()
- * and GPUEV_PREFER_CURRENT. Unless the flags have GPUEV_PASSIVE, it initialises the driver and
- * creates the context if that is needed. The event is ready until it is recorded. Release it with
- * gpuev_event_free().
+ * GPUEV_DEVICE_HOST. Any flag may be given except GPUEV_RETRY, GPUEV_WHOLE_DEVICE,
+ * GPUEV_ON_DEVICE() and GPUEV_PREFER_CURRENT. Unless the flags have GPUEV_PASSIVE, it initialises
+ * the driver and creates the context if that is needed. The event is ready until it is recorded.
+ * Release it with gpuev_event_free().
  *
  * With no usable GPU it stores the null event. With GPUEV_HOST_CLOCK and GPUEV_TIMING, this and
  * every other constructor stores a host event instead, so that gpuev_event_elapsed() works on every
@@ -457,10 +462,10 @@ GPUEV_CHECKED gpuev_status gpuev_event_new(gpuev_event **out, int device, unsign
  * Returns GPUEV_OK, or an error that queries and waits then repeat until a record succeeds. The
  * null event has nowhere to keep an error, so check this status.
  *
- * A stream of another context gives GPUEV_ERR_CONTEXT. So does a default stream if the event's
- * device was only a guess and another context is in use, or if a second copy of the driver is in
- * use. A GPU event on GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID. A null or host event on a stream
- * that may hold GPU work gives GPUEV_ERR_NULL_EVENT.
+ * A stream of another context gives GPUEV_ERR_CONTEXT. So does a default stream if a second copy of
+ * the driver is in use. It also does if the event got device 0 only because its thread had no
+ * context, and another context is in use. A GPU event on GPUEV_STREAM_HOST gives GPUEV_ERR_INVALID.
+ * A null or host event on a stream that may hold GPU work gives GPUEV_ERR_NULL_EVENT.
  *
  * Since 0.1.0, and gpuev_event_record_for() since 0.2.0.
  */
@@ -545,17 +550,18 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  * record. It never stalls, and the null event returns at once.
  *
  * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
- * regular one. Whatever it has learnt, it looks at a pending job at least each eighth of the job's
- * age or each 0.5 ms, whichever is longer. With GPUEV_FRUGAL on the event it never spins, and looks
- * at least each quarter of the age or each 1 ms. The system may add a delay of its own to a sleep.
+ * regular one. Whatever it has learnt, no sleep between two queries is longer than an eighth of the
+ * job's age or 0.5 ms, whichever is longer. With GPUEV_FRUGAL on the event it never spins, and a
+ * sleep may be twice as long. The system may add a delay of its own to a sleep.
  *
  * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes. The work then goes on, and
- * gpuev_last_error() tells what is stuck: its stream, for how long it has been pending, and how
- * long that stream's jobs usually take, as far as those are known.
+ * gpuev_last_error() tells what is unfinished: its stream, for how long it has been pending, and
+ * how long that stream's jobs usually take, as far as those are known.
  *
  * An error of gpuev_event_query() ends the wait. If the event is recorded again before the awaited
- * record is seen finished, the wait returns GPUEV_ERR_SUPERSEDED. A graph capture that only keeps
- * the driver from answering is waited out, and gives GPUEV_ERR_CAPTURED after 10 seconds.
+ * record is seen finished, the wait returns GPUEV_ERR_SUPERSEDED. If the driver cannot answer
+ * during a graph capture that the record is no part of, the wait goes on. It returns
+ * GPUEV_ERR_CAPTURED if that lasts 10 seconds.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_ns);
 
@@ -565,9 +571,9 @@ GPUEV_CHECKED gpuev_status gpuev_event_wait(gpuev_event *event, int64_t timeout_
  * This is gpuev_event_wait() with one timeout for all. The list may be empty, and may hold null
  * events.
  *
- * The bound on the time between looks holds for the oldest pending event of each stream, on up to
+ * The bound on the time between queries holds for the oldest pending event of each stream, on up to
  * 64 streams. An event whose stream is unknown, such as a borrowed one, counts as a stream. With
- * more, the time between looks grows to 15 microseconds for each stream beyond 32.
+ * more, the time between queries grows to 15 microseconds for each stream beyond 32.
  *
  * Returns GPUEV_OK, or GPUEV_PENDING when the timeout passes, and gpuev_last_error() then names the
  * oldest pending item. An error in any event ends the wait, even behind a pending one.
@@ -590,7 +596,7 @@ GPUEV_CHECKED gpuev_status gpuev_wait_any(gpuev_event *const *events, size_t cou
  * Wait in a way that the caller can end.
  *
  * With an index this is gpuev_wait_any(), and with NULL it is gpuev_wait_all(). While it waits, it
- * calls stop(user) about each 20 ms, in the calling thread and with no lock held. For Ctrl-C, have
+ * calls stop(user) about every 20 ms, in the calling thread and with no lock held. For Ctrl-C, have
  * stop read a flag that the signal handler sets.
  *
  * It is one wait throughout, and covers the records that it began with. The function stop may be
@@ -670,7 +676,7 @@ GPUEV_CHECKED gpuev_status gpuev_stream_wait_stream_for(unsigned flags, struct C
 /**
  * Make a pool of recycled events.
  *
- * The flags apply to every event of the pool. They are those of gpuev_event_new_recorded(), less
+ * The flags apply to every event of the pool. They are those of gpuev_event_new_recorded(), except
  * GPUEV_INTERPROCESS and GPUEV_EXTERNAL. One pool serves any number of threads and contexts. Making
  * it touches no driver. Release it with gpuev_pool_free().
  *
@@ -765,8 +771,8 @@ GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
  *
  * The entry is delivered exactly once, with the status that gpuev_event_wait() would give. A null
  * event is delivered at the next drain. The queue takes its own reference, so the caller may free
- * the event right away. It queries the event once, which starts work that a driver was holding
- * back. For a handle that others can record, it may wait 20 ms for a helper; see
+ * the event right away. It queries the event once, since a driver may not start the work until
+ * then. For a handle that others can record, it may wait for a helper thread; see
  * gpuev_event_adopt().
  *
  * Returns GPUEV_OK, or an error, and then adds nothing. A failed event gives its own failure, and
@@ -804,8 +810,8 @@ GPUEV_API size_t gpuev_queue_forget(gpuev_queue *queue, void *user);
  * for gpuev_event_wait(), and an event loop passes 0.
  *
  * The queue asks to be drained often enough to keep the bound of gpuev_event_wait(), for the oldest
- * entry of each stream. A poll that finds nothing looks at no more than 64 entries, however long
- * the queue is, and every entry is looked at within size / 16 + 1 polls.
+ * entry of each stream. A drain with a timeout of 0 that finds nothing queries no more than 64
+ * entries, however long the queue is. Every entry is queried within size / 16 + 1 such drains.
  *
  * A drain does not stall. So if it drops the last reference to an event, the handle is destroyed
  * later: when any event is next made or destroyed, or a pool or a queue is freed. The exception is
@@ -838,8 +844,8 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  *
  * Others may record the handle, so every query asks the driver about its newest record. A wait or a
  * queue entry keeps to the record that it began with, by having a private stream wait for it. A
- * helper thread makes such streams, which can delay a short timeout by 20 ms, and they are kept as
- * the syncs' events are.
+ * helper thread makes such streams, which can delay a short timeout as in gpuev_stream_sync(). They
+ * are kept as the syncs' events are.
  *
  * A wait that gets no such stream follows the newest record instead, and so can end before the one
  * that it began with. That happens with HIP, before CUDA 12, for an interprocess event, and where
@@ -847,16 +853,18 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * made: the driver is held, eight waits have one, or three that timed out have left theirs busy. On
  * CUDA, gpuev_event_sync() always keeps to its record.
  *
- * The driver does not tell the handle's context. So gpuev notes each that it could be: the
- * thread's, the primary ones, and those in which it has made events. Once any of them has been
- * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone.
+ * The driver does not tell the handle's context. So gpuev notes each context that it could be: the
+ * thread's, the primary ones, and those in which gpuev has made events. Once any of them has been
+ * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone. If the
+ * handle's context is none of them, its reset goes unnoticed, and the next call on the event can
+ * crash the driver.
  *
  * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
  * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing
  * stream's wait for a record from outside it.
  *
  * Returns GPUEV_OK, or GPUEV_ERR_NO_GPU for a handle when no GPU is usable. An interprocess handle
- * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP calls it finished too early.
+ * of HIP's gives GPUEV_ERR_UNSUPPORTED, since HIP can report it finished too early.
  */
 GPUEV_CHECKED gpuev_status gpuev_event_adopt(gpuev_event **out, struct CUevent_st *native,
                                              unsigned flags);
@@ -948,7 +956,7 @@ typedef struct gpuev_trace {
  * gpuev_event_sync() and the waits give GPUEV_TRACE_WAIT_BEGIN and GPUEV_TRACE_WAIT_END for each
  * event, even a finished one. The end has the status of the record that the wait began with. That
  * is GPUEV_ERR_SUPERSEDED if the record was replaced, even where a sync went on to wait for the new
- * one. Queries, queue polls and calls made inside the hook are not traced.
+ * one. Queries, drains and calls made inside the hook are not traced.
  *
  * The hook and user change as one pair. The old hook may still be running when this returns.
  */
@@ -999,7 +1007,7 @@ GPUEV_CHECKED gpuev_status gpuev_device_name(int device, unsigned flags, char *b
 /**
  * Tell what a device can do.
  *
- * It stores the driver's GPUEV_FEATURE_ bits, less any that this device lacks.
+ * It stores the driver's GPUEV_FEATURE_ bits, without any that this device lacks.
  *
  * Returns what gpuev_device_name() would for this device and these flags.
  *
@@ -1073,10 +1081,11 @@ GPUEV_API gpuev_state gpuev_probe(unsigned flags);
  * the host does with that signal, and leaves no zombie. Windows has no fork, and there this is
  * gpuev_probe(), with no timeout.
  *
- * The driver has the whole timeout to itself. The forks do not count, nor does a wait for another
- * thread's dlopen, and a stop of the process counts as 10 ms at most. A child that inherits a held
- * lock of the C library is replaced, for as long again as the timeout and at most three seconds. If
- * no child gets as far as the driver, the failure is not remembered.
+ * Only the driver's own time counts against the timeout. The forks do not count, nor does a wait
+ * for another thread's dlopen, and a stop of the process counts as 10 ms at most. If a child
+ * inherits a held lock of the C library, gpuev forks another. It keeps trying for as long as the
+ * timeout, and for three seconds at most. If no child gets as far as the driver, the failure is not
+ * remembered.
  *
  * Returns the state, as gpuev_probe() does. A hang or a crash gives GPUEV_STATE_INIT_FAILED.
  *

@@ -574,7 +574,7 @@ inline void pace_driver(flags kind = flags::none)
     detail::check(gpuev_pace_driver(unsigned(kind)));
 }
 
-// In place of cudaStreamSynchronize. False if the time ran out.
+// Waits for the work that is on the stream now. False if the time ran out.
 [[nodiscard]] inline bool stream_sync(stream_ref stream, detail::wide_ns timeout,
                                       flags kind = flags::none)
 {
@@ -587,7 +587,7 @@ inline void stream_sync(stream_ref stream, flags kind = flags::none)
     static_cast<void>(stream_sync(stream, forever, kind));
 }
 
-// In place of cudaDeviceSynchronize. False if the time ran out.
+// Waits for the work that is on every stream of the device now. False if the time ran out.
 [[nodiscard]] inline bool device_sync(device which, detail::wide_ns timeout,
                                       flags kind = flags::none)
 {
