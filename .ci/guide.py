@@ -38,7 +38,7 @@ def follow(folder: Path, gpu: bool) -> int:
             before, after = re.split(r"(?ms)^static void run\(.*?^}\n", program.read_text())
             program.write_text(before + block + after)
             run(rebuild, folder)
-        else:
+        elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.M):
                 printed = run(command, folder)
                 runs += 1
