@@ -27,9 +27,9 @@
  * Vendors. GPUEV_CUDA in a call's flags means NVIDIA's driver, and GPUEV_HIP means AMD's runtime
  * and its streams and handles; gpuev_hip.h spares the casts. A call that has neither is about the
  * vendor of its event, if it has a GPU event, and otherwise about CUDA. If HIP is in use and CUDA
- * is not, such a call on a default stream or a device is refused, because HIP's work may be there.
- * A runtime is in use once someone has started it. HIP support has been tested on AMD's runtime
- * with a simulated device, never on AMD hardware.
+ * is not, such a call does not report a default stream or a device as idle. It fails instead,
+ * because HIP's work may be there. A runtime is in use once someone has started it. HIP support has
+ * been tested on AMD's runtime with a simulated device, never on AMD hardware.
  *
  * Threads. Any call may run in any thread, beside any other call on the same object. There are two
  * exceptions: a free or a detach must be the last use of its object, and no call on an event may
@@ -131,7 +131,7 @@ typedef enum gpuev_status {
 #define GPUEV_RETRY (1u << 10)        /* probes only: forget an earlier failure and try again */
 
 /* Since 0.2.0. */
-#define GPUEV_FRUGAL (1u << 11)     /* waits never spin: less CPU time, more lateness */
+#define GPUEV_FRUGAL (1u << 11)     /* waits use less CPU time, and end later */
 #define GPUEV_HOST_CLOCK (1u << 12) /* a host event, not the null one; needs GPUEV_TIMING */
 #define GPUEV_HIP (1u << 13)        /* the call is about AMD's HIP runtime, not CUDA */
 
