@@ -132,11 +132,6 @@ static void run_handle_sync(void *data)
     struct handle_sync *sync = data;
     gpuev_event *event = &sync->event;
 
-    /* With none, only the driver's own sync keeps to the record. */
-    if (event->settles && event->backend->sync && !gpuev__snapshot_context(event)) {
-        sync->status = gpuev_event_sync(event);
-        return;
-    }
     sync->status = gpuev_event_wait(event, sync->timeout_ns);
     if (sync->status == GPUEV_OK && event->settles)
         gpuev__settle_finished(event);

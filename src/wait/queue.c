@@ -169,7 +169,7 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
     gpuev__watch_begin(&entry->watch, event, NULL);
     /* A driver that shares its GPU with a display may hold work back until it is first asked. */
     gpuev__watch_look(&entry->watch, gpuev__now_ns());
-    gpuev__watch_keep_record(&entry->watch);
+    gpuev__watch_keep_record(&entry->watch, NULL);
 
     gpuev__list_init(&refused);
     gpuev__mutex_lock(&queue->lock);

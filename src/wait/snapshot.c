@@ -7,8 +7,8 @@
 #include "watch.h"
 
 /*
- * A wait that times out leaves its stream busy. Few are made in the place of those, since now and
- * then making a stream waits for the running kernels.
+ * They are few, since each takes GPU memory, and making one now and then stalls the whole context
+ * until its kernels end. A wait that times out leaves its stream busy.
  */
 enum { MOST_SNAPSHOTS = 8, MOST_REPLACED = 2 };
 static atomic_int snapshots_taken; /* orders nothing */
@@ -17,14 +17,16 @@ static atomic_int snapshots_taken; /* orders nothing */
  * A free or a sync in the stream's context waits for the record too, which could deadlock unless
  * the work is that context's own. So this gives NULL unless it is.
  */
-const struct gpuev__context *gpuev__snapshot_context(const gpuev_event *event)
+static const struct gpuev__context *snapshot_context(const gpuev_event *event)
 {
     const struct gpuev__context *context = &event->native.context, *owners = context->owners;
 
     if (owners && owners[0].handle && !owners[1].handle)
         context = owners;
-    return context->id == GPUEV__NO_ID || (event->native.flags & GPUEV_INTERPROCESS) ? NULL
-                                                                                     : context;
+    return context->id == GPUEV__NO_ID || (event->native.flags & GPUEV_INTERPROCESS) ||
+                   (event->backend->refused_flags & GPUEV__SNAPSHOT)
+               ? NULL
+               : context;
 }
 
 static gpuev_event *take_stream(const struct gpuev__backend *backend,
@@ -55,16 +57,12 @@ gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_i
     return snapshot->backend->query_stream(&work, sync_if_idle);
 }
 
-gpuev_event *gpuev__snapshot_take(gpuev_event *event)
+static gpuev_event *take_idle_stream(const struct gpuev__backend *backend,
+                                     const struct gpuev__context *context)
 {
-    const struct gpuev__backend *backend = event->backend;
-    const struct gpuev__context *context = gpuev__snapshot_context(event);
     gpuev_event *stream = NULL, *busy = NULL;
-
-    if (!context || (backend->refused_flags & GPUEV__SNAPSHOT))
-        return NULL;
-
     int others = atomic_fetch_add(&snapshots_taken, 1);
+
     for (int set_aside = 0;; set_aside++) {
         bool may_make = others + set_aside < MOST_SNAPSHOTS && set_aside <= MOST_REPLACED;
 
@@ -78,8 +76,24 @@ gpuev_event *gpuev__snapshot_take(gpuev_event *event)
         next = busy->next_idle;
         gpuev__release(busy, false);
     }
-    if (stream &&
-        backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle, 0, false)
+    if (!stream)
+        atomic_fetch_sub(&snapshots_taken, 1);
+    return stream;
+}
+
+gpuev_event *gpuev__snapshot_take(gpuev_event *event, gpuev_event *common)
+{
+    const struct gpuev__context *context = snapshot_context(event);
+    gpuev_event *stream = common;
+
+    if (!context)
+        return NULL;
+    if (common && common->native.context.id == context->id)
+        atomic_fetch_add(&common->refs, 1);
+    else
+        stream = take_idle_stream(event->backend, context);
+    if (!stream ||
+        event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle, 0, false)
                 .status == GPUEV_OK)
         return stream;
     gpuev__snapshot_drop(stream);
@@ -88,7 +102,7 @@ gpuev_event *gpuev__snapshot_take(gpuev_event *event)
 
 void gpuev__snapshot_drop(gpuev_event *snapshot)
 {
-    atomic_fetch_sub(&snapshots_taken, 1);
-    if (snapshot)
-        gpuev__release(snapshot, false);
+    if (!gpuev__snapshot_has_others(snapshot))
+        atomic_fetch_sub(&snapshots_taken, 1);
+    gpuev__release(snapshot, false);
 }

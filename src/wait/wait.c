@@ -132,14 +132,26 @@ static gpuev_status report_timeout(const struct waiter *waiter)
     return gpuev__timed_out(waiter->timeout_ns, name, oldest);
 }
 
+static void keep_records(struct waiter *waiter)
+{
+    gpuev_event *common = NULL;
+
+    for (size_t i = 0; i < waiter->count; i++) {
+        gpuev__watch_keep_record(&waiter->watches[i], common);
+        if (!waiter->index && waiter->watches[i].snapshot)
+            common = waiter->watches[i].snapshot;
+    }
+}
+
 /* The last round comes after the deadline, so work that ended in time is never missed. */
 static gpuev_status wait_in_rounds(struct waiter *waiter)
 {
     int64_t deadline_ns = gpuev__deadline(waiter->began_ns, waiter->timeout_ns);
     int64_t stop_ns = waiter->stop ? waiter->began_ns + STOP_INTERVAL_NS : GPUEV__NEVER;
 
-    for (size_t i = 0; i < waiter->count; i++)
-        gpuev__watch_keep_record(&waiter->watches[i]);
+    keep_records(waiter);
+    if (waiter->count == 1 && waiter->watches->status != GPUEV_PENDING)
+        return waiter->watches->status;
     if (!form_lanes(waiter))
         return GPUEV__OUT_OF_MEMORY("a long list of events");
     for (;;) {

@@ -34,13 +34,19 @@ void gpuev__watch_end(struct gpuev__watch *watch)
 }
 
 /* During a record of ours, the driver still has the one before it. */
-void gpuev__watch_keep_record(struct gpuev__watch *watch)
+void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common)
 {
     gpuev_event *event = watch->record.event;
 
-    if (watch->status == GPUEV_PENDING && gpuev__load_relaxed(&event->native.shared) &&
-        !(gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
-        watch->snapshot = gpuev__snapshot_take(event);
+    if (watch->status != GPUEV_PENDING || !gpuev__load_relaxed(&event->native.shared) ||
+        (gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
+        return;
+    watch->snapshot = gpuev__snapshot_take(event, common);
+    /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
+    if (!watch->snapshot && event->settles && event->backend->sync) {
+        watch->status = event->backend->sync(&event->native).status;
+        event->settles = false;
+    }
 }
 
 /* The event tells of errors, and of a record of ours that has replaced the awaited one. */
@@ -51,6 +57,12 @@ static gpuev__outcome poll_watch(struct gpuev__watch *watch)
 
     if (!watch->snapshot || outcome.status < 0)
         return outcome;
+    /* Of the watches that have one snapshot, the last to end answers for them all. */
+    if (outcome.status == GPUEV_OK && gpuev__snapshot_has_others(watch->snapshot)) {
+        gpuev__snapshot_drop(watch->snapshot);
+        watch->snapshot = NULL;
+        return outcome;
+    }
     outcome = gpuev__snapshot_query(watch->snapshot, event->settles);
     if (outcome.status == GPUEV_OK && event->settles)
         event->settles = false;

@@ -41,9 +41,11 @@ GPUEV__PRIVATE void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *
                                        atomic_bool *superseded);
 GPUEV__PRIVATE void gpuev__watch_end(struct gpuev__watch *watch);
 
-/* After the first look: keeps to the record, if that can be done, though others record the event.
+/*
+ * After the first look: keeps to the record, if that can be done, though others record the event.
+ * The watches of a wait for all need only one snapshot, so `common` is an earlier one's, or NULL.
  */
-GPUEV__PRIVATE void gpuev__watch_keep_record(struct gpuev__watch *watch);
+GPUEV__PRIVATE void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common);
 
 /* Asks the driver, unless the status is final. */
 GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns);
@@ -51,10 +53,14 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. None of these stalls. The first two give NULL if no snapshot is to be had. */
-GPUEV__PRIVATE const struct gpuev__context *gpuev__snapshot_context(const gpuev_event *event);
-GPUEV__PRIVATE gpuev_event *gpuev__snapshot_take(gpuev_event *event);
+/* snapshot.c. None of these stalls. The first gives NULL if no snapshot is to be had. */
+GPUEV__PRIVATE gpuev_event *gpuev__snapshot_take(gpuev_event *event, gpuev_event *common);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle);
 GPUEV__PRIVATE void gpuev__snapshot_drop(gpuev_event *snapshot);
+
+static inline bool gpuev__snapshot_has_others(const gpuev_event *snapshot)
+{
+    return atomic_load(&snapshot->refs) > 1;
+}
 
 #endif

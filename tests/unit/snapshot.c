@@ -135,7 +135,108 @@ FAKE_TEST(waits_reuse_their_streams_and_make_only_so_many)
     for (int i = 0; i < COUNT(list); i++)
         list[i] = event;
     GIVES(gpuev_wait_all(list, COUNT(list), 1), GPUEV_PENDING);
+    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 3);
+    GIVES(gpuev_wait_any(list, COUNT(list), 1, &(size_t){0}), GPUEV_PENDING);
     EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 8);
+    gpuev_event_free(event);
+}
+
+enum { LONG_LIST = 30 };
+static gpuev_event *long_list[LONG_LIST];
+
+static void *wait_for_the_long_list(void *unused)
+{
+    OK(gpuev_wait_all(long_list, LONG_LIST, PATIENCE));
+    ended = true;
+    return unused;
+}
+
+/* One item is late. Its new record finishes at once; or every item gets one that never does. */
+TEST_CASES(ON_BOTH, wait_for_all_keeps_to_each_record_of_a_long_list, 4)
+{
+    int late = variant % 2 ? LONG_LIST - 1 : 0;
+    gpuev__cu_event handles[LONG_LIST];
+
+    first = start();
+    second = stream_new();
+    stream_hold(&first);
+    stream_hold(&second);
+    for (int i = 0; i < LONG_LIST; i++) {
+        CU(cuEventCreate(&handles[i], UNTIMED));
+        CU(cuEventRecord(handles[i], i == late ? first.handle : second.handle));
+        OK(gpuev_event_borrow(&long_list[i], handles[i], 0));
+    }
+    gpuev_trace_set(note_beginning, NULL);
+
+    pthread_t waiter = spawn(wait_for_the_long_list, NULL);
+    EVENTUALLY(began && (!fake || fake->calls(CALL_cuStreamWaitEvent) == LONG_LIST));
+    sleep_ns(fake ? 20 * MS : 200 * MS);
+    if (variant >= 2)
+        stream_hold(&second);
+    for (int i = 0; i < LONG_LIST; i++)
+        CU(cuEventRecord(handles[i], second.handle));
+    stream_release_to(&second, 1);
+    sleep_ns(60 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
+    HOLDS(!fake || fake->calls(CALL_cuStreamCreate) == 2 + 1);
+
+    stream_finish(&second);
+    for (int i = 0; i < LONG_LIST; i++)
+        gpuev_event_free(long_list[i]);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+}
+
+TEST(timeout_counts_only_the_unfinished_of_those_that_share_a_stream)
+{
+    first = start();
+    second = stream_new();
+    stream_hold(&first);
+    stream_hold(&second);
+    for (int i = 0; i < 3; i++) {
+        long_list[i] = recorded(i == 1 ? &first : &second, 0);
+        HOLDS(gpuev_event_native(long_list[i]) != NULL);
+    }
+
+    pthread_t releaser = release_soon(&second);
+    GIVES(gpuev_wait_all(long_list, 3, 500 * MS), GPUEV_PENDING);
+    SAYS("item 1 of the list (1 of 3 unfinished)");
+    join(releaser);
+    stream_finish(&first);
+    for (int i = 0; i < 3; i++)
+        gpuev_event_free(long_list[i]);
+}
+
+TEST(sync_with_no_timeout_keeps_to_its_record_when_timeouts_have_left_every_stream_busy)
+{
+    first = start();
+    second = stream_new();
+    record_behind_a_held_kernel(UNTIMED_SYNC);
+    for (int i = 0; i < 5; i++)
+        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+
+    pthread_t waiter = spawn(wait_this_way, &(enum way){UNTIMED_SYNC});
+    EVENTUALLY(!fake || fake->calls(CALL_cuEventSynchronize) > 0);
+    sleep_ns(200 * MS);
+    CU(cuEventRecord(native, second.handle));
+    sleep_ns(60 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
+    HOLDS(!fake || fake->calls(CALL_cuEventSynchronize) == 1);
+}
+
+/* The driver puts each record of an interprocess event behind the one before it. */
+TEST_CASES(ON_GPU, new_record_of_an_interprocess_event_cannot_end_a_wait_early, 1)
+{
+    first = start();
+    second = stream_new();
+    event = held(&first, GPUEV_INTERPROCESS);
+    CU(cuEventRecord(gpuev_event_native(event), second.handle));
+    GIVES(gpuev_event_wait(event, 60 * MS), GPUEV_PENDING);
+    stream_release(&first);
+    OK(gpuev_event_wait(event, PATIENCE));
     gpuev_event_free(event);
 }
 
