@@ -325,9 +325,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * Wait for an event that someone else owns.
  *
  * It waits as gpuev_event_wait() does for a borrowed event, and so keeps to the record that it
- * began with as far as gpuev_event_adopt() says. With a negative timeout in a process that has
- * several contexts, or before CUDA 12, it keeps to the record by using the driver's own sync, which
- * may spin. NULL is ready, and so is an event that was never recorded.
+ * began with as far as gpuev_event_adopt() says. With a negative timeout on CUDA, it always keeps
+ * to that record: if it gets no private stream, it uses the driver's own sync, which may spin.
+ * NULL is ready, and so is an event that was never recorded.
  *
  * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_ON_DEVICE(). Its
  * timeout holds while other threads are blocked in the driver.
@@ -847,11 +847,13 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * helper thread makes such streams, which can delay a short timeout as in gpuev_stream_sync(). They
  * are kept as the syncs' events are.
  *
- * A wait that gets no such stream follows the newest record instead, and so can end before the one
- * that it began with. That happens with HIP, before CUDA 12, for an interprocess event, and where
- * the handle could be of several contexts. It also happens if no stream is free and none can be
- * made: the driver is held, eight waits have one, or three that timed out have left theirs busy. On
- * CUDA, gpuev_event_sync() always keeps to its record.
+ * A wait that gets no such stream follows the newest record instead. If that is on another stream,
+ * the wait can end before the record that it began with. There is no private stream with HIP,
+ * before CUDA 12, or where the handle could be of several contexts. Nor is a new one made while the
+ * driver is stalled, while eight are in use, or while three are busy after timeouts. A wait for all
+ * of a list needs one stream; a wait for any, and a queue, need one for each handle. On CUDA,
+ * gpuev_event_sync() always keeps to its record. An interprocess event gets no stream, but its
+ * records finish in order, so a new one can only prolong a wait.
  *
  * The driver does not tell the handle's context. So gpuev notes each context that it could be: the
  * thread's, the primary ones, and those in which gpuev has made events. Once any of them has been

@@ -17,7 +17,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { OUTPUT_PATIENCE_MS = 1000, TURN_PATIENCE_MS = 3000, ABORT_PATIENCE_S = 5 };
+enum { OUTPUT_TIMEOUT_MS = 1000, TURN_TIMEOUT_MS = 3000, ABORT_TIMEOUT_S = 5 };
 enum { LINE_ROOM = 1024, THREAD_NAME_ROOM = 17 };
 
 /* ---- The output ---- */
@@ -40,7 +40,7 @@ bool gpuev__run_write_soon(char *line)
     int own = open_without_blocking(), error = EAGAIN;
     struct pollfd output = {own >= 0 ? own : STDERR_FILENO, POLLOUT, 0};
 
-    for (int waited_ms = 0; waited_ms < OUTPUT_PATIENCE_MS && error == EAGAIN; waited_ms += 10) {
+    for (int waited_ms = 0; waited_ms < OUTPUT_TIMEOUT_MS && error == EAGAIN; waited_ms += 10) {
         if (poll(&output, 1, 0) > 0)
             error = gpuev__run_write_line(output.fd, line);
         if (error == EAGAIN)
@@ -75,7 +75,7 @@ static bool take_turn(void)
 {
     pid_t process = getpid();
 
-    for (int waited_ms = 0; waited_ms < TURN_PATIENCE_MS; waited_ms++) {
+    for (int waited_ms = 0; waited_ms < TURN_TIMEOUT_MS; waited_ms++) {
         if (atomic_exchange(&turn, process) != process)
             return true;
         poll(NULL, 0, 1);
@@ -173,7 +173,7 @@ void gpuev__run_abort_soon(void)
         sigaction(SIGABRT, &action, NULL);
     }
     aborting_thread = pthread_self();
-    alarm(ABORT_PATIENCE_S);
+    alarm(ABORT_TIMEOUT_S);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = abort_past_the_handler}, NULL);
     sigemptyset(&timer);
     sigaddset(&timer, SIGALRM);

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHILD_PATIENCE_S = 2, MOST_TRIES = 4, TEXT_ROOM = 256 << 10 };
+enum { CHILD_TIMEOUT_S = 2, MOST_TRIES = 4, TEXT_ROOM = 256 << 10 };
 
 /* ---- The child ---- */
 
@@ -33,7 +33,7 @@ static _Noreturn __attribute__((noinline)) void be_child(void (*print)(void), in
         sigaddset(&unblocked, endings[i]);
     }
     sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
-    alarm(CHILD_PATIENCE_S);
+    alarm(CHILD_TIMEOUT_S);
     if (dup2(pipe_end, STDERR_FILENO) >= 0)
         print();
     _exit(0);

@@ -42,7 +42,7 @@
 #include "backend/cuda/vendor.c"
 #include "backend/cuda/features.c"
 #include "backend/cuda/primary.c"
-#include "backend/cuda/met.c"
+#include "backend/cuda/known.c"
 #include "backend/cuda/context.c"
 #include "backend/cuda/work.c"
 #include "backend/cuda/operations.c"

@@ -144,7 +144,7 @@ struct gpuev__backend {
      */
     gpuev__outcome (*find_work)(gpuev__stream stream, unsigned flags, struct gpuev__context out[2]);
     /*
-     * These three mean the same in any thread, but for a per-thread stream, and never call the
+     * These three mean the same in any thread, except on a per-thread stream, and never call the
      * dynamic linker. With `sync_if_idle`, GPUEV_OK brings the side effects of the driver's sync.
      */
     gpuev__outcome (*query_stream)(const struct gpuev__work *work, bool sync_if_idle);
@@ -171,7 +171,7 @@ struct gpuev__backend {
     gpuev__outcome (*query)(struct gpuev__native *native);
     gpuev__outcome (*sync)(struct gpuev__native *native); /* NULL if it must be polled instead */
     /* In that case, what follows the polling, for the side effects of the driver's sync. */
-    void (*settle)(struct gpuev__native *native);
+    void (*side_effects)(struct gpuev__native *native);
     gpuev__outcome (*stream_wait)(struct gpuev__native *native, gpuev__stream stream,
                                   unsigned flags, bool captured);
     /* Gives GPUEV_ERR_NOT_RECORDED for whatever is wrong with the pair that we could not check. */

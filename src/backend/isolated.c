@@ -39,8 +39,8 @@ static gpuev__state_word conclude(const struct trial *trial, const struct trial_
     const struct gpuev__finding *found = &result->found;
 
     if (!found->library.usable)
-        return gpuev__settle(backend->driver, gpuev__state_word_of(found->state, found->code),
-                             &found->reason);
+        return gpuev__publish_state(
+            backend->driver, gpuev__state_word_of(found->state, found->code), &found->reason);
     if (trial->passive || (result->code == 0 && result->devices > 0)) {
         gpuev__forget_failure(backend->driver);
         return gpuev__state_word_of(trial->passive ? GPUEV_STATE_UNINITIALIZED : GPUEV_STATE_READY,
@@ -57,7 +57,7 @@ static gpuev__state_word conclude(const struct trial *trial, const struct trial_
                                       .finder = gpuev__generation()};
 
     bool forked = gpuev__blames_a_fork(backend, &own, result->code);
-    return gpuev__settle(
+    return gpuev__publish_state(
         backend->driver,
         gpuev__state_word_of(forked ? GPUEV_STATE_FORKED : found->state, result->code),
         &found->reason);
@@ -95,8 +95,8 @@ static gpuev_state probe_apart(const struct gpuev__backend *backend, unsigned fl
                  backend->vendor->product);
     }
     return gpuev__report(
-        backend,
-        gpuev__settle(backend->driver, gpuev__state_word_of(GPUEV_STATE_INIT_FAILED, 0), reason));
+        backend, gpuev__publish_state(backend->driver,
+                                      gpuev__state_word_of(GPUEV_STATE_INIT_FAILED, 0), reason));
 }
 
 gpuev_state gpuev__probe_isolated(const struct gpuev__backend *backend, unsigned flags,

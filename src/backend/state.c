@@ -47,8 +47,8 @@ GPUEV__OUT_OF_LINE static gpuev__state_word load_driver(const struct gpuev__back
     return atomic_load(&driver->state);
 }
 
-gpuev__state_word gpuev__settle(struct gpuev__driver *driver, gpuev__state_word word,
-                                const struct gpuev__reason *reason)
+gpuev__state_word gpuev__publish_state(struct gpuev__driver *driver, gpuev__state_word word,
+                                       const struct gpuev__reason *reason)
 {
     gpuev__spin_lock(&driver->lock);
     if (gpuev__state_in(atomic_load(&driver->state)) != GPUEV_STATE_READY)
@@ -76,8 +76,8 @@ bool gpuev__blames_a_fork(const struct gpuev__backend *backend,
            (library->finder != gpuev__generation() || (library->was_loaded && gpuev__was_forked()));
 }
 
-GPUEV__OUT_OF_LINE static gpuev__state_word settle_failure(const struct gpuev__backend *backend,
-                                                           int code)
+GPUEV__OUT_OF_LINE static gpuev__state_word publish_failure(const struct gpuev__backend *backend,
+                                                            int code)
 {
     struct gpuev__reason reason;
     gpuev_state state = backend->vendor->diagnose(code, &reason);
@@ -88,7 +88,7 @@ GPUEV__OUT_OF_LINE static gpuev__state_word settle_failure(const struct gpuev__b
         gpuev__name_hidden_driver(backend->vendor, backend->driver->library.path, &reason);
 
     gpuev__state_word word =
-        gpuev__settle(backend->driver, gpuev__state_word_of(state, code), &reason);
+        gpuev__publish_state(backend->driver, gpuev__state_word_of(state, code), &reason);
 
     atomic_store(&backend->driver->start_failure, word);
     return word;
@@ -114,9 +114,9 @@ static gpuev__state_word start_driver(const struct gpuev__backend *backend, bool
             driver->library.version = version;
         gpuev__spin_unlock(&driver->lock);
         atomic_store(&driver->device_count, devices);
-        word = gpuev__settle(driver, gpuev__state_word_of(GPUEV_STATE_READY, 0), NULL);
+        word = gpuev__publish_state(driver, gpuev__state_word_of(GPUEV_STATE_READY, 0), NULL);
     } else {
-        word = settle_failure(backend, code);
+        word = publish_failure(backend, code);
     }
     atomic_fetch_sub(&driver->starts_running, 1);
     return word;
@@ -137,8 +137,8 @@ GPUEV__OUT_OF_LINE static gpuev__state_word advance(const struct gpuev__backend 
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
 
     if (known != 0 && (flags & GPUEV_RETRY) && gpuev__copy_library(backend->driver).usable)
-        known = gpuev__settle(backend->driver, gpuev__state_word_of(GPUEV_STATE_UNINITIALIZED, 0),
-                              NULL);
+        known = gpuev__publish_state(backend->driver,
+                                     gpuev__state_word_of(GPUEV_STATE_UNINITIALIZED, 0), NULL);
     else if (known == 0 || (flags & GPUEV_RETRY))
         known = load_driver(backend);
     if (gpuev__state_in(known) == GPUEV_STATE_UNINITIALIZED)

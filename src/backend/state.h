@@ -95,8 +95,9 @@ GPUEV__PRIVATE gpuev_state gpuev__probe_isolated(const struct gpuev__backend *ba
                                                  unsigned flags, int64_t timeout_ns);
 
 /* Remembers a state, and gives the one that stands: READY is final, whoever loses a race. */
-GPUEV__PRIVATE gpuev__state_word gpuev__settle(struct gpuev__driver *driver, gpuev__state_word word,
-                                               const struct gpuev__reason *reason);
+GPUEV__PRIVATE gpuev__state_word gpuev__publish_state(struct gpuev__driver *driver,
+                                                      gpuev__state_word word,
+                                                      const struct gpuev__reason *reason);
 
 /* Goes back to before the failure, and loads nothing. */
 GPUEV__PRIVATE void gpuev__forget_failure(struct gpuev__driver *driver);

@@ -30,8 +30,8 @@ enum {
 struct gpuev__follower {
     gpuev_event *event;
     uint64_t id;
-    atomic_int fate;         /* a status: GPUEV_PENDING while it is in the event's list */
-    atomic_bool *superseded; /* to set if that becomes its fate, or NULL */
+    atomic_int status;       /* GPUEV_PENDING while it is in the event's list */
+    atomic_bool *superseded; /* to set if that becomes its status, or NULL */
     struct gpuev__follower *next, *previous;
 };
 
@@ -42,11 +42,12 @@ struct gpuev_event {
     gpuev__spinlock followers_lock;
     const struct gpuev__backend *backend; /* NULL in a host event and in a failed one */
     struct gpuev__native native;
-    gpuev_pool *pool; /* that takes it back, or NULL */
-    unsigned shard;   /* of that pool */
-    bool owned;       /* the native handle is ours to destroy */
-    bool settles;     /* one thread has it, for a sync whose side effects are yet to be brought */
-    atomic_uint held_us; /* if a sync's record or question is stalled: the time between looks */
+    gpuev_pool *pool;       /* that takes it back, or NULL */
+    unsigned shard;         /* of that pool */
+    bool owned;             /* the native handle is ours to destroy */
+    bool owes_side_effects; /* it stands for a blocking sync that has no timeout */
+    /* If a sync's record or question is stalled: the time between looks. */
+    atomic_uint stalled_pause_us;
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -110,12 +111,12 @@ static inline gpuev_status gpuev__check_not_a_sync(const gpuev_event *event)
 }
 
 /* Brings the side effects of the driver's sync, for an event whose record has finished. */
-static inline void gpuev__settle_finished(gpuev_event *event)
+static inline void gpuev__bring_side_effects(gpuev_event *event)
 {
     if (event->backend->sync)
         event->backend->sync(&event->native);
     else
-        event->backend->settle(&event->native);
+        event->backend->side_effects(&event->native);
 }
 
 /* Refuses flags which say that a stream is not of a GPU event's vendor. */
@@ -143,7 +144,7 @@ static inline uint64_t gpuev__failure_of(gpuev__outcome outcome)
 }
 
 /* Gives the word once no record is under way. */
-GPUEV__PRIVATE uint64_t gpuev__settled_word(const gpuev_event *event);
+GPUEV__PRIVATE uint64_t gpuev__word_between_records(const gpuev_event *event);
 /* The failure or the capture that a word tells of, as the last error; or else GPUEV_OK. */
 GPUEV__PRIVATE gpuev__outcome gpuev__word_error(const gpuev_event *event, uint64_t word);
 /* What a constructor leaves when it fails with this status. No call writes to it. */
@@ -187,7 +188,7 @@ GPUEV__PRIVATE void gpuev__follow(struct gpuev__follower *follower, gpuev_event 
                                   atomic_bool *superseded);
 GPUEV__PRIVATE void gpuev__unfollow(struct gpuev__follower *follower);
 /* GPUEV_PENDING while the record is the current one; then GPUEV_OK or GPUEV_ERR_SUPERSEDED. */
-GPUEV__PRIVATE gpuev_status gpuev__fate(const struct gpuev__follower *follower);
+GPUEV__PRIVATE gpuev_status gpuev__followed_status(const struct gpuev__follower *follower);
 
 /* Waits until no record is under way, stores a new id with these bits, and gives that id. */
 GPUEV__PRIVATE uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits);

@@ -13,7 +13,7 @@ void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_
 
     *follower = (struct gpuev__follower){.event = event,
                                          .id = gpuev__id(word),
-                                         .fate = done ? GPUEV_OK : GPUEV_PENDING,
+                                         .status = done ? GPUEV_OK : GPUEV_PENDING,
                                          .superseded = superseded};
     /* In a child, the list may run through the stacks of threads that it does not have. */
     if (done || !gpuev__is_allocated(event) || gpuev__is_inherited(event))
@@ -29,7 +29,7 @@ void gpuev__follow(struct gpuev__follower *follower, gpuev_event *event, atomic_
 }
 
 /* The caller holds the lock. After the last store, the follower's owner may free it. */
-static void dismiss(struct gpuev__follower *follower, gpuev_status fate)
+static void dismiss(struct gpuev__follower *follower, gpuev_status status)
 {
     if (follower->next)
         follower->next->previous = follower->previous;
@@ -37,30 +37,30 @@ static void dismiss(struct gpuev__follower *follower, gpuev_status fate)
         follower->previous->next = follower->next;
     else
         gpuev__store_relaxed(&follower->event->followers, follower->next);
-    atomic_store_explicit(&follower->fate, fate, memory_order_release);
+    atomic_store_explicit(&follower->status, status, memory_order_release);
 }
 
-static gpuev_status known_fate(const struct gpuev__follower *follower)
+static gpuev_status known_status(const struct gpuev__follower *follower)
 {
-    return (gpuev_status)atomic_load_explicit(&follower->fate, memory_order_acquire);
+    return (gpuev_status)atomic_load_explicit(&follower->status, memory_order_acquire);
 }
 
 void gpuev__unfollow(struct gpuev__follower *follower)
 {
     gpuev_event *event = follower->event;
 
-    if (known_fate(follower) != GPUEV_PENDING || !gpuev__is_allocated(event) ||
+    if (known_status(follower) != GPUEV_PENDING || !gpuev__is_allocated(event) ||
         gpuev__is_inherited(event))
         return;
     gpuev__spin_lock(&event->followers_lock);
-    if (known_fate(follower) == GPUEV_PENDING)
+    if (known_status(follower) == GPUEV_PENDING)
         dismiss(follower, GPUEV_ERR_SUPERSEDED);
     gpuev__spin_unlock(&event->followers_lock);
 }
 
 static void tell_followers(gpuev_event *event, uint64_t old_word)
 {
-    gpuev_status fate = gpuev__known_done(event, old_word) ? GPUEV_OK : GPUEV_ERR_SUPERSEDED;
+    gpuev_status status = gpuev__known_done(event, old_word) ? GPUEV_OK : GPUEV_ERR_SUPERSEDED;
 
     gpuev__spin_lock(&event->followers_lock);
     for (struct gpuev__follower *follower = gpuev__load_relaxed(&event->followers), *next; follower;
@@ -68,9 +68,9 @@ static void tell_followers(gpuev_event *event, uint64_t old_word)
         next = follower->next;
         if (follower->id != gpuev__id(old_word))
             continue;
-        if (follower->superseded && fate == GPUEV_ERR_SUPERSEDED)
+        if (follower->superseded && status == GPUEV_ERR_SUPERSEDED)
             atomic_store(follower->superseded, true);
-        dismiss(follower, fate);
+        dismiss(follower, status);
     }
     gpuev__spin_unlock(&event->followers_lock);
 }
@@ -91,7 +91,7 @@ uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits)
     uint64_t word, id;
 
     do {
-        word = gpuev__settled_word(event);
+        word = gpuev__word_between_records(event);
         id = next_id(gpuev__id(word));
     } while (!atomic_compare_exchange_strong(&event->word, &word, id << GPUEV__ID_SHIFT | bits));
     if (atomic_load(&event->followers) && !gpuev__is_inherited(event))
@@ -99,17 +99,17 @@ uint64_t gpuev__replace_record(gpuev_event *event, unsigned bits)
     return id;
 }
 
-gpuev_status gpuev__fate(const struct gpuev__follower *follower)
+gpuev_status gpuev__followed_status(const struct gpuev__follower *follower)
 {
     const gpuev_event *event = follower->event;
 
-    if (known_fate(follower) == GPUEV_PENDING && gpuev__id(gpuev__word(event)) == follower->id)
+    if (known_status(follower) == GPUEV_PENDING && gpuev__id(gpuev__word(event)) == follower->id)
         return GPUEV_PENDING;
     /* The recorder is about to tell, before it calls the driver. */
-    for (unsigned tries = 0; known_fate(follower) == GPUEV_PENDING; tries++) {
+    for (unsigned tries = 0; known_status(follower) == GPUEV_PENDING; tries++) {
         if (gpuev__is_inherited(event))
             return GPUEV_ERR_SUPERSEDED;
         gpuev__back_off(tries);
     }
-    return known_fate(follower);
+    return known_status(follower);
 }

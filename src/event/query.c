@@ -40,7 +40,7 @@ gpuev_status gpuev_event_query(gpuev_event *event)
 
 gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower)
 {
-    if (gpuev__fate(follower) != GPUEV_ERR_SUPERSEDED)
+    if (gpuev__followed_status(follower) != GPUEV_ERR_SUPERSEDED)
         return gpuev__just(GPUEV_OK);
     return GPUEV__REFUSAL(GPUEV_ERR_SUPERSEDED,
                           "the event was recorded again before the awaited record was seen "

@@ -10,7 +10,7 @@ gpuev_event *gpuev__failed_event(gpuev_status status)
     return &failed_events[-status];
 }
 
-uint64_t gpuev__settled_word(const gpuev_event *event)
+uint64_t gpuev__word_between_records(const gpuev_event *event)
 {
     uint64_t word = gpuev__word(event);
 

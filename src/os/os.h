@@ -80,7 +80,7 @@ GPUEV__PRIVATE void gpuev__run_then(void (*body)(void *), void (*finish)(void *)
 GPUEV__PRIVATE void gpuev__sleep_on(atomic_uint *word, unsigned seen, int64_t due_ns);
 GPUEV__PRIVATE void gpuev__wake_all(atomic_uint *word);
 
-/* A thread of our own, which gets no signal but for its own faults. It must not move. */
+/* A thread of our own, which gets only the signals of its own faults. It must not move. */
 struct gpuev__thread {
     void (*body)(struct gpuev__thread *self); /* the rest starts as zeroes */
     atomic_int id;                            /* 0 until it is known; orders nothing */

@@ -75,7 +75,7 @@ void gpuev__alarm_await(const struct gpuev__alarm *alarm, struct gpuev__sleeper 
     /* poll() counts in milliseconds, so the last fraction of one is slept. */
     if (left_ms <= 0 || poll(&reader, 1, (int)gpuev__min(left_ms, INT_MAX)) < 0 ||
         (reader.revents & POLLNVAL))
-        gpuev__sleep_blind(sleeper, deadline_ns);
+        gpuev__sleep_unwatched(sleeper, deadline_ns);
 }
 
 void gpuev__alarm_close(struct gpuev__alarm *alarm)

@@ -23,7 +23,7 @@ static inline struct timespec gpuev__timespec(int64_t ns)
 }
 
 /* For a thread that cannot wait on an alarm, and must neither spin nor miss it for long. */
-static inline void gpuev__sleep_blind(struct gpuev__sleeper *sleeper, int64_t deadline_ns)
+static inline void gpuev__sleep_unwatched(struct gpuev__sleeper *sleeper, int64_t deadline_ns)
 {
     gpuev__sleep_until(sleeper, gpuev__min(deadline_ns, gpuev__now_ns() + GPUEV__MS / 2));
 }

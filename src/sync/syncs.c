@@ -66,8 +66,8 @@ static void run_blocking_sync(void *data)
     }
     if (sync->status == GPUEV_PENDING && gpuev__underway_ask_last(&sync->underway))
         sync->status = GPUEV_OK;
-    if (sync->status == GPUEV_OK && event->settles)
-        gpuev__settle_finished(event);
+    if (sync->status == GPUEV_OK && event->owes_side_effects)
+        gpuev__bring_side_effects(event);
 }
 
 static void end_blocking_sync(void *data)
@@ -133,8 +133,8 @@ static void run_handle_sync(void *data)
     gpuev_event *event = &sync->event;
 
     sync->status = gpuev_event_wait(event, sync->timeout_ns);
-    if (sync->status == GPUEV_OK && event->settles)
-        gpuev__settle_finished(event);
+    if (sync->status == GPUEV_OK && event->owes_side_effects)
+        gpuev__bring_side_effects(event);
 }
 
 static void forget_owners(void *data)
@@ -160,7 +160,7 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
         status = backend->find_owners(&sync.event.native.context).status;
     if (status != GPUEV_OK)
         return status;
-    sync.event.settles = timeout_ns < 0;
+    sync.event.owes_side_effects = timeout_ns < 0;
     sync.timeout_ns = timeout_ns;
     gpuev__run_then(run_handle_sync, forget_owners, &sync);
     return sync.status;

@@ -9,9 +9,8 @@
 #include "../base/list.h"
 #include "../wait/pacing.h"
 
-/* In a held driver a look costs a helper's waking, so the time between them grows with the crowd.
- */
-enum { ASK_PARTS = 16, HELD_US = 250, HELD_US_PER_SYNC = 20 };
+/* In a stalled driver each look wakes a helper, so more syncs make for longer pauses. */
+enum { ASK_PARTS = 16, STALLED_PAUSE_US = 250, STALLED_PAUSE_US_PER_SYNC = 20 };
 static atomic_uint syncs_underway; /* orders nothing */
 
 static struct gpuev__underway *underway_of(struct gpuev__native *native)
@@ -41,7 +40,7 @@ static gpuev_status advance_task(struct gpuev__underway *sync, struct gpuev__tas
 {
     gpuev_status status = gpuev__task_offer(task);
 
-    return status != GPUEV_OK && sync->event.settles ? run_here(task) : status;
+    return status != GPUEV_OK && sync->event.owes_side_effects ? run_here(task) : status;
 }
 
 /* Of the threads that look at once, one does this. */
@@ -53,17 +52,18 @@ static struct gpuev__task *resumed(struct gpuev__task *task)
 
 /* ---- Looking ---- */
 
-/* A failed task is a failed record, which no wait outwaits. */
+/* A failed task is a failed record, which ends any wait at once. */
 static gpuev__outcome look_at_task(struct gpuev__underway *sync, struct gpuev__task *task)
 {
     gpuev_status status = advance_task(sync, task);
     enum gpuev__step step = gpuev__next_step(task);
 
     /* With no timeout, the first looks come while the helper is still waking. */
-    if (step <= GPUEV__MARK &&
-        (!sync->event.settles || gpuev__now_ns() >= gpuev__load_relaxed(&sync->next_ask_ns)))
-        gpuev__store_relaxed(&sync->event.held_us,
-                             HELD_US + HELD_US_PER_SYNC * gpuev__load_relaxed(&syncs_underway));
+    if (step <= GPUEV__MARK && (!sync->event.owes_side_effects ||
+                                gpuev__now_ns() >= gpuev__load_relaxed(&sync->next_ask_ns)))
+        gpuev__store_relaxed(&sync->event.stalled_pause_us,
+                             STALLED_PAUSE_US +
+                                 STALLED_PAUSE_US_PER_SYNC * gpuev__load_relaxed(&syncs_underway));
     if (step == GPUEV__MADE)
         return task->plan.backend->query(&task->result.event->native);
     if (step != GPUEV__ENDED)
@@ -103,10 +103,11 @@ static bool is_time_to_ask(struct gpuev__underway *sync)
 static gpuev__outcome ask_here(struct gpuev__underway *sync)
 {
     const struct gpuev__plan *plan = &sync->tasks[0].plan;
-    gpuev__outcome outcome = plan->backend->query_stream(&plan->work, sync->event.settles);
+    gpuev__outcome outcome =
+        plan->backend->query_stream(&plan->work, sync->event.owes_side_effects);
 
-    if (outcome.status == GPUEV_OK && sync->event.settles)
-        sync->event.settles = false;
+    if (outcome.status == GPUEV_OK && sync->event.owes_side_effects)
+        sync->event.owes_side_effects = false;
     return outcome;
 }
 
@@ -121,7 +122,7 @@ static gpuev__outcome look_at_stream(struct gpuev__underway *sync)
     if (outcome.status != GPUEV_PENDING || !record_may_be_late(sync))
         return outcome;
     /* A short job can end before a helper is awake. */
-    if (sync->event.settles && gpuev__next_step(mark) <= GPUEV__MARK)
+    if (sync->event.owes_side_effects && gpuev__next_step(mark) <= GPUEV__MARK)
         return ask_here(sync).status == GPUEV_OK ? gpuev__just(GPUEV_OK) : outcome;
     /* If no helper can be had, the record still ends the sync. */
     if (is_time_to_ask(sync)) {
@@ -144,7 +145,7 @@ static gpuev__outcome underway_query(struct gpuev__native *native)
                    : GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
                                     "the sync is of another thread's per-thread stream: wait for "
                                     "it in that thread, or record an event there");
-    gpuev__store_relaxed(&sync->event.held_us, 0);
+    gpuev__store_relaxed(&sync->event.stalled_pause_us, 0);
     if (!is_of_device(sync))
         return look_at_stream(sync);
 
@@ -167,13 +168,13 @@ bool gpuev__underway_ask_last(struct gpuev__underway *sync)
 /* ---- The event ---- */
 
 /* The side effects of the driver's sync. That of a finished record cannot wait for later work. */
-static void underway_settle(struct gpuev__native *native)
+static void underway_side_effects(struct gpuev__native *native)
 {
     struct gpuev__underway *sync = underway_of(native);
     const struct gpuev__backend *backend = sync->tasks[0].plan.backend;
-    bool settled = is_of_device(sync);
+    bool brought = is_of_device(sync);
     /* If the stream was found idle, the record may have been made behind later work. */
-    bool unsure = !settled && gpuev__next_step(&sync->tasks[1]) == GPUEV__ENDED;
+    bool unsure = !brought && gpuev__next_step(&sync->tasks[1]) == GPUEV__ENDED;
 
     if (gpuev__is_inherited(&sync->event))
         return;
@@ -181,10 +182,10 @@ static void underway_settle(struct gpuev__native *native)
         if (gpuev__next_step(task) != GPUEV__MADE ||
             (unsure && backend->query(&task->result.event->native).status != GPUEV_OK))
             continue;
-        gpuev__settle_finished(task->result.event);
-        settled = true;
+        gpuev__bring_side_effects(task->result.event);
+        brought = true;
     }
-    if (!settled && (sync->thread == 0 || sync->thread == gpuev__thread_number()))
+    if (!brought && (sync->thread == 0 || sync->thread == gpuev__thread_number()))
         backend->query_stream(&sync->tasks[0].plan.work, true);
 }
 
@@ -205,11 +206,11 @@ static void underway_init(struct gpuev__underway *sync, const struct gpuev__sync
 
     *sync = (struct gpuev__underway){
         .operations = {backend->flag, backend->vendor, backend->driver, .destroy = underway_destroy,
-                       .query = underway_query, .settle = underway_settle},
+                       .query = underway_query, .side_effects = underway_side_effects},
         .thread = stream == GPUEV_STREAM_PER_THREAD ? gpuev__thread_number() : 0,
         .next_ask_ns = request->began_ns + GPUEV__LEAST_BOUND_NS};
     gpuev__event_init(&sync->event, &sync->operations, &GPUEV__NO_CONTEXT, request->flags);
-    sync->event.settles = blocking && request->timeout_ns < 0;
+    sync->event.owes_side_effects = blocking && request->timeout_ns < 0;
     sync->event.native.device = gpuev__named_device(of_device ? NULL : stream, request->flags);
     gpuev__store_relaxed(&sync->event.native.stream, stream);
     gpuev__store_relaxed(&sync->event.stream_key, gpuev__stream_key(stream, request->contexts));
@@ -241,9 +242,9 @@ gpuev_status gpuev__underway_start(struct gpuev__underway *sync,
     underway_init(sync, request, blocking);
 
     /* Whatever stalls a device's record waits for work that its sync must wait for too. */
-    bool here = sync->event.settles && is_of_device(sync);
+    bool here = sync->event.owes_side_effects && is_of_device(sync);
     /* A stream that is known to be busy can be waited for while its helper wakes. */
-    if (sync->thread != 0 || (sync->event.settles && !here && !gpuev__tracing()))
+    if (sync->thread != 0 || (sync->event.owes_side_effects && !here && !gpuev__tracing()))
         return GPUEV_PENDING;
     if (!here)
         gpuev__task_offer(&sync->tasks[1]);
@@ -254,7 +255,7 @@ gpuev_status gpuev__underway_start(struct gpuev__underway *sync,
             return GPUEV_ERR_SYSTEM;
         run_here(task);
     }
-    /* A record's errors are for the wait, which outwaits a capture that keeps it from answering. */
+    /* A record's errors are left to the wait, which waits out a capture. */
     return gpuev__next_step(sync->tasks) == GPUEV__ENDED ? gpuev_event_query(&sync->event)
                                                          : GPUEV_PENDING;
 }

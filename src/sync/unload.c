@@ -2,7 +2,7 @@
 /* What the library gives back when it is unloaded. */
 #include "../wait/task.h"
 
-/* An exit leaves the driver alone, since it may be held, and the system takes everything back. */
+/* An exit leaves the driver alone, since it may stall, and the system takes everything back. */
 GPUEV__LAST_DESTRUCTOR static void leave_nothing_behind(void)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();

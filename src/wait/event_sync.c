@@ -14,12 +14,12 @@ static void sync_and_trace(void *data)
     uint64_t id = sync->follower.id;
 
     gpuev__trace_event(GPUEV_TRACE_WAIT_BEGIN, GPUEV_OK, event, id, NULL);
-    sync->status = gpuev__answer(event, gpuev__settled_word(event), true).status;
+    sync->status = gpuev__answer(event, gpuev__word_between_records(event), true).status;
 
     /* If the record was replaced, what the driver waited for may have been the new one. */
-    gpuev_status fate = gpuev__fate(&sync->follower);
-    gpuev__trace_event(GPUEV_TRACE_WAIT_END, fate == GPUEV_PENDING ? sync->status : fate, event, id,
-                       NULL);
+    gpuev_status followed = gpuev__followed_status(&sync->follower);
+    gpuev__trace_event(GPUEV_TRACE_WAIT_END, followed == GPUEV_PENDING ? sync->status : followed,
+                       event, id, NULL);
 }
 
 static void end_sync(void *data)
@@ -35,8 +35,8 @@ static gpuev_status sync_by_polling(gpuev_event *event)
     do
         status = gpuev_event_wait(event, GPUEV_FOREVER);
     while (status == GPUEV_ERR_SUPERSEDED);
-    if (status == GPUEV_OK && event->backend && event->backend->settle)
-        event->backend->settle(&event->native);
+    if (status == GPUEV_OK && event->backend && event->backend->side_effects)
+        event->backend->side_effects(&event->native);
     return status;
 }
 
@@ -50,7 +50,7 @@ GPUEV__OUT_OF_LINE static gpuev_status sync_event(gpuev_event *event)
     if (!event->backend || !event->backend->sync)
         return sync_by_polling(event);
     if (!gpuev__tracing())
-        return gpuev__answer(event, gpuev__settled_word(event), true).status;
+        return gpuev__answer(event, gpuev__word_between_records(event), true).status;
     gpuev__follow(&sync.follower, event, NULL);
     gpuev__run_then(sync_and_trace, end_sync, &sync);
     return sync.status;

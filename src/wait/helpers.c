@@ -28,7 +28,7 @@ static struct gpuev__helper {
     uint64_t scheduling;
     struct gpuev__task *task; /* NULL once its owner has gone */
     enum { UNUSED, IDLE, AWAKE, IN_STEP } state;
-    atomic_uint bell;
+    atomic_uint wakeup;
 
     /* The step that it is in. */
     struct gpuev__plan plan;
@@ -65,28 +65,28 @@ static void lock_helpers(void)
     gpuev__mutex_lock(&helpers_lock);
 }
 
-/* A bell is a condition variable for one thread, which can spin first and needs no making. */
-enum { SILENT, RUNG, SLEEPING };
+/* A wakeup is a condition variable for one thread, which can spin first and needs no making. */
+enum { UNSENT, SENT, SLEEPING };
 
-static void await_bell(atomic_uint *bell, int64_t spin_until_ns, int64_t due_ns)
+static void await_wakeup(atomic_uint *wakeup, int64_t spin_until_ns, int64_t due_ns)
 {
-    atomic_store(bell, SILENT);
+    atomic_store(wakeup, UNSENT);
     gpuev__mutex_unlock(&helpers_lock);
-    while (atomic_load(bell) == SILENT && gpuev__now_ns() < spin_until_ns)
+    while (atomic_load(wakeup) == UNSENT && gpuev__now_ns() < spin_until_ns)
         gpuev__back_off(0);
-    if (atomic_exchange(bell, SLEEPING) == SILENT)
-        gpuev__sleep_on(bell, SLEEPING, due_ns);
-    atomic_store(bell, RUNG);
+    if (atomic_exchange(wakeup, SLEEPING) == UNSENT)
+        gpuev__sleep_on(wakeup, SLEEPING, due_ns);
+    atomic_store(wakeup, SENT);
     gpuev__mutex_lock(&helpers_lock);
 }
 
-/* Both drop the lock meanwhile. Waking is slow, and harmless if the bell has gone by then. */
-static void ring_bell(atomic_uint *bell)
+/* Both drop the lock meanwhile. Waking is slow, and harmless if the wakeup has gone by then. */
+static void send_wakeup(atomic_uint *wakeup)
 {
-    if (atomic_exchange(bell, RUNG) != SLEEPING)
+    if (atomic_exchange(wakeup, SENT) != SLEEPING)
         return;
     gpuev__mutex_unlock(&helpers_lock);
-    gpuev__wake_all(bell);
+    gpuev__wake_all(wakeup);
     gpuev__mutex_lock(&helpers_lock);
 }
 
@@ -207,7 +207,7 @@ static bool run_a_task(struct gpuev__helper *self)
             take_next_step(self);
         if (self->task) {
             task->helper = NULL;
-            ring_bell(&task->bell);
+            send_wakeup(&task->wakeup);
         }
         return true;
     }
@@ -234,7 +234,7 @@ static void serve_tasks(struct gpuev__thread *thread)
         self->state = IDLE;
         for (int64_t until_ns = gpuev__now_ns() + GPUEV__SECOND;
              self->state == IDLE && !closing && gpuev__now_ns() < until_ns;)
-            await_bell(&self->bell, 0, until_ns);
+            await_wakeup(&self->wakeup, 0, until_ns);
     } while (self->state == AWAKE || (!closing && is_worth_keeping(self)));
 
     uintptr_t previous = atomic_exchange(&last_ended, thread->handle);
@@ -312,13 +312,13 @@ static struct gpuev__helper *assign(struct gpuev__task *task, uint64_t schedulin
         if (helper->state != IDLE)
             return helper;
         helper->state = AWAKE;
-        ring_bell(&helper->bell);
+        send_wakeup(&helper->wakeup);
     }
     return task->helper;
 }
 
 /*
- * The bell tells of the task's end. Whether a helper is slow or stalled has to be looked at, and
+ * The wakeup tells of the task's end. Whether a helper is slow or stalled has to be looked at, and
  * in a crowd, one caller's look serves the others.
  */
 static void await_helper(struct gpuev__task *task, int64_t began_ns, int64_t spin_ns)
@@ -326,8 +326,8 @@ static void await_helper(struct gpuev__task *task, int64_t began_ns, int64_t spi
     static int waiting;
     int64_t now_ns = gpuev__now_ns(), crowded_ns = ++waiting * (int64_t)CROWDING_NS_PER_CALLER;
 
-    await_bell(&task->bell, began_ns + spin_ns,
-               now_ns + gpuev__max((now_ns - began_ns) / 4, SLOW_NS + crowded_ns));
+    await_wakeup(&task->wakeup, began_ns + spin_ns,
+                 now_ns + gpuev__max((now_ns - began_ns) / 4, SLOW_NS + crowded_ns));
     waiting--;
 }
 
@@ -419,13 +419,13 @@ void gpuev__end_helpers(bool unloading)
     if (atomic_load(&helpers_generation) != gpuev__generation())
         return;
     if (unloading) {
-        atomic_uint never_rung = SILENT;
+        atomic_uint never_sent = UNSENT;
 
         lock_helpers();
         closing = true;
         for (struct gpuev__helper *helper = helpers; helper < helpers_end; helper++) {
-            for (ring_bell(&helper->bell); helper->state != UNUSED;)
-                await_bell(&never_rung, 0, gpuev__now_ns() + SLOW_NS / 10);
+            for (send_wakeup(&helper->wakeup); helper->state != UNUSED;)
+                await_wakeup(&never_sent, 0, gpuev__now_ns() + SLOW_NS / 10);
         }
         gpuev__mutex_unlock(&helpers_lock);
     }

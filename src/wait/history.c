@@ -11,7 +11,7 @@ enum { SET_BITS = 6, WAYS = 4 };
 static struct history {
     _Alignas(64) _Atomic uint64_t stream_key;
     _Atomic int64_t recorded_ns, end_ns, budget_ns; /* of the last job */
-    atomic_uint jobs, wary_jobs_left;
+    atomic_uint jobs, close_jobs_left;
     _Atomic uint32_t lengths_us[GPUEV__HISTORY]; /* a ring */
 } histories[1 << SET_BITS][WAYS];
 
@@ -46,7 +46,7 @@ int64_t gpuev__recall(uint64_t stream_key, int64_t recorded_ns, struct gpuev__fo
             forecast->lengths_us[at] = forecast->lengths_us[at - 1];
         forecast->lengths_us[at] = length_us;
     }
-    forecast->wary = gpuev__load_relaxed(&history->wary_jobs_left) > 0;
+    forecast->surprised = gpuev__load_relaxed(&history->close_jobs_left) > 0;
     forecast->budget_ns = gpuev__load_relaxed(&history->budget_ns);
     if (gpuev__load_relaxed(&history->recorded_ns) >= recorded_ns)
         return recorded_ns;
@@ -54,24 +54,25 @@ int64_t gpuev__recall(uint64_t stream_key, int64_t recorded_ns, struct gpuev__fo
 }
 
 void gpuev__learn(uint64_t stream_key, int64_t recorded_ns, int64_t start_ns,
-                  struct gpuev__lesson lesson)
+                  struct gpuev__measurement measurement)
 {
     struct history *history = find_history(stream_key);
     bool known = gpuev__load_relaxed(&history->stream_key) == stream_key;
     unsigned jobs = known ? gpuev__load_relaxed(&history->jobs) : 0;
-    unsigned wary = known ? gpuev__load_relaxed(&history->wary_jobs_left) : 0;
+    unsigned close_jobs = known ? gpuev__load_relaxed(&history->close_jobs_left) : 0;
 
     /* Several threads may wait for one job, and it counts once. */
     if (known && recorded_ns <= gpuev__load_relaxed(&history->recorded_ns))
         return;
-    if (lesson.kind != GPUEV__NO_NEWS)
+    if (measurement.kind != GPUEV__NO_NEWS)
         gpuev__store_relaxed(&history->lengths_us[jobs++ % GPUEV__HISTORY],
-                             (uint32_t)gpuev__min(lesson.length_ns / GPUEV__US, UINT32_MAX));
+                             (uint32_t)gpuev__min(measurement.length_ns / GPUEV__US, UINT32_MAX));
     gpuev__store_relaxed(&history->jobs, jobs);
-    gpuev__store_relaxed(&history->wary_jobs_left,
-                         lesson.kind == GPUEV__SURPRISE ? GPUEV__WARY_JOBS : wary - (wary > 0));
+    gpuev__store_relaxed(&history->close_jobs_left, measurement.kind == GPUEV__SURPRISE
+                                                        ? GPUEV__JOBS_AFTER_SURPRISE
+                                                        : close_jobs - (close_jobs > 0));
     gpuev__store_relaxed(&history->recorded_ns, recorded_ns);
-    gpuev__store_relaxed(&history->end_ns, start_ns + lesson.length_ns);
-    gpuev__store_relaxed(&history->budget_ns, lesson.budget_ns);
+    gpuev__store_relaxed(&history->end_ns, start_ns + measurement.length_ns);
+    gpuev__store_relaxed(&history->budget_ns, measurement.budget_ns);
     gpuev__store_relaxed(&history->stream_key, stream_key);
 }

@@ -13,6 +13,6 @@ GPUEV__PRIVATE int64_t gpuev__recall(uint64_t stream_key, int64_t recorded_ns,
                                      struct gpuev__forecast *forecast);
 
 GPUEV__PRIVATE void gpuev__learn(uint64_t stream_key, int64_t recorded_ns, int64_t start_ns,
-                                 struct gpuev__lesson lesson);
+                                 struct gpuev__measurement measurement);
 
 #endif

@@ -65,7 +65,7 @@ static int64_t until_spin(const struct gpuev__forecast *forecast, int64_t age_ns
 
 int64_t gpuev__pace(const struct gpuev__forecast *forecast, struct gpuev__moment now)
 {
-    int64_t unwatched_ns = forecast->wary ? 0 : until_near(forecast, now.age_ns);
+    int64_t unwatched_ns = forecast->surprised ? 0 : until_near(forecast, now.age_ns);
     int64_t sleep_ns =
         gpuev__max(gpuev__min(unwatched_ns, bound_ns(now)) - now.oversleep_ns, gpuev__step_ns(now));
 
@@ -74,16 +74,16 @@ int64_t gpuev__pace(const struct gpuev__forecast *forecast, struct gpuev__moment
     return sleep_ns < SHORTEST_SLEEP_NS ? 0 : sleep_ns;
 }
 
-struct gpuev__lesson gpuev__lesson(const struct gpuev__forecast *forecast,
-                                   struct gpuev__moment pending, int64_t done_ns)
+struct gpuev__measurement gpuev__measure_job(const struct gpuev__forecast *forecast,
+                                             struct gpuev__moment pending, int64_t done_ns)
 {
     int64_t gap_ns = done_ns - pending.age_ns, middle_ns = pending.age_ns + gap_ns / 2;
 
     if (gap_ns <= 2 * (gpuev__step_ns(pending) + pending.oversleep_ns))
-        return (struct gpuev__lesson){GPUEV__MEASURED, middle_ns, 0};
+        return (struct gpuev__measurement){GPUEV__MEASURED, middle_ns, 0};
     /* No sleep is planned across a recent job's length, so here the look itself was late. */
     for (unsigned i = 0; i < forecast->count; i++)
         if (pending.age_ns <= length_at(forecast, i) && length_at(forecast, i) <= done_ns)
-            return (struct gpuev__lesson){GPUEV__NO_NEWS, length_at(forecast, i), 0};
-    return (struct gpuev__lesson){GPUEV__SURPRISE, middle_ns, 0};
+            return (struct gpuev__measurement){GPUEV__NO_NEWS, length_at(forecast, i), 0};
+    return (struct gpuev__measurement){GPUEV__SURPRISE, middle_ns, 0};
 }

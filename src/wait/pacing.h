@@ -6,8 +6,8 @@
 #include "../base/common.h"
 
 enum {
-    GPUEV__HISTORY = 32,  /* how many of a stream's jobs are remembered */
-    GPUEV__WARY_JOBS = 8, /* how many are watched closely after a surprise */
+    GPUEV__HISTORY = 32,            /* how many of a stream's jobs are remembered */
+    GPUEV__JOBS_AFTER_SURPRISE = 8, /* how many are watched closely after a surprise */
     /* No sleep is longer than this part of the job's age, or this time; if frugal, twice that. */
     GPUEV__BOUND_PARTS = 8,
     GPUEV__LEAST_BOUND_NS = 500000
@@ -17,8 +17,8 @@ enum {
 struct gpuev__forecast {
     uint32_t lengths_us[GPUEV__HISTORY]; /* of recent jobs, the shortest first */
     unsigned count;
-    bool wary;         /* one of the last few was a surprise */
-    int64_t budget_ns; /* for lateness, as the last lesson left it */
+    bool surprised;    /* one of the last few was a surprise */
+    int64_t budget_ns; /* for lateness, as the last measurement left it */
 };
 
 struct gpuev__moment {
@@ -34,7 +34,7 @@ GPUEV__PRIVATE int64_t gpuev__step_ns(struct gpuev__moment now);
 GPUEV__PRIVATE int64_t gpuev__pace(const struct gpuev__forecast *forecast,
                                    struct gpuev__moment now);
 
-struct gpuev__lesson {
+struct gpuev__measurement {
     enum {
         GPUEV__MEASURED, /* the job was seen to end between two close looks */
         GPUEV__SURPRISE, /* it ended unwatched, at an age where no recent job did */
@@ -45,7 +45,8 @@ struct gpuev__lesson {
 };
 
 /* What a job teaches that was pending at one moment, and done at a later age. */
-GPUEV__PRIVATE struct gpuev__lesson gpuev__lesson(const struct gpuev__forecast *forecast,
-                                                  struct gpuev__moment pending, int64_t done_ns);
+GPUEV__PRIVATE struct gpuev__measurement gpuev__measure_job(const struct gpuev__forecast *forecast,
+                                                            struct gpuev__moment pending,
+                                                            int64_t done_ns);
 
 #endif

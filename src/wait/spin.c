@@ -46,14 +46,15 @@ static struct gpuev__moment last_look(const struct gpuev__spin *spin)
 static void learn_from_loop(const struct gpuev__spin *spin, int64_t now_ns)
 {
     int64_t done_ns = now_ns - spin->began_ns;
-    struct gpuev__lesson lesson = gpuev__lesson(&spin->forecast, last_look(spin), done_ns);
+    struct gpuev__measurement measurement =
+        gpuev__measure_job(&spin->forecast, last_look(spin), done_ns);
     int64_t late_ns = spin->sleep_ns > 0 ? now_ns - spin->looked_ns - spin->sleep_ns / 2 : 0;
     /* Where processors are scarce, a spin would be as late, and would make others later still. */
     int64_t least_ns = now_ns < gpuev__load_relaxed(&scarce_until_ns) ? 0 : -MOST_OWED_NS;
 
-    lesson.budget_ns =
+    measurement.budget_ns =
         gpuev__max(gpuev__min(spin->forecast.budget_ns - late_ns, MOST_SAVED_NS), least_ns);
-    gpuev__learn(spin->history_key, spin->began_ns, spin->began_ns, lesson);
+    gpuev__learn(spin->history_key, spin->began_ns, spin->began_ns, measurement);
 }
 
 void gpuev__spin_end_loop(struct gpuev__spin *spin, int64_t now_ns)

@@ -32,7 +32,7 @@ static gpuev_status make_stream_wait(gpuev__stream stream, unsigned flags, gpuev
         return gpuev_event_wait(event, GPUEV_FOREVER);
 
     /* Until a record that is under way is made, the driver would wait for the one before it. */
-    uint64_t word = gpuev__settled_word(event);
+    uint64_t word = gpuev__word_between_records(event);
     gpuev_status status = wait_for_word(stream, flags, event, word);
     gpuev__trace_event(GPUEV_TRACE_STREAM_WAIT, status, event, gpuev__id(word), stream);
     return status;

@@ -41,7 +41,7 @@ struct gpuev__task {
     struct gpuev__helper *helper;
     struct gpuev__link queued; /* zeroes unless it is */
     uint64_t scheduling;       /* of the helpers that may take it */
-    atomic_uint bell;
+    atomic_uint wakeup;
     atomic_bool offered; /* orders nothing */
 };
 

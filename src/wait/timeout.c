@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Saying what a timeout found stuck. */
+/* Saying what a timeout found unfinished. */
 #include "wait.h"
 
 #include <stdio.h>
@@ -36,40 +36,41 @@ static struct phrase stream_phrase(gpuev__stream stream)
 }
 
 gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
-                              const struct gpuev__watch *stuck)
+                              const struct gpuev__watch *pending)
 {
     struct phrase passed = {""}, where = {""}, state, usual = {""};
     struct gpuev__forecast forecast;
-    const gpuev_event *event = stuck->record.event;
+    const gpuev_event *event = pending->record.event;
     /* A sync, which has no handle, begins at any time after its work has. */
-    bool age_known = stuck->stream_key != 0 && event->native.handle;
+    bool age_known = pending->stream_key != 0 && event->native.handle;
 
-    if (stuck->stream_key != 0) {
-        where = stream_phrase(stuck->stream);
-        gpuev__recall(stuck->history_key, stuck->recorded_ns, &forecast);
+    if (pending->stream_key != 0) {
+        where = stream_phrase(pending->stream);
+        gpuev__recall(pending->history_key, pending->recorded_ns, &forecast);
         if (forecast.count >= JOBS_TO_TELL_THE_USUAL)
-            usual = duration_phrase(stuck->stream == GPUEV__EVERY_STREAM
+            usual = duration_phrase(pending->stream == GPUEV__EVERY_STREAM
                                         ? ", where its jobs usually take"
                                         : ", where that stream's jobs usually take",
                                     forecast.lengths_us[forecast.count / 2] * GPUEV__US);
     }
-    if (stuck->blind_ns != 0)
+    if (pending->unanswered_ns != 0)
         state = (struct phrase){"cannot be asked about until a graph capture ends"};
     else
         state =
             duration_phrase(age_known ? "has been pending for" : "has been pending for at least",
-                            gpuev__now_ns() - stuck->recorded_ns);
+                            gpuev__now_ns() - pending->recorded_ns);
     if (timeout_ns != 0)
         snprintf(passed.text, sizeof passed.text, "the timeout of %lld ns passed, and ",
                  (long long)timeout_ns);
-    return GPUEV__FAIL(GPUEV_PENDING,
-                       "%s%s%s %s%s%s: the work goes on, so wait "
-                       "again, or treat the GPU as hung",
-                       passed.text, name, where.text, state.text, usual.text,
-                       gpuev__load_relaxed(&event->held_us)
-                           ? ", and the driver was held, as it is while another thread is stuck "
-                             "in a free, a pageable copy or a launch"
-                           : "");
+    return GPUEV__FAIL(
+        GPUEV_PENDING,
+        "%s%s%s %s%s%s: the work goes on, so wait "
+        "again, or treat the GPU as hung",
+        passed.text, name, where.text, state.text, usual.text,
+        gpuev__load_relaxed(&event->stalled_pause_us)
+            ? ", and the driver was stalled, as it is while another thread is blocked "
+              "in a free, a pageable copy or a launch"
+            : "");
 }
 
 gpuev_status gpuev__stream_is_busy(gpuev__stream stream)

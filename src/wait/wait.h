@@ -6,11 +6,11 @@
 #include "lanes.h"
 
 /*
- * timeout.c. Sets the last error, and gives GPUEV_PENDING. `stuck` is a pending watch, and
+ * timeout.c. Sets the last error, and gives GPUEV_PENDING. `pending` is a pending watch, and
  * `name` is what the caller knows it as.
  */
 GPUEV__PRIVATE gpuev_status gpuev__timed_out(int64_t timeout_ns, const char *name,
-                                             const struct gpuev__watch *stuck);
+                                             const struct gpuev__watch *pending);
 
 /* The same for a stream that was only asked. */
 GPUEV__PRIVATE gpuev_status gpuev__stream_is_busy(gpuev__stream stream);

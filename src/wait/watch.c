@@ -6,7 +6,8 @@
 void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_bool *superseded)
 {
     gpuev__follow(&watch->record, event, superseded);
-    watch->status = gpuev__load_relaxed(&watch->record.fate) == GPUEV_OK ? GPUEV_OK : GPUEV_PENDING;
+    watch->status =
+        gpuev__load_relaxed(&watch->record.status) == GPUEV_OK ? GPUEV_OK : GPUEV_PENDING;
     watch->driver_code = 0;
     watch->snapshot = NULL;
     if (watch->status == GPUEV_OK)
@@ -22,7 +23,7 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
     if (known)
         watch->stream_key += gpuev__load_relaxed(&event->native.stream_id) << 44;
     watch->recorded_ns = known ? gpuev__load_relaxed(&event->recorded_ns) : 0;
-    watch->start_ns = watch->blind_ns = 0;
+    watch->start_ns = watch->unanswered_ns = 0;
     watch->frugal = event->native.flags & GPUEV_FRUGAL;
 }
 
@@ -43,9 +44,9 @@ void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common)
         return;
     watch->snapshot = gpuev__snapshot_take(event, common);
     /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
-    if (!watch->snapshot && event->settles && event->backend->sync) {
+    if (!watch->snapshot && event->owes_side_effects && event->backend->sync) {
         watch->status = event->backend->sync(&event->native).status;
-        event->settles = false;
+        event->owes_side_effects = false;
     }
 }
 
@@ -63,9 +64,9 @@ static gpuev__outcome poll_watch(struct gpuev__watch *watch)
         watch->snapshot = NULL;
         return outcome;
     }
-    outcome = gpuev__snapshot_query(watch->snapshot, event->settles);
-    if (outcome.status == GPUEV_OK && event->settles)
-        event->settles = false;
+    outcome = gpuev__snapshot_query(watch->snapshot, event->owes_side_effects);
+    if (outcome.status == GPUEV_OK && event->owes_side_effects)
+        event->owes_side_effects = false;
     return outcome.status == GPUEV_OK ? gpuev__unless_superseded(&watch->record) : outcome;
 }
 
@@ -80,16 +81,16 @@ static struct gpuev__moment last_seen_pending(const struct gpuev__watch *watch)
  * driver tells whose capture it is, and a thread's own never ends while it waits. So there is a
  * limit.
  */
-static bool outwaits_capture(struct gpuev__watch *watch, gpuev__outcome outcome, int64_t now_ns)
+static bool waits_out_capture(struct gpuev__watch *watch, gpuev__outcome outcome, int64_t now_ns)
 {
     const gpuev_event *event = watch->record.event;
     bool passing = outcome.status == GPUEV_ERR_CAPTURED &&
                    !(gpuev__word(event) & (GPUEV__CAPTURED | GPUEV__FAILED)) &&
                    (outcome.code == 0 || !gpuev__load_relaxed(&event->native.shared));
 
-    if (!passing || watch->blind_ns == 0)
-        watch->blind_ns = passing ? now_ns : 0;
-    return passing && now_ns - watch->blind_ns < LONGEST_CAPTURE_NS;
+    if (!passing || watch->unanswered_ns == 0)
+        watch->unanswered_ns = passing ? now_ns : 0;
+    return passing && now_ns - watch->unanswered_ns < LONGEST_CAPTURE_NS;
 }
 
 gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
@@ -98,7 +99,7 @@ gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
         return watch->status;
 
     gpuev__outcome outcome = poll_watch(watch);
-    if (outwaits_capture(watch, outcome, now_ns))
+    if (waits_out_capture(watch, outcome, now_ns))
         outcome = gpuev__just(GPUEV_PENDING);
     watch->status = outcome.status;
     watch->driver_code = outcome.code;
@@ -107,9 +108,9 @@ gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns)
         if (watch->recorded_ns == 0)
             watch->recorded_ns = now_ns;
     } else if (outcome.status == GPUEV_OK && watch->start_ns != 0 && watch->history_key != 0) {
-        gpuev__learn(
-            watch->history_key, watch->recorded_ns, watch->start_ns,
-            gpuev__lesson(&watch->forecast, last_seen_pending(watch), now_ns - watch->start_ns));
+        gpuev__learn(watch->history_key, watch->recorded_ns, watch->start_ns,
+                     gpuev__measure_job(&watch->forecast, last_seen_pending(watch),
+                                        now_ns - watch->start_ns));
     }
     return watch->status;
 }
@@ -121,5 +122,5 @@ int64_t gpuev__watch_pace(struct gpuev__watch *watch)
             gpuev__min(gpuev__recall(watch->history_key, watch->recorded_ns, &watch->forecast),
                        watch->looked_ns);
     return gpuev__max(gpuev__pace(&watch->forecast, last_seen_pending(watch)),
-                      gpuev__load_relaxed(&watch->record.event->held_us) * GPUEV__US);
+                      gpuev__load_relaxed(&watch->record.event->stalled_pause_us) * GPUEV__US);
 }

@@ -17,12 +17,12 @@ struct gpuev__watch {
 
     /* The rest only decides when to look, and what a timeout says. */
     gpuev__stream stream;
-    uint64_t stream_key;  /* 0 if the stream is unknown */
-    uint64_t history_key; /* the stream's, or a shared event's own; 0 for none */
-    int64_t recorded_ns;  /* or, if the stream is unknown, when the first look came */
-    int64_t looked_ns;    /* when it was last seen pending */
-    int64_t start_ns;     /* of its job; 0 until it has been paced and has a forecast */
-    int64_t blind_ns;     /* since when a capture has kept the driver from answering, or 0 */
+    uint64_t stream_key;   /* 0 if the stream is unknown */
+    uint64_t history_key;  /* the stream's, or a shared event's own; 0 for none */
+    int64_t recorded_ns;   /* or, if the stream is unknown, when the first look came */
+    int64_t looked_ns;     /* when it was last seen pending */
+    int64_t start_ns;      /* of its job; 0 until it has been paced and has a forecast */
+    int64_t unanswered_ns; /* since when a capture has kept the driver from answering, or 0 */
     struct gpuev__forecast forecast;
     bool frugal;
 

@@ -108,7 +108,7 @@ static result record_context(struct CUctx_st *context, struct CUevent_st *event)
     return fake_capture_conflict(whole, true) ? 900 : fake_record(event, whole);
 }
 
-static result spoil(struct CUgraph_st *graph, result code)
+static result invalidate(struct CUgraph_st *graph, result code)
 {
     graph->invalid = true;
     return code;
@@ -124,16 +124,16 @@ static result stream_wait(gpuev__cu_stream stream, struct CUevent_st *event, boo
         if (!event->capture->capturing)
             return 1;
         if (stream == stream->context->legacy)
-            return spoil(event->capture, 906);
+            return invalidate(event->capture, 906);
         if (stream->capture && stream->capture != event->capture)
-            return spoil(stream->capture, spoil(event->capture, 902));
+            return invalidate(stream->capture, invalidate(event->capture, 902));
         stream->capture = event->capture;
         return 0;
     }
     if (external && !stream->capture)
         return 401;
     if (!external && stream->capture)
-        return spoil(stream->capture, 905);
+        return invalidate(stream->capture, 905);
 
     struct mark mark = fake_event_mark(event);
     return fake_submit(stream, (struct op){.kind = WAIT,
@@ -148,7 +148,7 @@ static result query(struct CUevent_st *event)
         return 0;
     TRY(check_handle(event));
     if (event->capture)
-        return event->capture->capturing ? spoil(event->capture, 907) : 1;
+        return event->capture->capturing ? invalidate(event->capture, 907) : 1;
     TRY(fake_unsafe_call());
     return fake_reached(fake_event_mark(event)) ? 0 : 600;
 }

@@ -28,7 +28,7 @@ TEST(passive_calls_never_start_the_runtime)
     OK(gpuev_event_new_recorded(&event, (hipStream_t)NULL, GPUEV_PASSIVE));
     OK(gpuev_event_record(event, (hipStream_t)NULL));
     OK(gpuev_stream_wait_stream((hipStream_t)NULL, (hipStream_t)2));
-    EQUAL(gpuev_probe_isolated(GPUEV_HIP, PATIENCE), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(GPUEV_HIP, AMPLE_NS), GPUEV_STATE_READY);
     HOLDS(!event && hip_version() == 0 && !runtime_has_started());
 
     CU(cuInit(0));
@@ -187,7 +187,7 @@ TEST(hips_types_choose_the_backend)
     }
     stream_release(&stream);
     OK(drain_one(queue).status);
-    OK(gpuev_wait_all(events, COUNT(events), PATIENCE));
+    OK(gpuev_wait_all(events, COUNT(events), AMPLE_NS));
     HOLDS(gpuev_hip_detach(events[2]) == native);
 }
 
@@ -307,7 +307,7 @@ TEST(events_leave_the_memory_of_a_destroyed_stream_alone)
     int *array = NULL;
     int64_t ns;
 
-    OK(gpuev_wait_all(events, 2, PATIENCE));
+    OK(gpuev_wait_all(events, 2, AMPLE_NS));
     HOLDS(gpuev_hip_native(events[3]) != NULL);
     EQUAL(HIP(hipStreamDestroy, stream.handle), 0);
     for (int tries = 0; !array || (void *)array != stream.handle; tries++) {
@@ -386,7 +386,7 @@ TEST(waits_and_entries_stay_pending_through_a_capture)
     GIVES(gpuev_queue_drain(queue, &done, 1, &count, 5 * MS), GPUEV_PENDING);
     GIVES(gpuev_event_wait(event, 5 * MS), GPUEV_PENDING);
     SAYS(query_would_invalidate() ? "until a graph capture ends" : "has been pending");
-    OK(gpuev_wait_interruptible(&event, 1, PATIENCE, NULL, end_capture_and_release, &calls));
+    OK(gpuev_wait_interruptible(&event, 1, AMPLE_NS, NULL, end_capture_and_release, &calls));
     HOLDS(calls >= 2 && stream_last(&captured) == 1);
     OK(drain_one(queue).status);
     OK(drain_one(queue).status);
@@ -403,7 +403,7 @@ TEST(endless_wait_inside_ones_own_capture_gets_an_error)
     GIVES(gpuev_event_wait(event, GPUEV_FOREVER),
           query_would_invalidate() ? GPUEV_ERR_CAPTURED : GPUEV_OK);
     CU(cuStreamEndCapture(stream.handle, &graph));
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
 }
 
 static gpuev_event *timed[2];
@@ -426,7 +426,7 @@ TEST(two_threads_time_one_pair_in_opposite_orders)
         stream_run(&stream, MS);
         timed[i] = recorded(&stream, GPUEV_TIMING);
     }
-    OK(gpuev_wait_all(timed, 2, PATIENCE));
+    OK(gpuev_wait_all(timed, 2, AMPLE_NS));
     in_threads(4, time_both_ways);
 }
 
@@ -523,7 +523,7 @@ TEST_CASES(ON_BOTH, forked_child_gets_errors_whoever_started_the_runtime, 2)
         survivor = held(&stream, 0);
     IN_CHILD
     {
-        EQUAL(gpuev_probe_isolated(GPUEV_HIP, PATIENCE), GPUEV_STATE_FORKED);
+        EQUAL(gpuev_probe_isolated(GPUEV_HIP, AMPLE_NS), GPUEV_STATE_FORKED);
         expect_refusal(GPUEV_ERR_FORKED);
     }
     stream_finish(&stream);
@@ -601,11 +601,11 @@ TEST(one_wait_pool_and_queue_hold_both_vendors)
     GIVES(gpuev_wait_any(events, 2, 5 * MS, &index), GPUEV_PENDING);
 
     stream_release(&amd);
-    OK(gpuev_wait_any(events, 2, PATIENCE, &index));
+    OK(gpuev_wait_any(events, 2, AMPLE_NS, &index));
     HOLDS(index == 1 && drain_one(queue).user == &events[1]);
     GIVES(gpuev_wait_all(events, 2, MS), GPUEV_PENDING);
     stream_release(&nvidia);
-    OK(gpuev_wait_all(events, 2, PATIENCE));
+    OK(gpuev_wait_all(events, 2, AMPLE_NS));
     HOLDS(drain_one(queue).user == &events[0]);
 
     GIVES(gpuev_event_elapsed(events[0], events[1], &ns), GPUEV_ERR_CONTEXT);
@@ -613,7 +613,7 @@ TEST(one_wait_pool_and_queue_hold_both_vendors)
     GIVES(gpuev_stream_wait((gpuev__cu_stream)NULL, events[1]), GPUEV_ERR_INVALID);
     GIVES(gpuev_stream_wait_stream((hipStream_t)NULL, (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
     GIVES(gpuev_stream_sync((gpuev__cu_stream)2, GPUEV_HIP, 0), GPUEV_ERR_INVALID);
-    OK(gpuev_stream_sync((hipStream_t)amd.handle, GPUEV_HIP, PATIENCE));
+    OK(gpuev_stream_sync((hipStream_t)amd.handle, GPUEV_HIP, AMPLE_NS));
     OK(gpuev_event_record(events[1], GPUEV_STREAM_PER_THREAD));
     GIVES(gpuev_event_record(events[1], (gpuev__cu_stream)NULL), GPUEV_ERR_INVALID);
     SAYS("the stream is CUDA's and the event HIP's");

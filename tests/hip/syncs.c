@@ -53,9 +53,9 @@ TEST(each_sync_waits_for_the_work_and_leaves_no_error)
         GIVES(sync_by(way, 5 * MS), GPUEV_PENDING);
 
         pthread_t releaser = release_soon(&stream);
-        OK(sync_by(way, round < WAYS ? PATIENCE : GPUEV_FOREVER));
+        OK(sync_by(way, round < WAYS ? AMPLE_NS : GPUEV_FOREVER));
         EQUAL(stream_last(&stream), stream.launched);
-        OK(sync_by(way, PATIENCE));
+        OK(sync_by(way, AMPLE_NS));
         EQUAL(HIP_BARE(hipGetLastError), 0);
         join(releaser);
     }
@@ -104,7 +104,7 @@ TEST(sync_with_no_timeout_gives_freed_memory_back)
 
         pthread_t releaser = release_soon(&stream);
         if (round >= WAYS)
-            OK(gpuev_native_sync(native, 0, PATIENCE));
+            OK(gpuev_native_sync(native, 0, AMPLE_NS));
         OK(sync_by(round % WAYS, GPUEV_FOREVER));
         HOLDS(reserved_bytes() <= left);
         join(releaser);
@@ -148,8 +148,8 @@ TEST(helper_asks_about_the_callers_device)
 
     gpu_start(0);
     if (last > 0) {
-        OK(sync_by(STREAM, PATIENCE));
-        OK(sync_by(DEVICE, PATIENCE));
+        OK(sync_by(STREAM, AMPLE_NS));
+        OK(sync_by(DEVICE, AMPLE_NS));
     }
     GIVES(gpuev_stream_sync(typed(&stream), GPUEV_ON_DEVICE(last), 30 * MS), GPUEV_PENDING);
     GIVES(gpuev_device_sync(last, GPUEV_HIP, 30 * MS), GPUEV_PENDING);
@@ -192,7 +192,7 @@ TEST(blocking_streams_sync_ignores_later_work_on_the_null_stream)
             GIVES(sync_by(STREAM, 30 * MS), GPUEV_PENDING);
 
         pthread_t releaser = release_soon(&stream);
-        OK(sync_by(STREAM, round % 2 ? GPUEV_FOREVER : PATIENCE));
+        OK(sync_by(STREAM, round % 2 ? GPUEV_FOREVER : AMPLE_NS));
         HOLDS(stream_last(&stream) == stream.launched && stream_last(&null) < null.launched);
         join(releaser);
         stream_finish(&null);
@@ -285,14 +285,14 @@ TEST_CASES(ON_BOTH, timeouts_hold_while_another_thread_is_stuck, 4)
     for (int round = 0; round < 3; round++)
         for (enum way way = 0; way < WAYS; way++)
             GIVES(sync_by(way, 5 * MS), GPUEV_PENDING);
-    OK(gpuev_stream_sync(typed(&idle), 0, PATIENCE));
+    OK(gpuev_stream_sync(typed(&idle), 0, AMPLE_NS));
     HOLDS(launches == before && (before > 0) == launching);
 
     enough = true;
     stream_release(&stream);
     join(stuck);
     for (enum way way = 0; way < WAYS; way++)
-        OK(sync_by(way, PATIENCE));
+        OK(sync_by(way, AMPLE_NS));
 }
 
 /* ---- Ending ---- */
@@ -357,6 +357,6 @@ TEST_CASES(ON_BOTH, plugin_that_synced_unloads, 2)
         HOLDS(!variant || plugin_is_loaded());
     }
     stream_run(&stream, MS);
-    OK(sync_by(STREAM, PATIENCE));
+    OK(sync_by(STREAM, AMPLE_NS));
     EQUAL(stream_last(&stream), 4);
 }

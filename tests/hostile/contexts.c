@@ -55,7 +55,7 @@ TEST_CASES(ON_BOTH, wrapped_handle_is_lost_with_its_context, 8)
     if (variant & 2)
         leave_context();
     OK((variant & 1 ? gpuev_event_adopt : gpuev_event_borrow)(&event, native, 0));
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     if (created)
         CU(cuCtxDestroy_v2(created));
     else
@@ -129,7 +129,7 @@ TEST(named_device_can_prefer_the_threads_context)
     leave_context();
     OK(gpuev_stream_sync(NULL, flags, 0));
     stream_release(&stream);
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     gpuev_event_free(event);
 }
 
@@ -143,7 +143,7 @@ FAKE_TEST(wait_for_a_borrowed_event_asks_nothing_that_must_fail)
     CU(cuEventCreate(&native, GPUEV__CU_EVENT_UNTIMED));
     CU(cuEventRecord(native, stream.handle));
     OK(gpuev_event_borrow(&event, native, 0));
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     OK(gpuev_event_sync(event));
     OK(gpuev_stream_wait(NULL, event));
     OK(gpuev_native_sync(native, 0, GPUEV_FOREVER));

@@ -190,7 +190,7 @@ FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
     struct stream stream = start_for(IDLE_STREAM);
 
     simulation.helpers_look_awake = true;
-    OK(sync_on(stream.handle, PATIENCE));
+    OK(sync_on(stream.handle, AMPLE_NS));
     arm(1);
 
     pthread_t resumer = spawn(resume_later, &(int64_t){200 * MS});
@@ -230,6 +230,6 @@ FAKE_TEST(exit_from_a_signal_handler_does_not_wait_for_the_interrupted_sync)
 
         simulation.in_thread_probe = exit_at_once;
         arm(1);
-        HOLDS(sync_on(stream.handle, PATIENCE) == GPUEV_ERR_INVALID);
+        HOLDS(sync_on(stream.handle, AMPLE_NS) == GPUEV_ERR_INVALID);
     }
 }

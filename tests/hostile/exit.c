@@ -25,7 +25,7 @@ static void use_survivors(gpuev_status expected)
 {
     gpuev_event *event;
 
-    GIVES(gpuev_event_wait(survivor, PATIENCE), expected);
+    GIVES(gpuev_event_wait(survivor, AMPLE_NS), expected);
     GIVES(gpuev_event_sync(survivor), expected);
     EQUAL(drain_one(queue).status, expected);
     GIVES(gpuev_event_record(survivor, NULL), expected);

@@ -215,7 +215,7 @@ static void *use_for_the_first_time(void *gpu)
 
     OK(gpuev_event_new_recorded(&event, NULL, 0));
     HOLDS(!event == !gpu && *description());
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     gpuev_event_free(event);
     return NULL;
 }
@@ -249,7 +249,7 @@ TEST_CASES(ON_NO_DRIVER, search_fits_a_small_stack, 2)
     use_on_a_small_stack(variant);
 }
 
-static void spoil_errno_and_test_cancel(enum fake_call call, bool after)
+static void change_errno_and_test_cancel(enum fake_call call, bool after)
 {
     if (call == CALL_cuEventDestroy_v2 && !after) {
         errno = EIO;
@@ -269,7 +269,7 @@ static void *free_everything_though_cancelled(void *finished)
     OK(gpuev_pool_record(pool, stream.handle, &pooled));
     OK(gpuev_queue_add(queue, NULL, NULL));
     OK(gpuev_queue_add(queue, event, &queue));
-    fake->set_hook(spoil_errno_and_test_cancel);
+    fake->set_hook(change_errno_and_test_cancel);
     pthread_cancel(pthread_self());
     EQUAL(gpuev_queue_forget(queue, &queue), 1);
 

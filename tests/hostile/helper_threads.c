@@ -60,7 +60,7 @@ TEST(no_helper_starts_for_a_poll_an_idle_stream_or_a_per_thread_one)
     OK(gpuev_sync_begin(&begun, stream.handle, 0, GPUEV_FOREVER));
     HOLDS(!begun);
     CU(cuEventCreate(&native, 0));
-    OK(gpuev_native_sync(native, 0, PATIENCE));
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
 
     stream_hold(&own);
     stream_hold(&stream);
@@ -68,16 +68,16 @@ TEST(no_helper_starts_for_a_poll_an_idle_stream_or_a_per_thread_one)
     GIVES(gpuev_native_sync(native, 0, 0), GPUEV_PENDING);
     GIVES(gpuev_stream_sync(stream.handle, 0, 0), GPUEV_PENDING);
     GIVES(gpuev_stream_sync(own.handle, 0, MS), GPUEV_PENDING);
-    OK(gpuev_sync_begin(&begun, own.handle, 0, PATIENCE));
+    OK(gpuev_sync_begin(&begun, own.handle, 0, AMPLE_NS));
     GIVES(gpuev_event_wait(begun, MS), GPUEV_PENDING);
     gpuev_event_free(begun);
-    expect_sync_to_wait(&own, own.handle, PATIENCE);
+    expect_sync_to_wait(&own, own.handle, AMPLE_NS);
     expect_sync_to_wait(&own, own.handle, GPUEV_FOREVER);
     HOLDS(!fake || fake->calls(CALL_cuEventCreate) + fake->calls(CALL_cuEventRecord) == 2);
     expect_sync_to_wait(&stream, EVERY_STREAM, GPUEV_FOREVER);
     EQUAL(helpers_started(), 0);
 
-    expect_sync_to_wait(&stream, stream.handle, PATIENCE);
+    expect_sync_to_wait(&stream, stream.handle, AMPLE_NS);
     HOLDS(helpers_started() > 0);
 }
 
@@ -88,7 +88,7 @@ static void sync_and_end(int index)
     sigset_t mask;
 
     gpu_start(0);
-    OK(sync_on(index % 2 ? EVERY_STREAM : shared_stream.handle, PATIENCE));
+    OK(sync_on(index % 2 ? EVERY_STREAM : shared_stream.handle, AMPLE_NS));
     HOLDS(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGINT));
 }
 
@@ -112,12 +112,12 @@ FAKE_TEST(one_idle_helper_stays_for_as_long_as_its_caller)
 
     pause_next(CALL_cuStreamQuery, true);
     GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
-    OK(sync_on(NULL, PATIENCE));
+    OK(sync_on(NULL, AMPLE_NS));
     resume();
     EQUAL(helpers_started(), 2);
     EVENTUALLY(helpers_alive() == 1);
     sleep_ns(1200 * MS);
-    OK(sync_on(stream.handle, PATIENCE));
+    OK(sync_on(stream.handle, AMPLE_NS));
     EQUAL(helpers_started(), 2);
 }
 
@@ -154,7 +154,7 @@ FAKE_TEST(fault_in_a_helper_reaches_the_hosts_handler)
 
         signal(SIGSEGV, end_well);
         fake->set_hook(fault_in_a_query);
-        _exit(sync_on(stream.handle, PATIENCE) + 100);
+        _exit(sync_on(stream.handle, AMPLE_NS) + 100);
     }
 }
 
@@ -182,7 +182,7 @@ static void expect_a_helper_like_this_thread(void)
 {
     struct scheduling own = own_scheduling();
 
-    OK(sync_on(shared_stream.handle, PATIENCE));
+    OK(sync_on(shared_stream.handle, AMPLE_NS));
     EQUAL(helpers_scheduling.niceness, own.niceness);
     EQUAL(helpers_scheduling.policy, own.policy);
     HOLDS(CPU_EQUAL(&helpers_scheduling.processors, &own.processors));
@@ -250,7 +250,7 @@ TEST_CASES(ON_BOTH, helpers_do_not_pile_up_on_a_held_driver, 3)
     HOLDS(!fake || (stalled <= 2 * CALLERS && fake->stalled_calls() == stalled));
     HOLDS(heap_blocks() <= blocks + CALLERS);
     stall_end();
-    OK(sync_on(hung_handle, PATIENCE));
+    OK(sync_on(hung_handle, AMPLE_NS));
 }
 
 FAKE_TEST(helpers_do_not_grow_with_the_streams_of_a_held_driver)
@@ -270,7 +270,7 @@ FAKE_TEST(helpers_do_not_grow_with_the_streams_of_a_held_driver)
     EQUAL(fake->stalled_calls(), 16);
     for (int i = 0; i < COUNT(streams); i++)
         stream_release(&streams[i]);
-    OK(gpuev_wait_all(begun, COUNT(begun), PATIENCE));
+    OK(gpuev_wait_all(begun, COUNT(begun), AMPLE_NS));
     for (int i = 0; i < COUNT(streams); i++)
         gpuev_event_free(begun[i]);
     stall_end();
@@ -284,10 +284,10 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
 
     stream_hold(&stream);
     simulation.thread_error = EAGAIN;
-    GIVES(sync_on(subject, PATIENCE), GPUEV_ERR_SYSTEM);
+    GIVES(sync_on(subject, AMPLE_NS), GPUEV_ERR_SYSTEM);
     SAYS("thread");
     GIVES(begin_on(&begun, subject, 0), GPUEV_ERR_SYSTEM);
-    GIVES(begin_on(&begun, subject, PATIENCE), GPUEV_ERR_SYSTEM);
+    GIVES(begin_on(&begun, subject, AMPLE_NS), GPUEV_ERR_SYSTEM);
     GIVES(gpuev_event_query(begun), GPUEV_ERR_SYSTEM);
     gpuev_event_free(begun);
     expect_nothing_kept();
@@ -297,10 +297,10 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
     stream_hold(&stream);
     OK(begin_on(&begun, subject, GPUEV_FOREVER));
     stream_release_to(&stream, stream_hold(&stream) - 1);
-    OK(gpuev_event_wait(begun, PATIENCE));
+    OK(gpuev_event_wait(begun, AMPLE_NS));
     gpuev_event_free(begun);
     simulation.thread_error = 0;
-    expect_sync_to_wait(&stream, subject, PATIENCE);
+    expect_sync_to_wait(&stream, subject, AMPLE_NS);
 }
 
 static gpuev_event *begun_elsewhere;
@@ -308,7 +308,7 @@ static gpuev_event *begun_elsewhere;
 static void begin_and_end(int index)
 {
     (void)index;
-    OK(begin_on(&begun_elsewhere, shared_stream.handle, PATIENCE));
+    OK(begin_on(&begun_elsewhere, shared_stream.handle, AMPLE_NS));
 }
 
 /* The stream is a blocking one, so the wait would also like to ask it. */
@@ -330,7 +330,7 @@ FAKE_TEST(thread_limit_does_not_fail_a_wait_whose_record_is_made)
     CU(cuEventRecord(native, shared_stream.handle));
     GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
     stream_release(&shared_stream);
-    OK(gpuev_event_wait(begun_elsewhere, PATIENCE));
+    OK(gpuev_event_wait(begun_elsewhere, AMPLE_NS));
     gpuev_event_free(begun_elsewhere);
 }
 
@@ -339,7 +339,7 @@ static void sync_often(int index)
     if (index % 2)
         EQUAL(setpriority(PRIO_PROCESS, 0, 19), 0);
     for (int i = 0; i < 50; i++)
-        OK(sync_on(shared_stream.handle, PATIENCE));
+        OK(sync_on(shared_stream.handle, AMPLE_NS));
 }
 
 FAKE_TEST(callers_share_a_helper_if_no_other_can_start)
@@ -386,17 +386,17 @@ TEST(fork_is_safe_while_a_helper_is_stalled)
     {
         int started = helpers_started();
 
-        GIVES(sync_on(hung_handle, PATIENCE), GPUEV_ERR_FORKED);
-        GIVES(sync_on(EVERY_STREAM, PATIENCE), GPUEV_ERR_FORKED);
-        GIVES(gpuev_event_wait(begun, PATIENCE), GPUEV_ERR_FORKED);
+        GIVES(sync_on(hung_handle, AMPLE_NS), GPUEV_ERR_FORKED);
+        GIVES(sync_on(EVERY_STREAM, AMPLE_NS), GPUEV_ERR_FORKED);
+        GIVES(gpuev_event_wait(begun, AMPLE_NS), GPUEV_ERR_FORKED);
         gpuev_event_free(begun);
         EQUAL(helpers_started(), started);
         end_child();
     }
     stall_end();
-    OK(gpuev_event_wait(begun, PATIENCE));
+    OK(gpuev_event_wait(begun, AMPLE_NS));
     gpuev_event_free(begun);
-    OK(sync_on(hung_handle, PATIENCE));
+    OK(sync_on(hung_handle, AMPLE_NS));
 }
 
 TEST(exit_does_not_wait_for_a_stalled_helper)
@@ -413,7 +413,7 @@ TEST(exit_does_not_wait_for_a_stalled_helper)
 static void *sync_until_cancelled(void *subject)
 {
     CU(cuCtxSetCurrent(context));
-    OK(sync_on(subject, 2 * PATIENCE));
+    OK(sync_on(subject, 2 * AMPLE_NS));
     return NULL;
 }
 
@@ -432,7 +432,7 @@ TEST_CASES(ON_BOTH, sync_can_be_cancelled_while_its_helper_is_stalled, 2)
     HOLDS(result == PTHREAD_CANCELED);
     get_stalled_on(subject);
     stall_end();
-    OK(sync_on(subject, PATIENCE));
+    OK(sync_on(subject, AMPLE_NS));
     expect_nothing_kept();
 }
 #endif
@@ -528,7 +528,7 @@ TEST_CASES(ON_FAKE, plugin_that_never_releases_a_device_leaks_no_event, 2)
         void *guest = load_guest();
 
         stream_run(&stream, 3 * MS);
-        EQUAL(guest_sync(stream.handle, i % 2, variant ? PATIENCE : -1), GPUEV_OK);
+        EQUAL(guest_sync(stream.handle, i % 2, variant ? AMPLE_NS : -1), GPUEV_OK);
         EQUAL(stream_last(&stream), stream.launched);
         EQUAL(dlclose(guest), 0);
     }
@@ -581,7 +581,7 @@ TEST_CASES(ON_FAKE, plugin_may_be_closed_by_an_exit_handler, 3)
         hung_handle = stall_prepare(FREE_ON_OTHER)->handle;
         atexit(unload_and_linger);
         guest_to_unload = load_guest();
-        EQUAL(guest_sync(NULL, false, PATIENCE), GPUEV_OK);
+        EQUAL(guest_sync(NULL, false, AMPLE_NS), GPUEV_OK);
         stall_begin();
         if (variant == 0)
             EQUAL(guest_sync(NULL, true, MS), GPUEV_PENDING);
@@ -614,7 +614,7 @@ FAKE_TEST(sync_does_not_wait_for_another_threads_load)
     gpu_start(0);
     hung_handle = stall_prepare(COPY_ON_OTHER)->handle;
     OK(gpuev_stream_sync(NULL, 0, 0));
-    OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+    OK(gpuev_stream_sync(NULL, 0, AMPLE_NS));
     stall_begin();
     fake->set_hook(stay_in_constructor);
 

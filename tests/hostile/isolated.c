@@ -18,7 +18,7 @@ TEST(isolated_probe_leaves_the_caller_free_to_fork)
 {
     gpuev__cu_context context;
 
-    EQUAL(gpuev_probe_isolated(GPUEV_PASSIVE, PATIENCE), GPUEV_STATE_UNINITIALIZED);
+    EQUAL(gpuev_probe_isolated(GPUEV_PASSIVE, AMPLE_NS), GPUEV_STATE_UNINITIALIZED);
     EQUAL(gpuev_probe_isolated(0, GPUEV_FOREVER), GPUEV_STATE_READY);
     EQUAL(cu.cuCtxGetCurrent(&context), 3);
     expect_no_child();
@@ -26,7 +26,7 @@ TEST(isolated_probe_leaves_the_caller_free_to_fork)
     {
         gpuev_event_free(new_event(0));
     }
-    EQUAL(gpuev_probe_isolated(GPUEV_TIMING, PATIENCE), GPUEV_STATE_MISCONFIGURED);
+    EQUAL(gpuev_probe_isolated(GPUEV_TIMING, AMPLE_NS), GPUEV_STATE_MISCONFIGURED);
 
     /* What the process knows needs no child, and so no time. */
     CU(cuInit(0));
@@ -40,13 +40,13 @@ TEST(isolated_probe_leaves_the_caller_free_to_fork)
 TEST(isolated_failure_is_remembered_until_a_retry)
 {
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
-    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_NO_DEVICE);
+    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_NO_DEVICE);
     EQUAL(gpuev_last_driver_code(), 100);
     unsetenv("CUDA_VISIBLE_DEVICES");
     EQUAL(gpuev_probe_isolated(0, 0), GPUEV_STATE_NO_DEVICE);
     EQUAL(gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
     SAYS("CUDA_VISIBLE_DEVICES");
-    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, AMPLE_NS), GPUEV_STATE_READY);
     gpuev_event_free(new_event(0));
 }
 
@@ -55,7 +55,7 @@ TEST(child_of_someone_elses_cuda_is_told_in_isolation_too)
     CU(cuInit(0));
     IN_CHILD
     {
-        EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_FORKED);
+        EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_FORKED);
     }
 }
 
@@ -87,7 +87,7 @@ TEST_CASES(ON_NO_DRIVER, driver_that_hangs_or_crashes_takes_nobody_along, 9)
     signal(SIGSEGV, must_not_run);
     setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
     setenv("FAKE_CUDA_INIT", ways[variant % 3][0], 1);
-    EQUAL(gpuev_probe_isolated(0, variant % 3 ? PATIENCE : 200 * MS), GPUEV_STATE_INIT_FAILED);
+    EQUAL(gpuev_probe_isolated(0, variant % 3 ? AMPLE_NS : 200 * MS), GPUEV_STATE_INIT_FAILED);
     SAYS(ways[variant % 3][1]);
     expect_no_child();
 
@@ -95,7 +95,7 @@ TEST_CASES(ON_NO_DRIVER, driver_that_hangs_or_crashes_takes_nobody_along, 9)
     HOLDS(!event && !gpuev_driver_path());
     CONTAINS(description(), ways[variant % 3][1]);
     unsetenv("FAKE_CUDA_INIT");
-    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, AMPLE_NS), GPUEV_STATE_READY);
     signal(SIGSEGV, SIG_DFL);
 }
 
@@ -107,7 +107,7 @@ TEST_CASES(ON_NO_DRIVER, isolated_probe_finds_what_the_ordinary_one_would, 4)
     setenv("GPUEV_DRIVER", variant == 0 ? "" : variant == 1 ? STUB_DRIVER : FAKE_DRIVER, 1);
     setenv("GPUEV_MODE", variant == 2 ? "off" : "", 1);
     setenv("FAKE_CUDA_INIT", "3", 1);
-    EQUAL(gpuev_probe_isolated(0, PATIENCE), states[variant]);
+    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), states[variant]);
     SAYS("Remedy");
 }
 
@@ -160,7 +160,7 @@ FAKE_TEST(supervisor_that_dies_does_not_condemn_the_driver)
     host = getpid();
     setenv("FAKE_CUDA_INIT", "hang", 1);
     EQUAL(pthread_atfork(NULL, end_the_supervisor, NULL), 0);
-    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_INIT_FAILED);
+    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_INIT_FAILED);
     SAYS("try again");
     unsetenv("FAKE_CUDA_INIT");
     EQUAL(gpuev_probe(0), GPUEV_STATE_READY);
@@ -181,7 +181,7 @@ static void die_at_once(void)
     raise(SIGKILL);
 }
 
-TEST_CASES(ON_FAKE, spoilt_children_are_replaced_for_a_time_and_not_a_count, 2)
+TEST_CASES(ON_FAKE, blocked_children_are_replaced_for_a_time_and_not_a_count, 2)
 {
     fork_ns = variant ? SECONDS : 50 * MS;
     EQUAL(pthread_atfork(fork_slowly, NULL, die_at_once), 0);
@@ -203,14 +203,14 @@ static void start_slowly(enum fake_call call, bool after)
     sleep_ns(50 * MS);
 }
 
-#define AMPLE_NS (1500 * MS) /* for start_slowly() */
+#define SLOW_START_LIMIT_NS (1500 * MS) /* for start_slowly() */
 
 FAKE_TEST(slow_forks_do_not_use_up_the_drivers_time)
 {
-    fork_ns = AMPLE_NS;
+    fork_ns = SLOW_START_LIMIT_NS;
     fake->set_hook(start_slowly);
     EQUAL(pthread_atfork(fork_slowly, NULL, NULL), 0);
-    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(0, SLOW_START_LIMIT_NS), GPUEV_STATE_READY);
 }
 
 /* A process group of its own is stopped for longer than the timeout, or ignores Ctrl-Z. */
@@ -224,12 +224,12 @@ TEST_CASES(ON_FAKE, stop_during_a_probe_does_not_condemn_the_driver, 2)
         signal(SIGTSTP, SIG_IGN);
         stopping_signal = variant ? SIGTSTP : SIGSTOP;
         fake->set_hook(start_slowly);
-        EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
+        EQUAL(gpuev_probe_isolated(0, SLOW_START_LIMIT_NS), GPUEV_STATE_READY);
         _exit(0);
     }
     if (!variant) {
         HOLDS(waitpid(job, &status, WUNTRACED) == job && WIFSTOPPED(status));
-        sleep_ns(AMPLE_NS);
+        sleep_ns(SLOW_START_LIMIT_NS);
         EQUAL(kill(-job, SIGCONT), 0);
     }
     HOLDS(waitpid(job, &status, 0) == job && status == 0);
@@ -268,13 +268,13 @@ TEST_CASES(ON_NO_DRIVER, hosts_own_locks_never_condemn_the_driver, 2)
     long probes = 0;
 
     setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
-    EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
     setenv("GPUEV_MODE", "off", 1); /* for the plugin, or it would start the driver */
     EQUAL(pthread_atfork(NULL, count_fork, NULL), 0);
 
     pthread_t thread = spawn(use_the_linker, variant ? GUEST_PLUGIN : NULL);
     for (; probes < (getenv("TEST_WRAPPER") ? 3 : 100); probes++)
-        EQUAL(gpuev_probe_isolated(0, PATIENCE), GPUEV_STATE_READY);
+        EQUAL(gpuev_probe_isolated(0, AMPLE_NS), GPUEV_STATE_READY);
     probing = false;
     join(thread);
 #ifdef __GLIBC__

@@ -48,7 +48,7 @@ TEST_CASES(ON_BOTH, reset_gives_errors_and_the_device_works_again, 2)
     OK(gpuev_pool_record(pool, stream.handle, &pooled));
     GIVES(gpuev_event_query(pooled), GPUEV_PENDING);
     stream_release(&stream);
-    OK(gpuev_wait_all((gpuev_event *[]){event, pooled}, 2, PATIENCE));
+    OK(gpuev_wait_all((gpuev_event *[]){event, pooled}, 2, AMPLE_NS));
 
     gpuev_event *all[] = {seen, unseen, pooled, event};
     for (int i = 0; i < COUNT(all); i++)
@@ -155,7 +155,7 @@ FAKE_TEST(reset_during_a_timed_sync_of_a_handle_ends_it)
     CU(cuEventCreate(&native, 0));
     CU(cuEventRecord(native, stream.handle));
     fake->set_hook(reset_after_a_query);
-    GIVES(gpuev_native_sync(native, 0, PATIENCE), GPUEV_ERR_LOST);
+    GIVES(gpuev_native_sync(native, 0, AMPLE_NS), GPUEV_ERR_LOST);
     EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
 }
 
@@ -178,9 +178,9 @@ TEST_CASES(ON_BOTH, kernel_fault_ends_every_kind_of_wait, 4)
     if (variant == 0)
         GIVES(gpuev_event_sync(events[0]), GPUEV_ERR_DRIVER);
     if (variant == 1)
-        GIVES(gpuev_event_wait(events[0], PATIENCE), GPUEV_ERR_DRIVER);
+        GIVES(gpuev_event_wait(events[0], AMPLE_NS), GPUEV_ERR_DRIVER);
     if (variant == 2)
-        GIVES(gpuev_wait_any(events, 2, PATIENCE, &index), GPUEV_ERR_DRIVER);
+        GIVES(gpuev_wait_any(events, 2, AMPLE_NS, &index), GPUEV_ERR_DRIVER);
     if (variant < 3)
         EQUAL(gpuev_last_driver_code(), 700);
     for (int i = 0; i < 2; i++) {

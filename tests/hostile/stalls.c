@@ -130,7 +130,7 @@ TEST(only_a_stream_wait_waits_for_a_stalled_record)
     stalled = recorded(&waiting, GPUEV_TIMING);
 
     gpuev_event *other = recorded(&waiting, GPUEV_TIMING);
-    OK(gpuev_wait_all((gpuev_event *[]){stalled, other}, 2, PATIENCE));
+    OK(gpuev_wait_all((gpuev_event *[]){stalled, other}, 2, AMPLE_NS));
     OK(gpuev_queue_new(&queue));
     CU(cuMemAlloc_v2(&device_memory, 1 << 20));
     stream_hold(&busy);

@@ -38,9 +38,9 @@ TEST(each_alarm_rings_once_in_the_waiting_thread_and_again_at_the_end)
     stream_run(&stream, 0);
     stream_finish(&stream);
     OK(gpuev_pace_alarm(0, hear, &heard[0]));
-    OK(gpuev_pace_alarm(PATIENCE, hear, &heard[1]));
+    OK(gpuev_pace_alarm(AMPLE_NS, hear, &heard[1]));
     OK(gpuev_pace_alarm(LONG_WAIT_NS / 2, hear, &heard[1]));
-    OK(gpuev_pace_alarm(PATIENCE, hear, &heard[2]));
+    OK(gpuev_pace_alarm(AMPLE_NS, hear, &heard[2]));
     OK(gpuev_pace_alarm(MS, hear, &heard[3]));
     OK(gpuev_pace_alarm(GPUEV_FOREVER, hear, &heard[3]));
     OK(gpuev_pace_alarm(GPUEV_FOREVER, hear, &heard[4]));

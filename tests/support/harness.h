@@ -93,11 +93,11 @@ void check_status(gpuev_status actual, gpuev_status expected, const char *text, 
 void check_contains(const char *text, const char *part, const char *file, int line);
 
 /* A timeout that a correct library never reaches. */
-#define PATIENCE (30 * SECONDS)
+#define AMPLE_NS (30 * SECONDS)
 
 /* Waits for something that another thread brings about. */
 #define EVENTUALLY(condition)                                                                      \
-    for (int64_t end_ns_ = now_ns() + PATIENCE; !(condition); sleep_ns(200 * US))                  \
+    for (int64_t end_ns_ = now_ns() + AMPLE_NS; !(condition); sleep_ns(200 * US))                  \
     check_that(now_ns() < end_ns_, #condition, __FILE__, __LINE__)
 
 /* Starts device 0, and gives a stream there. */

@@ -87,9 +87,9 @@ void expect_failure(gpuev_event *event, gpuev_status status, int driver_code)
     GIVES(gpuev_event_query(event), status);
     EQUAL(gpuev_last_driver_code(), driver_code);
     GIVES(gpuev_event_sync(event), status);
-    GIVES(gpuev_event_wait(event, PATIENCE), status);
-    GIVES(gpuev_wait_all(&event, 1, PATIENCE), status);
-    GIVES(gpuev_wait_any(&event, 1, PATIENCE, &index), status);
+    GIVES(gpuev_event_wait(event, AMPLE_NS), status);
+    GIVES(gpuev_wait_all(&event, 1, AMPLE_NS), status);
+    GIVES(gpuev_wait_any(&event, 1, AMPLE_NS, &index), status);
     EQUAL(index, 0);
     GIVES(gpuev_stream_wait(GPUEV_STREAM_HOST, event), status);
     EQUAL(gpuev_last_driver_code(), driver_code);
@@ -100,7 +100,7 @@ gpuev_completion drain_one(gpuev_queue *queue)
     gpuev_completion completion;
     size_t count;
 
-    OK(gpuev_queue_drain(queue, &completion, 1, &count, PATIENCE));
+    OK(gpuev_queue_drain(queue, &completion, 1, &count, AMPLE_NS));
     EQUAL(count, 1);
     HOLDS(completion.status != GPUEV_OK || completion.driver_code == 0);
     return completion;

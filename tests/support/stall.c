@@ -87,7 +87,7 @@ void get_stalled_on(gpuev__cu_stream stream)
     do
         GIVES(sync_on(stream, 30 * MS), GPUEV_PENDING);
     while (fake && fake->stalled_calls() == 0);
-    SAYS("held");
+    SAYS("stalled");
 }
 
 void expect_nothing_kept(void)

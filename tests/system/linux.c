@@ -146,7 +146,7 @@ TEST(timer_slack_is_left_as_found)
     OK(gpuev_queue_new(&queue));
     GIVES(gpuev_event_wait(event, 2 * MS), GPUEV_PENDING);
     GIVES(gpuev_queue_drain(queue, &completion, 1, &count, 2 * MS), GPUEV_PENDING);
-    GIVES(gpuev_wait_interruptible(&event, 1, PATIENCE, NULL, note_slack_and_stop, &in_callback),
+    GIVES(gpuev_wait_interruptible(&event, 1, AMPLE_NS, NULL, note_slack_and_stop, &in_callback),
           GPUEV_PENDING);
     EQUAL(in_callback, slack);
     EQUAL(prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), slack);

@@ -185,7 +185,7 @@ static void drivers_sync(void)
 
 static gpuev_status our_sync(void)
 {
-    int64_t timeout_ns = way == LIMITED || way == BEGUN_LIMITED ? 2 * PATIENCE : GPUEV_FOREVER;
+    int64_t timeout_ns = way == LIMITED || way == BEGUN_LIMITED ? 2 * AMPLE_NS : GPUEV_FOREVER;
     unsigned flags = program.seed % 4 ? 0 : GPUEV_FRUGAL;
     gpuev_event *event;
 
@@ -204,7 +204,7 @@ static gpuev_status our_sync(void)
         return status;
     if (timeout_ns < 0)
         marked = true;
-    status = gpuev_event_wait(event, 2 * PATIENCE);
+    status = gpuev_event_wait(event, 2 * AMPLE_NS);
     gpuev_event_free(event);
     return status;
 }

@@ -42,7 +42,7 @@ FAKE_TEST(new_answer_is_not_taken_for_the_awaited_record)
     prepare(true);
     trigger = CALL_cuEventQuery;
     fake->set_hook(record_inside_the_query);
-    GIVES(gpuev_event_wait(event, PATIENCE), GPUEV_ERR_SUPERSEDED);
+    GIVES(gpuev_event_wait(event, AMPLE_NS), GPUEV_ERR_SUPERSEDED);
     EQUAL(races, 1);
     gpuev_event_free(event);
 }

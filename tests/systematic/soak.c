@@ -28,7 +28,7 @@ static void ask(gpuev_event *event, const struct worker *worker, uint32_t number
     uint64_t id = gpuev_event_record_id(event);
     gpuev_status status = way == 0   ? gpuev_event_query(event)
                           : way == 1 ? gpuev_event_sync(event)
-                                     : gpuev_event_wait(event, way == 2 ? 50 * US : PATIENCE);
+                                     : gpuev_event_wait(event, way == 2 ? 50 * US : AMPLE_NS);
 
     if (status == GPUEV_OK)
         check_ready(worker, number);
@@ -105,7 +105,7 @@ static void run_for(int64_t duration_ns)
     end_ns = now_ns() + duration_ns;
     in_threads(THREADS, work);
     while (gpuev_queue_size(queue) > 0)
-        drain(PATIENCE);
+        drain(AMPLE_NS);
     EQUAL(delivered, added);
 }
 

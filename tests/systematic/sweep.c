@@ -77,7 +77,7 @@ static void pace(void)
     gpuev_totals paced;
 
     HOLDS(status == GPUEV_OK || status == GPUEV_ERR_UNSUPPORTED);
-    EQUAL(gpuev_pace_alarm(PATIENCE, never_rings, NULL), status);
+    EQUAL(gpuev_pace_alarm(AMPLE_NS, never_rings, NULL), status);
     OK(gpuev_pace_totals(&paced));
 }
 
@@ -140,7 +140,7 @@ static void scenario(gpuev__cu_event native, const gpuev_ipc_handle *foreign)
 
     stream_release(&work);
     note(gpuev_event_sync(events[1]));
-    note(gpuev_wait_all(events, COUNT(events), PATIENCE));
+    note(gpuev_wait_all(events, COUNT(events), AMPLE_NS));
     note(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(0), GPUEV_FOREVER));
     note(gpuev_stream_sync(work.handle, 0, GPUEV_FOREVER));
     note(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, GPUEV_FOREVER));
@@ -194,7 +194,7 @@ static void run(long failing_call, unsigned code, long failing_allocation)
      */
     HOLDS(!failing_call || failed != ANY_CALL || made < failing_call);
     /* A helper that was left in the driver gives its event back when it comes out. */
-    for (int64_t began_ns = now_ns(); heap_blocks() > 0 && now_ns() - began_ns < PATIENCE;) {
+    for (int64_t began_ns = now_ns(); heap_blocks() > 0 && now_ns() - began_ns < AMPLE_NS;) {
         sleep_ns(MS);
         note(gpuev_device_release(0));
     }
@@ -235,14 +235,14 @@ TEST_CASES(ON_FAKE, any_one_call_of_an_isolated_probe_may_fail, 12)
 {
     fake->fail_nth(variant + 1, 999);
 
-    gpuev_state state = gpuev_probe_isolated(0, PATIENCE);
+    gpuev_state state = gpuev_probe_isolated(0, AMPLE_NS);
     fake->fail_nth(0, 0);
     if (state != GPUEV_STATE_READY) {
         EQUAL(state, GPUEV_STATE_INIT_FAILED);
         EQUAL(gpuev_last_driver_code(), 999);
     }
     EQUAL(heap_allocations() + fake->calls(CALL_cuInit), 0);
-    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, PATIENCE), GPUEV_STATE_READY);
+    EQUAL(gpuev_probe_isolated(GPUEV_RETRY, AMPLE_NS), GPUEV_STATE_READY);
 }
 
 FAKE_TEST(any_one_allocation_may_fail)

@@ -102,7 +102,7 @@ TEST(external_events_time_each_replay)
         CU(cuGraphLaunch(graph, stream.handle));
         GIVES(gpuev_event_query(second), GPUEV_PENDING);
         stream_release(&stream);
-        OK(gpuev_event_wait(second, PATIENCE));
+        OK(gpuev_event_wait(second, AMPLE_NS));
         OK(gpuev_event_elapsed(first, second, &ns));
         HOLDS(ns >= MS);
     }
@@ -132,7 +132,7 @@ TEST_CASES(ON_BOTH, wait_for_an_external_event_always_adds_a_node, 2)
     gpuev_event *after = recorded(&stream, 0);
     GIVES(gpuev_event_wait(after, 20 * MS), GPUEV_PENDING);
     stream_release(&producer);
-    OK(gpuev_event_wait(after, PATIENCE));
+    OK(gpuev_event_wait(after, AMPLE_NS));
     gpuev_event_free(after);
     gpuev_event_free(event);
 }

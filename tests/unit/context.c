@@ -21,7 +21,7 @@ static void work_without_a_context(int index)
     OK(gpuev_stream_wait_stream(shared_stream.handle, NULL));
     gpuev_event_free(other);
     OK(gpuev_event_new_recorded(&other, GPUEV_STREAM_PER_THREAD, 0));
-    OK(gpuev_event_wait(other, PATIENCE));
+    OK(gpuev_event_wait(other, AMPLE_NS));
     gpuev_event_free(other);
     gpuev_event_free(event);
     HOLDS(!current_context());
@@ -79,7 +79,7 @@ TEST(green_context_is_an_ordinary_one)
     GIVES(gpuev_event_query(ordinary), GPUEV_PENDING);
     stream_release(&stream);
     OK(gpuev_event_sync(own));
-    OK(gpuev_event_wait(ordinary, PATIENCE));
+    OK(gpuev_event_wait(ordinary, AMPLE_NS));
     OK(gpuev_event_elapsed(own, ordinary, &ns));
     HOLDS(ns >= 0);
     gpuev_event_free(own);

@@ -27,7 +27,7 @@ TEST(device_flag_is_checked_with_or_without_a_stream)
     /* An explicit stream ignores the device. */
     OK(gpuev_event_new_recorded(&event, stream.handle, constant_flag));
     OK(gpuev_stream_wait_for(constant_flag, stream.handle, event));
-    OK(gpuev_stream_sync(stream.handle, constant_flag, PATIENCE));
+    OK(gpuev_stream_sync(stream.handle, constant_flag, AMPLE_NS));
     OK(gpuev_event_sync(event));
     GIVES(gpuev_stream_wait_for(constant_flag, NULL, event), GPUEV_ERR_INVALID);
     GIVES(gpuev_stream_wait_for(GPUEV_TIMING, NULL, NULL), GPUEV_ERR_INVALID);
@@ -95,7 +95,7 @@ TEST(every_call_finds_the_named_devices_default_stream)
     HOLDS(current_context() == current && traced_device == device);
 
     stream_release(&stream);
-    OK(gpuev_wait_all(events, COUNT(events), PATIENCE));
+    OK(gpuev_wait_all(events, COUNT(events), AMPLE_NS));
     OK(drain_one(queue).status);
     for (int i = 0; i < COUNT(events); i++)
         gpuev_event_free(events[i]);
@@ -117,9 +117,9 @@ TEST_CASES(ON_BOTH, named_devices_default_stream_is_the_one_that_waits, 2)
     HOLDS(current_context() == current);
     GIVES(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(device), 5 * MS), GPUEV_PENDING);
     if (device > 0)
-        OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+        OK(gpuev_stream_sync(NULL, 0, AMPLE_NS));
     stream_release(&stream);
-    OK(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(device), PATIENCE));
+    OK(gpuev_stream_sync(NULL, GPUEV_ON_DEVICE(device), AMPLE_NS));
     gpuev_event_free(event);
 }
 

@@ -9,7 +9,7 @@ enum { KINDS = 2 + 2 * CAN_HIDE };
 
 static void choose_kind(int variant)
 {
-    limit_ns = variant % 2 ? GPUEV_FOREVER : PATIENCE;
+    limit_ns = variant % 2 ? GPUEV_FOREVER : AMPLE_NS;
     if (variant >= 2)
         hide_from_gpuev("cuCtxRecordEvent");
 }
@@ -69,9 +69,9 @@ TEST(device_sync_checks_its_arguments)
     SAYS("gpuev_device_sync");
     GIVES(gpuev_device_sync(-7, 0, GPUEV_FOREVER), GPUEV_ERR_INVALID);
     GIVES(gpuev_device_sync(gpuev_device_count(0), 0, GPUEV_FOREVER), GPUEV_ERR_INVALID);
-    GIVES(gpuev_device_sync(gpuev_device_count(0), 0, PATIENCE), GPUEV_ERR_INVALID);
+    GIVES(gpuev_device_sync(gpuev_device_count(0), 0, AMPLE_NS), GPUEV_ERR_INVALID);
     OK(gpuev_device_sync(GPUEV_DEVICE_HOST, 0, 0));
-    OK(gpuev_device_sync(0, GPUEV_CUDA | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE, PATIENCE));
+    OK(gpuev_device_sync(0, GPUEV_CUDA | GPUEV_REQUIRE_GPU | GPUEV_PASSIVE, AMPLE_NS));
     HOLDS(current_context() == context);
 }
 
@@ -187,7 +187,7 @@ TEST_CASES(ON_BOTH, old_drivers_device_sync_keeps_its_timeout_too, 2 * CAN_HIDE)
     for (int i = 0; i < 2; i++)
         GIVES(gpuev_device_sync(0, 0, 25 * MS), GPUEV_PENDING);
     stall_end();
-    OK(gpuev_device_sync(0, 0, PATIENCE));
+    OK(gpuev_device_sync(0, 0, AMPLE_NS));
     EQUAL(stream_last(hung), hung->launched);
 }
 
@@ -222,7 +222,7 @@ FAKE_TEST(device_syncs_last_call_meets_neither_later_work_nor_a_new_capture)
     captured = stream_new();
     stream_run(&stream, 5 * MS);
     fake->set_hook(add_work_and_begin_a_capture);
-    OK(gpuev_device_sync(0, 0, PATIENCE));
+    OK(gpuev_device_sync(0, 0, AMPLE_NS));
     EQUAL(later.launched, 0);
     OK(gpuev_device_sync(0, 0, GPUEV_FOREVER));
     EQUAL(later.launched, 1);
@@ -236,7 +236,7 @@ TEST_CASES(ON_BOTH, reset_may_follow_an_old_drivers_device_sync_that_timed_out, 
     for (int round = 0; round < 5; round++) {
         struct stream stream = start();
 
-        stream_run(&stream, (fake ? PATIENCE : 200 * MS));
+        stream_run(&stream, (fake ? AMPLE_NS : 200 * MS));
         GIVES(gpuev_device_sync(0, 0, MS), GPUEV_PENDING);
         CU(cuDevicePrimaryCtxReset_v2(0));
         stream = start();

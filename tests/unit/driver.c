@@ -69,7 +69,7 @@ TEST(hidden_devices_are_remembered_until_a_retry)
 TEST_CASES(ON_FAKE, zero_devices_is_no_device, 2)
 {
     fake->set_devices(0);
-    EQUAL(variant ? gpuev_probe_isolated(0, PATIENCE) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(variant ? gpuev_probe_isolated(0, AMPLE_NS) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
     SAYS("sees no GPU");
     OK(gpuev_event_record(NULL, NULL));
 }

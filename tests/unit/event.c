@@ -101,7 +101,7 @@ TEST_CASES(ON_BOTH, shared_event_sees_records_made_behind_its_back, 2)
     GIVES(gpuev_event_query(event), GPUEV_PENDING);
     GIVES(gpuev_event_wait(event, MS), GPUEV_PENDING);
     stream_release(&stream);
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     gpuev_event_free(event);
 }
 

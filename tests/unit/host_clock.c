@@ -49,7 +49,7 @@ TEST_CASES(ON_BOTH, one_profiler_times_a_gpu_and_a_host_without_one, 6)
         sleep_ns(20 * MS);
 
     gpuev_event *second = mark(variant % 3, pool, stream.handle);
-    OK(gpuev_event_wait(second, gpu ? PATIENCE : 0));
+    OK(gpuev_event_wait(second, gpu ? AMPLE_NS : 0));
     OK(gpuev_event_elapsed(first, second, &ns));
     HOLDS(ns >= 19 * MS && ns <= now_ns() - began_ns + MS);
     OK(gpuev_event_elapsed(second, first, &swapped));

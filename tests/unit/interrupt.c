@@ -33,7 +33,7 @@ TEST_CASES(ON_BOTH, callback_ends_a_wait, 2)
     GIVES(gpuev_wait_interruptible(events, 1, 25 * MS, NULL, NULL, NULL), GPUEV_PENDING);
     SAYS("timeout");
     stream_finish(&slow);
-    OK(gpuev_wait_interruptible(events, 1, PATIENCE, &index, stop_at_third_call, NULL));
+    OK(gpuev_wait_interruptible(events, 1, AMPLE_NS, &index, stop_at_third_call, NULL));
     EQUAL(index, 0);
     GIVES(gpuev_wait_interruptible(events, 0, 0, &index, NULL, NULL), GPUEV_ERR_INVALID);
     GIVES(gpuev_wait_interruptible(NULL, 1, 0, NULL, NULL, NULL), GPUEV_ERR_INVALID);
@@ -61,7 +61,7 @@ TEST_CASES(ON_BOTH, interruptible_wait_follows_the_records_it_began_with, 2)
     quick = stream_new();
     events[0] = held(&quick, 0);
     events[1] = held(&slow, 0);
-    GIVES(gpuev_wait_interruptible(events, 2, PATIENCE, NULL, record_again_then_release,
+    GIVES(gpuev_wait_interruptible(events, 2, AMPLE_NS, NULL, record_again_then_release,
                                    variant ? &calls : NULL),
           variant ? GPUEV_OK : GPUEV_ERR_SUPERSEDED);
     HOLDS(variant ? stream_last(&slow) == 1 : calls == 1);
@@ -81,7 +81,7 @@ static void wait_and_be_ended(int index)
 {
     (void)index;
     ck_abort_msg("it gave %d",
-                 gpuev_wait_interruptible(events, COUNT(events), PATIENCE, NULL, end_thread, NULL));
+                 gpuev_wait_interruptible(events, COUNT(events), AMPLE_NS, NULL, end_thread, NULL));
 }
 
 TEST(thread_may_end_inside_the_callback)
@@ -131,7 +131,7 @@ TEST_CASES(ON_BOTH, timeout_says_what_is_stuck, 2)
     quick = stream_new();
     for (int job = 0; job < 9; job++) {
         stream_run(&slow, work_ms * MS);
-        OK(gpuev_stream_sync(slow.handle, 0, PATIENCE));
+        OK(gpuev_stream_sync(slow.handle, 0, AMPLE_NS));
     }
 
     int64_t began_ns = now_ns();

@@ -36,8 +36,8 @@ static void consume(gpuev_event *event, struct stream *stream, int peer)
     gpuev_event *after = recorded(stream, 0);
     GIVES(gpuev_event_wait(after, 20 * MS), GPUEV_PENDING);
     tell(peer);
-    OK(gpuev_event_wait(event, PATIENCE));
-    OK(gpuev_event_wait(after, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
+    OK(gpuev_event_wait(after, AMPLE_NS));
     EQUAL(stream_last(stream), number);
     gpuev_event_free(after);
     tell(peer);

@@ -171,8 +171,8 @@ TEST_CASES(ON_FAKE, long_list_ends_at_once_for_any_of_its_events, 4)
     blocked = stream_new();
     fill_list(&other);
     fake->set_hook(strike);
-    GIVES(variant < 3 ? gpuev_wait_any(events, COUNT(events), PATIENCE, &index)
-                      : gpuev_wait_all(events, COUNT(events), PATIENCE),
+    GIVES(variant < 3 ? gpuev_wait_any(events, COUNT(events), AMPLE_NS, &index)
+                      : gpuev_wait_all(events, COUNT(events), AMPLE_NS),
           variant < 2 ? GPUEV_OK : GPUEV_ERR_SUPERSEDED);
     HOLDS(queries_at_happening > 0 && (variant == 3 || index == expected[variant]));
     HOLDS(fake->calls(CALL_cuEventQuery) - queries_at_happening <=

@@ -222,7 +222,7 @@ TEST_CASES(ON_NO_DRIVER, driver_with_no_device_names_one_that_it_hides, 2 * 4)
     if (hidden > 1)
         setenv("GPUEV_DRIVER", FAKE_DRIVER, 1);
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
-    EQUAL(variant % 2 ? gpuev_probe_isolated(0, PATIENCE) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
+    EQUAL(variant % 2 ? gpuev_probe_isolated(0, AMPLE_NS) : gpuev_probe(0), GPUEV_STATE_NO_DEVICE);
     EQUAL(strstr(gpuev_last_error(), "hides") != NULL, hidden > 0);
     if (hidden > 0)
         SAYS(hidden == 1 ? "second/libcuda.so.1, as a distribution's hides WSL's, so name that in "

@@ -4,7 +4,7 @@
 
 TEST_CASES(ON_BOTH, native_sync_waits_for_the_record_and_leaves_the_handle, 2)
 {
-    int64_t limit_ns = variant ? GPUEV_FOREVER : PATIENCE;
+    int64_t limit_ns = variant ? GPUEV_FOREVER : AMPLE_NS;
     struct stream stream = start();
     gpuev__cu_event native;
 
@@ -58,7 +58,7 @@ TEST(native_sync_reports_a_kernels_fault)
     CU(cuEventRecord(native, stream.handle));
 
     pthread_t releaser = release_soon(&stream);
-    GIVES(gpuev_native_sync(native, 0, PATIENCE), GPUEV_ERR_DRIVER);
+    GIVES(gpuev_native_sync(native, 0, AMPLE_NS), GPUEV_ERR_DRIVER);
     EQUAL(gpuev_last_driver_code(), 700);
     join(releaser);
 }

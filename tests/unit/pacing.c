@@ -47,7 +47,7 @@ static int64_t simulate_wait(int64_t recorded_ns, int64_t end_ns)
     }
     if (pending_ns >= 0)
         gpuev__learn(stream_key, recorded_ns, start_ns,
-                     gpuev__lesson(&forecast, at_age(pending_ns), clock_now_ns - start_ns));
+                     gpuev__measure_job(&forecast, at_age(pending_ns), clock_now_ns - start_ns));
     return clock_now_ns - end_ns;
 }
 
@@ -76,7 +76,7 @@ TEST_CASES(ON_FAKE, no_history_makes_a_sleep_longer_than_the_bound, 2)
     dice = (unsigned)setting("TEST_SEED", 1);
     for (long trial = 0; trial < trials; trial++) {
         struct gpuev__forecast forecast = {.count = (unsigned)next_random(&dice) % 33,
-                                           .wary = trial % 8 == 0};
+                                           .surprised = trial % 8 == 0};
         struct gpuev__moment now = {any_time_ns(trial % 2 ? 62 : 34), any_time_ns(16), frugal};
 
         for (unsigned i = 0; i < forecast.count; i++)
@@ -279,7 +279,8 @@ BARE_TEST(job_counts_once_however_many_wait_for_it)
     struct gpuev__forecast forecast;
 
     for (int waiter = 0; waiter < 3; waiter++)
-        gpuev__learn(stream_key, SECONDS, SECONDS, (struct gpuev__lesson){GPUEV__MEASURED, MS, 0});
+        gpuev__learn(stream_key, SECONDS, SECONDS,
+                     (struct gpuev__measurement){GPUEV__MEASURED, MS, 0});
     gpuev__recall(stream_key, 2 * SECONDS, &forecast);
     EQUAL(forecast.count, 1);
 }
@@ -299,9 +300,9 @@ TEST_CASES(ON_FAKE, new_events_inherit_their_streams_history, 2)
 
         long queries = fake->calls(CALL_cuEventQuery);
         if (variant)
-            OK(gpuev_wait_all((gpuev_event *[]){NULL, event}, 2, PATIENCE));
+            OK(gpuev_wait_all((gpuev_event *[]){NULL, event}, 2, AMPLE_NS));
         else
-            OK(gpuev_event_wait(event, PATIENCE));
+            OK(gpuev_event_wait(event, AMPLE_NS));
         queries = fake->calls(CALL_cuEventQuery) - queries;
         HOLDS(queries <= 80);
         fewest = queries < fewest ? queries : fewest;

@@ -44,5 +44,5 @@ TEST(sync_of_null_waits_for_the_per_thread_stream)
     GIVES(gpuev_stream_sync(NULL, 0, MS), GPUEV_PENDING);
     SAYS("per-thread default stream");
     stream_release(&stream);
-    OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+    OK(gpuev_stream_sync(NULL, 0, AMPLE_NS));
 }

@@ -144,7 +144,7 @@ FAKE_TEST(completion_is_remembered_and_nothing_is_allocated)
 
     stream_run(&stream, MS);
     OK(gpuev_event_record(event, stream.handle));
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
 
     long calls = fake->calls(ANY_CALL);
     OK(gpuev_event_query(event));

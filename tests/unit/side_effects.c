@@ -75,7 +75,7 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
 
     gpuev_event *event = variant == BEGUN_SYNC ? NULL : recorded(&stream, 0);
     if (variant == BEGUN_SYNC)
-        OK(gpuev_sync_begin(&event, stream.handle, 0, PATIENCE));
+        OK(gpuev_sync_begin(&event, stream.handle, 0, AMPLE_NS));
     if (variant == IDLE_STREAM_SYNC || variant == IDLE_DEVICE_SYNC ||
         variant == WAIT_THEN_EVENT_SYNC)
         OK(gpuev_event_wait(event, GPUEV_FOREVER));
@@ -89,7 +89,7 @@ TEST_CASES(ON_GPU, sync_flushes_printf_and_gives_back_freed_memory, CALLS)
         OK(gpuev_native_sync(gpuev_event_native(event), 0, GPUEV_FOREVER));
     else
         OK(gpuev_stream_sync(stream.handle, 0,
-                             variant == TIMED_STREAM_SYNC ? PATIENCE : GPUEV_FOREVER));
+                             variant == TIMED_STREAM_SYNC ? AMPLE_NS : GPUEV_FOREVER));
 
     bool expected = variant != WAIT_THEN_EVENT_SYNC && variant != TIMED_STREAM_SYNC;
     EQUAL(printed_bytes(), expected ? 3 : 0);

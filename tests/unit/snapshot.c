@@ -37,7 +37,7 @@ static void *wait_this_way(void *data)
     gpuev_queue *queue;
 
     if (way <= UNTIMED_SYNC) {
-        OK(gpuev_native_sync(native, 0, way == TIMED_SYNC ? PATIENCE : GPUEV_FOREVER));
+        OK(gpuev_native_sync(native, 0, way == TIMED_SYNC ? AMPLE_NS : GPUEV_FOREVER));
     } else if (way == IN_A_LIST) {
         OK(gpuev_wait_all((gpuev_event *[]){NULL, event, event}, 3, GPUEV_FOREVER));
     } else if (way == IN_A_QUEUE) {
@@ -47,7 +47,7 @@ static void *wait_this_way(void *data)
         OK(drain_one(queue).status);
         gpuev_queue_free(queue);
     } else {
-        OK(gpuev_event_wait(event, PATIENCE));
+        OK(gpuev_event_wait(event, AMPLE_NS));
     }
     HOLDS(stream_last(&first) >= 1);
     ended = true;
@@ -146,7 +146,7 @@ static gpuev_event *long_list[LONG_LIST];
 
 static void *wait_for_the_long_list(void *unused)
 {
-    OK(gpuev_wait_all(long_list, LONG_LIST, PATIENCE));
+    OK(gpuev_wait_all(long_list, LONG_LIST, AMPLE_NS));
     ended = true;
     return unused;
 }
@@ -236,7 +236,7 @@ TEST_CASES(ON_GPU, new_record_of_an_interprocess_event_cannot_end_a_wait_early, 
     CU(cuEventRecord(gpuev_event_native(event), second.handle));
     GIVES(gpuev_event_wait(event, 60 * MS), GPUEV_PENDING);
     stream_release(&first);
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     gpuev_event_free(event);
 }
 
@@ -283,7 +283,7 @@ TEST_CASES(ON_BOTH, wait_for_a_handle_holds_up_no_other_context, 2)
     CU(cuCtxSynchronize());
     HOLDS(!fake || fake->calls(CALL_cuStreamWaitEvent) == 0);
     stream_release(&first);
-    OK(gpuev_native_sync(native, 0, PATIENCE));
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
     gpuev_event_free(event);
 }
 
@@ -330,7 +330,7 @@ FAKE_TEST(record_of_ours_that_slips_in_before_the_snapshot_is_not_taken_for_the_
     second = stream_new();
     record_behind_a_held_kernel(BORROWED);
     fake->set_hook(record_through_gpuev);
-    GIVES(gpuev_event_wait(event, PATIENCE), GPUEV_ERR_SUPERSEDED);
+    GIVES(gpuev_event_wait(event, AMPLE_NS), GPUEV_ERR_SUPERSEDED);
     gpuev_event_free(event);
 }
 

@@ -11,7 +11,7 @@ static void expect_ordered(struct stream *producer, struct stream *consumer)
     GIVES(gpuev_event_wait(after, 20 * MS), GPUEV_PENDING);
     EQUAL(stream_last(consumer), number - 1);
     stream_release(producer);
-    OK(gpuev_event_wait(after, PATIENCE));
+    OK(gpuev_event_wait(after, AMPLE_NS));
     EQUAL(stream_last(producer), producer->launched);
     gpuev_event_free(after);
 }
@@ -54,7 +54,7 @@ TEST(two_streams_wait_for_one_event_across_contexts)
     GIVES(gpuev_event_wait(after, 20 * MS), GPUEV_PENDING);
     CU(cuCtxSetCurrent(other));
     expect_ordered(&producer, &far);
-    OK(gpuev_event_wait(after, PATIENCE));
+    OK(gpuev_event_wait(after, AMPLE_NS));
     gpuev_event_free(after);
     gpuev_event_free(event);
 }

@@ -34,7 +34,7 @@ TEST_CASES(ON_BOTH, stream_sync_waits_for_the_work, 6)
     SAYS("timeout of 3000000 ns");
 
     pthread_t releaser = release_soon(&stream);
-    OK(gpuev_stream_sync(stream.handle, flags, variant == 2 ? PATIENCE : GPUEV_FOREVER));
+    OK(gpuev_stream_sync(stream.handle, flags, variant == 2 ? AMPLE_NS : GPUEV_FOREVER));
     EQUAL(stream_last(&stream), 1);
     join(releaser);
     release_and_expect_nothing_kept();
@@ -48,7 +48,7 @@ TEST(legacy_streams_sync_covers_the_blocking_streams)
     GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_PENDING);
     GIVES(gpuev_stream_sync(NULL, 0, 5 * MS), GPUEV_PENDING);
     stream_release(&stream);
-    OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+    OK(gpuev_stream_sync(NULL, 0, AMPLE_NS));
     EQUAL(stream_last(&stream), 1);
 }
 
@@ -111,7 +111,7 @@ enum { SYNCING_THREADS = 40 };
 static void sync_or_release(int index)
 {
     if (index < SYNCING_THREADS) {
-        OK(gpuev_stream_sync(stream.handle, 0, index % 2 ? GPUEV_FOREVER : PATIENCE));
+        OK(gpuev_stream_sync(stream.handle, 0, index % 2 ? GPUEV_FOREVER : AMPLE_NS));
         EQUAL(stream_last(&stream), stream.launched);
         return;
     }
@@ -143,7 +143,7 @@ TEST(stream_sync_leaves_a_capture_intact)
     stream_hold(&other);
     CU(cuStreamBeginCapture_v2(stream.handle, 0));
     stream_run(&stream, 0);
-    for (int64_t timeout_ns = -PATIENCE; timeout_ns <= PATIENCE; timeout_ns += PATIENCE) {
+    for (int64_t timeout_ns = -AMPLE_NS; timeout_ns <= AMPLE_NS; timeout_ns += AMPLE_NS) {
         GIVES(gpuev_stream_sync(stream.handle, 0, timeout_ns), GPUEV_ERR_CAPTURED);
         SAYS("capture");
         GIVES(gpuev_stream_sync(NULL, 0, timeout_ns), GPUEV_ERR_CAPTURED);
@@ -246,7 +246,7 @@ FAKE_TEST(releasing_one_device_keeps_anothers_events)
 /* tests/unit/side_effects.c shows on a GPU what these calls are for. */
 TEST_CASES(ON_FAKE, only_a_sync_with_no_timeout_ends_in_the_drivers_sync, 2)
 {
-    int64_t timeout_ns = variant ? GPUEV_FOREVER : PATIENCE;
+    int64_t timeout_ns = variant ? GPUEV_FOREVER : AMPLE_NS;
 
     stream = start();
     OK(gpuev_stream_sync(stream.handle, 0, timeout_ns));

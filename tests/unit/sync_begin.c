@@ -45,9 +45,9 @@ FAKE_TEST(only_an_event_sync_ends_with_one_of_the_drivers)
 {
     hold_two_streams();
 
-    gpuev_event *event = begin(streams[0].handle, PATIENCE);
+    gpuev_event *event = begin(streams[0].handle, AMPLE_NS);
     stream_release(&streams[0]);
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     EQUAL(driver_syncs(), 0);
     OK(gpuev_event_sync(event));
     EQUAL(driver_syncs(), 1);
@@ -69,12 +69,12 @@ static void wait_in_lists(int unused)
     GIVES(gpuev_wait_interruptible(events, 3, GPUEV_FOREVER, NULL, stop_at_once, NULL),
           GPUEV_PENDING);
     stream_release(&streams[1]);
-    OK(gpuev_wait_any(events, 3, PATIENCE, &index));
+    OK(gpuev_wait_any(events, 3, AMPLE_NS, &index));
     EQUAL(index, 1);
     EQUAL(stream_last(&streams[1]), 1);
     GIVES(gpuev_wait_all(events, 3, 2 * MS), GPUEV_PENDING);
     stream_release(&streams[0]);
-    OK(gpuev_wait_all(events, 3, PATIENCE));
+    OK(gpuev_wait_all(events, 3, AMPLE_NS));
     EQUAL(stream_last(&streams[0]), 1);
     HOLDS(!current_context());
 }
@@ -120,7 +120,7 @@ TEST_CASES(ON_BOTH, begun_syncs_work_in_a_queue, 3)
 
     stream_release(&streams[1]);
     do
-        HOLDS(queue_is_ringing(queue, (int)(PATIENCE / MS)));
+        HOLDS(queue_is_ringing(queue, (int)(AMPLE_NS / MS)));
     while (gpuev_queue_drain(queue, &done, 1, &count, 0) == GPUEV_PENDING);
     HOLDS(count == 1 && done.user == &events[1] && done.status == GPUEV_OK);
     EQUAL(stream_last(&streams[1]), 1);
@@ -207,7 +207,7 @@ TEST(per_thread_streams_begun_sync_answers_only_its_thread)
     in_threads(1, look_from_elsewhere);
     GIVES(gpuev_event_query(events[0]), GPUEV_PENDING);
     stream_release(&streams[0]);
-    OK(gpuev_event_wait(events[0], PATIENCE));
+    OK(gpuev_event_wait(events[0], AMPLE_NS));
     EQUAL(stream_last(&streams[0]), 1);
     gpuev_event_free(events[0]);
 }
@@ -226,7 +226,7 @@ TEST_CASES(ON_FAKE, begun_sync_keeps_its_context, 6)
     gpuev__cu_context second = gpu_start(1);
     GIVES(gpuev_event_wait(events[0], 20 * MS), GPUEV_PENDING);
     stream_release(&streams[0]);
-    OK(gpuev_event_wait(events[0], PATIENCE));
+    OK(gpuev_event_wait(events[0], AMPLE_NS));
     HOLDS(current_context() == second);
     gpuev_event_free(events[0]);
 }
@@ -240,7 +240,7 @@ TEST_CASES(ON_BOTH, begun_syncs_report_a_kernels_fault, 2)
     begin_all(variant ? GPUEV_FOREVER : 0);
     stream_release(&streams[0]);
     for (int i = 0; i < COUNT(events); i++) {
-        GIVES(gpuev_event_wait(events[i], PATIENCE), GPUEV_ERR_DRIVER);
+        GIVES(gpuev_event_wait(events[i], AMPLE_NS), GPUEV_ERR_DRIVER);
         EQUAL(gpuev_last_driver_code(), 700);
     }
     free_all();

@@ -15,7 +15,7 @@ TEST(timeout_is_never_early_and_cancels_nothing)
         HOLDS(now_ns() - began_ns >= timeout_ns);
     }
     stream_release(&stream);
-    OK(gpuev_event_wait(event, PATIENCE));
+    OK(gpuev_event_wait(event, AMPLE_NS));
     gpuev_event_free(event);
 }
 
@@ -41,7 +41,7 @@ TEST(history_never_makes_a_wait_end_early)
         uint32_t number = stream_run(&stream, i % 8 == 7 ? 5 * MS : 300 * US);
 
         OK(gpuev_event_record(event, stream.handle));
-        OK(gpuev_event_wait(event, PATIENCE));
+        OK(gpuev_event_wait(event, AMPLE_NS));
         EQUAL(stream_last(&stream), number);
     }
     gpuev_event_free(event);
@@ -59,7 +59,7 @@ TEST(wait_any_names_the_lowest_ready_event)
     EQUAL(index, 2);
 
     pthread_t releaser = release_soon(&second);
-    OK(gpuev_wait_any(events, 2, PATIENCE, &index));
+    OK(gpuev_wait_any(events, 2, AMPLE_NS, &index));
     EQUAL(index, 1);
     join(releaser);
     stream_finish(&first);
@@ -78,10 +78,10 @@ TEST(wait_all_needs_every_event)
     for (int i = 1; i < COUNT(events); i++)
         events[i] = held(&stream, 0);
     stream_release_to(&stream, stream.launched - 1);
-    OK(gpuev_wait_all(events, COUNT(events) - 1, PATIENCE));
+    OK(gpuev_wait_all(events, COUNT(events) - 1, AMPLE_NS));
     GIVES(gpuev_wait_all(events, COUNT(events), MS), GPUEV_PENDING);
     stream_release(&stream);
-    OK(gpuev_wait_all(events, COUNT(events), PATIENCE));
+    OK(gpuev_wait_all(events, COUNT(events), AMPLE_NS));
     for (int i = 0; i < COUNT(events); i++)
         gpuev_event_free(events[i]);
     EQUAL(heap_blocks(), 0);
@@ -128,7 +128,7 @@ TEST_CASES(ON_BOTH, wait_covers_the_record_it_began_with, 2)
 
     gpuev_event *event = held(&slow, 0);
     gpuev_trace_set(replace_record, variant ? &slow : NULL);
-    GIVES(gpuev_event_wait(event, PATIENCE), variant ? GPUEV_OK : GPUEV_ERR_SUPERSEDED);
+    GIVES(gpuev_event_wait(event, AMPLE_NS), variant ? GPUEV_OK : GPUEV_ERR_SUPERSEDED);
     stream_finish(&slow);
     gpuev_event_free(event);
 }
@@ -152,7 +152,7 @@ static void wait_or_release(int index)
         stream_release(&slow);
         return;
     }
-    OK(index % 2 ? gpuev_event_sync(awaited) : gpuev_event_wait(awaited, PATIENCE));
+    OK(index % 2 ? gpuev_event_sync(awaited) : gpuev_event_wait(awaited, AMPLE_NS));
     EQUAL(stream_last(&slow), 1);
 }
 

@@ -133,7 +133,7 @@ class Event:
         try:
             self._record(streams_of(stream))
         except BaseException:
-            _core.spoil(self._slot)
+            _core.mark_failed(self._slot)
             raise
         return self
 

@@ -33,7 +33,7 @@ from ._timeout import nanoseconds
 
 _log = logging.getLogger("gpuev")
 _STDERR = 2
-_SETTLE_PAUSE = 0.005
+_FINISH_PAUSE = 0.005
 _OTHERS_SHOWN = 16
 _LATE = {
     "block": "its block has not ended",
@@ -253,9 +253,9 @@ class Watchdog:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         try:
-            last = 0 if kind else _core.last_unsettled(self._watch)
+            last = 0 if kind else _core.last_unfinished(self._watch)
             while last:  # steps that other threads end meanwhile do not prolong this
-                time.sleep(_SETTLE_PAUSE)
-                last = _core.last_unsettled(self._watch, last)
+                time.sleep(_FINISH_PAUSE)
+                last = _core.last_unfinished(self._watch, last)
         finally:
             self.close()

@@ -148,7 +148,7 @@ static PyObject *record(PyObject *module, PyObject *arguments)
 }
 
 /* A record with bad flags fails, and sticks. So does a constructor for no device. */
-static PyObject *spoil(PyObject *module, PyObject *capsule)
+static PyObject *mark_failed(PyObject *module, PyObject *capsule)
 {
     gpuev_event *failed;
     struct slot *slot;
@@ -285,7 +285,7 @@ static PyObject *hold(PyObject *module, PyObject *arguments)
 
 PyMethodDef event_functions[] = {{"new_slot", new_slot, METH_NOARGS, NULL},
                                  {"record", record, METH_VARARGS, NULL},
-                                 {"spoil", spoil, METH_O, NULL},
+                                 {"mark_failed", mark_failed, METH_O, NULL},
                                  {"ready", ready, METH_O, NULL},
                                  {"record_id", record_id, METH_O, NULL},
                                  {"create", create, METH_VARARGS, NULL},

@@ -12,7 +12,7 @@ enum { MOST_FULL_REPORTS = 64 };
 
 static enum late lateness_of(const struct step *step)
 {
-    return step->ended == STILL_OPEN ? LATE_BLOCK : step->held ? LATE_QUEUED : LATE_WORK;
+    return step->ended == STILL_OPEN ? LATE_BLOCK : step->queued ? LATE_QUEUED : LATE_WORK;
 }
 
 static struct finding *new_finding(struct step *step, int64_t age_ns)

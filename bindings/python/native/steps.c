@@ -3,8 +3,8 @@
  * Which step is overdue. Nothing here needs the GIL or can stall.
  *
  * A step is before another on its stream if it both began and ended first. While it is unfinished
- * the other is held, and when it finishes the other's time starts again. No step that begins later
- * can do either, so a busy stream cannot hide a step that is stuck.
+ * the other is queued, and when it finishes the other's time starts again. No step that begins
+ * later can do either, so a busy stream cannot hide a step that is stuck.
  */
 #include "watch.h"
 
@@ -104,9 +104,9 @@ static bool has_finished(struct step *step)
     if (step->ended == STILL_OPEN || step->failure.status != GPUEV_OK)
         return false;
     for (size_t i = 0; i < MOST_STREAMS; i++) {
-        /* A held step's work is behind work that is known to be pending. */
+        /* A queued step's work is behind work that is known to be pending. */
         gpuev_status status =
-            step->held && step->events[i] ? GPUEV_PENDING : gpuev_event_query(step->events[i]);
+            step->queued && step->events[i] ? GPUEV_PENDING : gpuev_event_query(step->events[i]);
 
         /* HIP gives no answer while the event's stream is being captured. */
         if (status < 0 && status != GPUEV_ERR_CAPTURED)
@@ -133,7 +133,7 @@ static void advance(struct watch *watch, struct lane *lane)
 
     for (struct step *step = lane->first, *next; step; step = next) {
         next = step->next;
-        step->held = first_end < step->ended;
+        step->queued = first_end < step->ended;
         restart_shorter_outer_steps(step);
         if (has_finished(step)) {
             if (step->ended > newest_end) {
@@ -180,14 +180,15 @@ static void take_time_of_longer_inner_steps(const struct watch *watch, struct st
                 take_time(outer, step);
 }
 
-/* The time goes with the work: to the heir, and to each outer step that only `old` kept at zero. */
-static void replace_step(struct watch *watch, struct step *old, struct step *heir)
+/* The time passes to the successor, and to each outer step that only `old` kept at zero. */
+static void replace_step(struct watch *watch, struct step *old, struct step *successor)
 {
     take_time_of_longer_inner_steps(watch, old);
-    for (struct step *outer = old->outer; outer && !is_within(heir, outer); outer = outer->outer)
+    for (struct step *outer = old->outer; outer && !is_within(successor, outer);
+         outer = outer->outer)
         if (outer->timeout_ns < old->longest_ns)
             allow_more(outer, old->allowed_ns);
-    take_time(heir, old);
+    take_time(successor, old);
     unwatch_step(watch, old);
 }
 
@@ -200,10 +201,11 @@ static bool has_record_on(const struct step *step, struct stream stream)
     return false;
 }
 
-static bool covers(const struct step *heir, const struct step *old)
+static bool covers(const struct step *successor, const struct step *old)
 {
     for (size_t i = 0; i < MOST_STREAMS; i++)
-        if (!has_record_on(heir, old->streams[i]) && gpuev_event_query(old->events[i]) != GPUEV_OK)
+        if (!has_record_on(successor, old->streams[i]) &&
+            gpuev_event_query(old->events[i]) != GPUEV_OK)
             return false;
     return true;
 }
@@ -239,7 +241,7 @@ static void judge(struct watch *watch, struct lane *lane, int64_t looked_ns)
                 unwatch_ended_steps(watch, lane);
             return;
         }
-        if (!step->held && !step->hang_reported && looked_ns - step->since_ns > step->allowed_ns)
+        if (!step->queued && !step->hang_reported && looked_ns - step->since_ns > step->allowed_ns)
             add_report(watch, step, false);
     }
 }
@@ -292,7 +294,7 @@ static bool is_behind_a_known_hang(const struct lane *lane)
 }
 
 /* The latest end, up to `limit`, of a step that has yet to finish or to be reported; or 0. */
-uint64_t last_unsettled_end(const struct watch *watch, uint64_t limit)
+uint64_t last_unfinished_end(const struct watch *watch, uint64_t limit)
 {
     uint64_t last = 0;
 

@@ -35,7 +35,7 @@ struct step {
     int64_t timeout_ns;    /* 0 until it has begun, if it has none of its own */
     int64_t allowed_ns;    /* that, and the timeouts of the steps that it has replaced, added up */
     int64_t longest_ns;    /* the longest of those */
-    bool held;             /* an earlier step's work is still ahead of it */
+    bool queued;           /* an earlier step's work is still ahead of it */
     bool hang_reported, failure_reported;
     struct failure failure;
     gpuev_event *events[MOST_STREAMS];
@@ -102,7 +102,7 @@ void unwatch_step(struct watch *watch, struct step *step);
 struct step *retain_step(struct step *step);
 void release_step(struct watch *watch, struct step *step);
 void look_at_steps(struct watch *watch);
-uint64_t last_unsettled_end(const struct watch *watch, uint64_t limit);
+uint64_t last_unfinished_end(const struct watch *watch, uint64_t limit);
 void unwatch_all_steps(struct watch *watch);
 struct failure last_failure(gpuev_status status);
 

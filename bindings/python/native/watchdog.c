@@ -318,7 +318,7 @@ static PyObject *next_report(PyObject *module, PyObject *capsule)
     return error ? Py_BuildValue("NN", error, list_of_findings(report)) : NULL;
 }
 
-static PyObject *last_unsettled(PyObject *module, PyObject *arguments)
+static PyObject *last_unfinished(PyObject *module, PyObject *arguments)
 {
     unsigned long long limit = STILL_OPEN - 1, last = 0;
     struct watch *watch;
@@ -328,7 +328,7 @@ static PyObject *last_unsettled(PyObject *module, PyObject *arguments)
         return NULL;
     if (lock_if_ours(watch)) {
         look_at_steps(watch);
-        last = last_unsettled_end(watch, limit);
+        last = last_unfinished_end(watch, limit);
         unlock_and_tidy(watch);
     }
     return PyLong_FromUnsignedLongLong(last);
@@ -355,6 +355,6 @@ PyMethodDef watchdog_functions[] = {{"new_watch", new_watch, METH_VARARGS, NULL}
                                     {"arm", arm, METH_VARARGS, NULL},
                                     {"end_step", end_block, METH_VARARGS, NULL},
                                     {"next_report", next_report, METH_O, NULL},
-                                    {"last_unsettled", last_unsettled, METH_VARARGS, NULL},
+                                    {"last_unfinished", last_unfinished, METH_VARARGS, NULL},
                                     {"stop_watch", stop_watch, METH_O, NULL},
                                     {NULL, NULL, 0, NULL}};

@@ -26,7 +26,7 @@ static gpuev__outcome check_other_devices(void)
 
 static gpuev__outcome check_guess(const struct gpuev__context *guess)
 {
-    return gpuev__cu_has_met_another(guess) ? ambiguous_stream() : check_other_devices();
+    return gpuev__cu_knows_another(guess) ? ambiguous_stream() : check_other_devices();
 }
 
 gpuev__outcome gpuev__cu_check_default_record(const struct gpuev__context *context)

@@ -66,10 +66,10 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_primary_context(int ordinal, unsigned fl
                                                         struct gpuev__context *out);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_release_device(int ordinal);
 
-/* met.c */
+/* known.c */
 
 GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
-GPUEV__PRIVATE bool gpuev__cu_has_met_another(const struct gpuev__context *than);
+GPUEV__PRIVATE bool gpuev__cu_knows_another(const struct gpuev__context *than);
 GPUEV__PRIVATE gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown);
 
 /* context.c */

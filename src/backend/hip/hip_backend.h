@@ -95,7 +95,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__hip_mark(const struct gpuev__work *work,
                                               struct gpuev__native *native, bool *exact);
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_sync_device(const struct gpuev__work *work);
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_release_device(int ordinal);
-GPUEV__PRIVATE void gpuev__hip_settle(struct gpuev__native *native);
+GPUEV__PRIVATE void gpuev__hip_side_effects(struct gpuev__native *native);
 
 /* foreign.c */
 

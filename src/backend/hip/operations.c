@@ -222,7 +222,7 @@ const struct gpuev__backend gpuev__hip = {
     .destroy = hip_destroy,
     .record = hip_record,
     .query = hip_query,
-    .settle = gpuev__hip_settle,
+    .side_effects = gpuev__hip_side_effects,
     .stream_wait = hip_stream_wait,
     .elapsed = hip_elapsed,
 };

@@ -153,7 +153,7 @@ gpuev__outcome gpuev__hip_sync_device(const struct gpuev__work *work)
  * Any event's sync gives back what hipFreeAsync has freed on its device. One that was never
  * recorded waits for nothing, blocks nobody, and has no stream to look into.
  */
-void gpuev__hip_settle(struct gpuev__native *native)
+void gpuev__hip_side_effects(struct gpuev__native *native)
 {
     struct gpuev__hip_guard guard;
     gpuev__hip_event blank;

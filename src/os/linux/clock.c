@@ -88,7 +88,7 @@ void gpuev__alarm_await(const struct gpuev__alarm *alarm, struct gpuev__sleeper 
         lower_slack(sleeper);
     if (ppoll(&timer, 1, deadline_ns == GPUEV__NEVER ? NULL : &left, NULL) < 0 ||
         (timer.revents & POLLNVAL))
-        gpuev__sleep_blind(sleeper, deadline_ns);
+        gpuev__sleep_unwatched(sleeper, deadline_ns);
 }
 
 void gpuev__alarm_close(struct gpuev__alarm *alarm)

@@ -30,40 +30,40 @@ bool gpuev__at_exit(void (*handler)(void))
 
 /* An exit runs the exit handlers and then the destructors. An unload runs them the other way. */
 enum { UNWATCHED, WATCHED, EXITING, UNLOADING, TOO_LATE_TO_TELL };
-static atomic_int departure;
+static atomic_int shutdown_stage;
 
-/* Found once, since a visit takes a lock of the dynamic linker's. `surveyor` publishes them. */
+/* Found once, since a scan takes a lock of the dynamic linker's. The last publishes the rest. */
 static _Atomic(const char *) unloadable_path; /* of this code, unless it is sure to stay */
 static atomic_size_t thread_storage_size;
-static atomic_uint surveyor; /* a generation */
+static atomic_uint scanned_generation;
 
-struct survey {
+struct scan {
     bool past_the_linker; /* the objects before it came with the program, and stay */
     size_t thread_storage_size;
 };
 
-static bool survey_object(const struct gpuev__object *object, void *data)
+static bool scan_object(const struct gpuev__object *object, void *data)
 {
-    struct survey *survey = data;
+    struct scan *scan = data;
 
     for (size_t i = 0; i < object->segment_count; i++)
         if (object->segments[i].p_type == PT_TLS)
-            survey->thread_storage_size += object->segments[i].p_memsz;
-    if (survey->past_the_linker && gpuev__object_segment(object, (uintptr_t)&departure))
+            scan->thread_storage_size += object->segments[i].p_memsz;
+    if (scan->past_the_linker && gpuev__object_segment(object, (uintptr_t)&shutdown_stage))
         gpuev__store_relaxed(&unloadable_path, object->path);
-    survey->past_the_linker |= object->base == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
+    scan->past_the_linker |= object->base == getauxval(AT_BASE) || getauxval(AT_BASE) == 0;
     return false;
 }
 
-static void survey_objects(void)
+static void scan_objects(void)
 {
-    struct survey survey = {false, 0};
+    struct scan scan = {false, 0};
 
-    if (atomic_load(&surveyor) != 0)
+    if (atomic_load(&scanned_generation) != 0)
         return;
-    gpuev__visit_objects(survey_object, &survey);
-    gpuev__store_relaxed(&thread_storage_size, survey.thread_storage_size);
-    atomic_store(&surveyor, gpuev__generation());
+    gpuev__visit_objects(scan_object, &scan);
+    gpuev__store_relaxed(&thread_storage_size, scan.thread_storage_size);
+    atomic_store(&scanned_generation, gpuev__generation());
 }
 
 /* A reference that is never dropped. RTLD_NODELETE would abort glibc in the midst of an unload. */
@@ -76,50 +76,51 @@ static void open_own_code(void)
         atomic_store(&opened, true);
 }
 
-static bool advance_departure(int from, int to)
+static bool advance_shutdown(int from, int to)
 {
-    return atomic_compare_exchange_strong(&departure, &from, to);
+    return atomic_compare_exchange_strong(&shutdown_stage, &from, to);
 }
 
 /* A later handler's dlclose() would pass for the exit. A child may have the linker half changed. */
 static void on_exit_handlers(void)
 {
-    if (advance_departure(WATCHED, EXITING) && atomic_load(&surveyor) == gpuev__generation())
+    if (advance_shutdown(WATCHED, EXITING) &&
+        atomic_load(&scanned_generation) == gpuev__generation())
         open_own_code();
 }
 
 GPUEV__DESTRUCTOR static void on_destructors(void)
 {
-    advance_departure(WATCHED, UNLOADING);
-    advance_departure(UNWATCHED, TOO_LATE_TO_TELL);
+    advance_shutdown(WATCHED, UNLOADING);
+    advance_shutdown(UNWATCHED, TOO_LATE_TO_TELL);
 }
 
 /* A first use among the destructors counts as an unload, since at an exit the driver has gone. */
 void gpuev__watch_for_unload(void)
 {
-    int seen = gpuev__load_relaxed(&departure);
+    int seen = gpuev__load_relaxed(&shutdown_stage);
 
-    survey_objects();
+    scan_objects();
     if (seen == TOO_LATE_TO_TELL)
-        atomic_store(&departure, UNLOADING);
-    if (seen == UNWATCHED && advance_departure(UNWATCHED, WATCHED) &&
+        atomic_store(&shutdown_stage, UNLOADING);
+    if (seen == UNWATCHED && advance_shutdown(UNWATCHED, WATCHED) &&
         !gpuev__at_exit(on_exit_handlers))
-        atomic_store(&departure, UNWATCHED);
+        atomic_store(&shutdown_stage, UNWATCHED);
 }
 
 bool gpuev__is_unloading(void)
 {
-    return atomic_load(&departure) == UNLOADING;
+    return atomic_load(&shutdown_stage) == UNLOADING;
 }
 
 void gpuev__pin_own_code(void)
 {
     static atomic_int renewals;
 
-    survey_objects();
+    scan_objects();
     open_own_code();
     /* A handler from before main() runs after the destructors, too late to tell of the exit. */
-    if (atomic_load(&departure) == WATCHED && atomic_load(&renewals) < 16 &&
+    if (atomic_load(&shutdown_stage) == WATCHED && atomic_load(&renewals) < 16 &&
         gpuev__at_exit(on_exit_handlers))
         atomic_fetch_add(&renewals, 1);
 }

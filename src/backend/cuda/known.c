@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* The contexts that gpuev has met. The driver has no list of those that are not primary. */
+/* The contexts that gpuev knows of. The driver has no list of those that are not primary. */
 #include "cuda_backend.h"
 
 #include <stdlib.h>
 
-enum { MOST_MET = 256 };
+enum { MOST_KNOWN = 256 };
 
 /* Filled from the front. A place is given to another context only once its own has ended. */
-static _Atomic(gpuev__cu_context) met[MOST_MET];
-static atomic_bool met_too_many;
+static _Atomic(gpuev__cu_context) known_contexts[MOST_KNOWN];
+static atomic_bool too_many_contexts;
 
 static bool cu_is_alive(gpuev__cu_context handle, struct gpuev__context *out)
 {
@@ -17,40 +17,40 @@ static bool cu_is_alive(gpuev__cu_context handle, struct gpuev__context *out)
 
 void gpuev__cu_note_context(const struct gpuev__context *context)
 {
-    for (size_t i = 0; i < MOST_MET; i++) {
-        gpuev__cu_context seen = atomic_load(&met[i]);
+    for (size_t i = 0; i < MOST_KNOWN; i++) {
+        gpuev__cu_context seen = atomic_load(&known_contexts[i]);
 
-        if ((!seen && atomic_compare_exchange_strong(&met[i], &seen, context->handle)) ||
+        if ((!seen && atomic_compare_exchange_strong(&known_contexts[i], &seen, context->handle)) ||
             seen == context->handle)
             return;
     }
-    for (size_t i = 0; i < MOST_MET; i++) {
-        gpuev__cu_context seen = atomic_load(&met[i]);
+    for (size_t i = 0; i < MOST_KNOWN; i++) {
+        gpuev__cu_context seen = atomic_load(&known_contexts[i]);
         struct gpuev__context ignored;
 
         if (cu_is_alive(seen, &ignored) ||
-            !atomic_compare_exchange_strong(&met[i], &seen, context->handle))
+            !atomic_compare_exchange_strong(&known_contexts[i], &seen, context->handle))
             continue;
         /* Its handle may have been given to a new context meanwhile, whose note found it here. */
         if (!cu_is_alive(seen, &ignored))
             return;
         break;
     }
-    atomic_store(&met_too_many, true);
+    atomic_store(&too_many_contexts, true);
 }
 
-bool gpuev__cu_has_met_another(const struct gpuev__context *than)
+bool gpuev__cu_knows_another(const struct gpuev__context *than)
 {
     gpuev__cu_context handle;
     struct gpuev__context ignored;
 
-    for (size_t i = 0; i < MOST_MET && (handle = atomic_load(&met[i])); i++)
+    for (size_t i = 0; i < MOST_KNOWN && (handle = atomic_load(&known_contexts[i])); i++)
         if (handle != than->handle && cu_is_alive(handle, &ignored))
             return true;
-    return atomic_load(&met_too_many);
+    return atomic_load(&too_many_contexts);
 }
 
-static gpuev__outcome cu_meet_contexts_in_sight(void)
+static gpuev__outcome cu_note_visible_contexts(void)
 {
     struct gpuev__context context = GPUEV__NO_CONTEXT;
     gpuev__cu_context current = NULL;
@@ -72,10 +72,10 @@ static gpuev__outcome cu_meet_contexts_in_sight(void)
 gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown)
 {
     gpuev__outcome outcome =
-        gpuev__cu.cuCtxGetId ? cu_meet_contexts_in_sight() : gpuev__just(GPUEV_OK);
+        gpuev__cu.cuCtxGetId ? cu_note_visible_contexts() : gpuev__just(GPUEV_OK);
     size_t known = 0, count = 0;
 
-    while (gpuev__cu.cuCtxGetId && known < MOST_MET && atomic_load(&met[known]))
+    while (gpuev__cu.cuCtxGetId && known < MOST_KNOWN && atomic_load(&known_contexts[known]))
         known++;
     if (outcome.status != GPUEV_OK || known == 0)
         return outcome;
@@ -84,7 +84,7 @@ gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown)
     if (!owners)
         return gpuev__just(GPUEV__OUT_OF_MEMORY("an event"));
     for (size_t i = 0; i < known; i++)
-        count += cu_is_alive(atomic_load(&met[i]), &owners[count]);
+        count += cu_is_alive(atomic_load(&known_contexts[i]), &owners[count]);
     owners[count].handle = NULL;
     unknown->owners = owners;
     return outcome;

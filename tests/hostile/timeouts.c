@@ -47,23 +47,23 @@ TEST_CASES(ON_BOTH, timeouts_hold_while_the_driver_is_held, 2 * SITUATIONS)
     stall_begin();
     for (int round = 0; round < 2; round++) {
         TIMES_OUT(gpuev_stream_sync(handle, 0, 25 * MS), 25 * MS);
-        SAYS("held");
+        SAYS("stalled");
         TIMES_OUT(gpuev_device_sync(0, 0, 25 * MS), 25 * MS);
         if (situation <= FREE_ON_OTHER) /* the rest do not stall a context's record */
-            SAYS("held");
+            SAYS("stalled");
         TIMES_OUT(gpuev_native_sync(native, 0, 5 * MS), 5 * MS);
     }
     GIVES(gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, 0), GPUEV_PENDING);
     OK(gpuev_sync_begin(&begun[0], handle, 0, 0));
-    OK(begin_on(&begun[1], EVERY_STREAM, PATIENCE));
+    OK(begin_on(&begun[1], EVERY_STREAM, AMPLE_NS));
     GIVES(gpuev_wait_any(begun, 2, 5 * MS, &(size_t){0}), GPUEV_PENDING);
     stall_end();
 
-    OK(gpuev_wait_all(begun, 2, PATIENCE));
-    OK(gpuev_stream_sync(handle, 0, PATIENCE));
+    OK(gpuev_wait_all(begun, 2, AMPLE_NS));
+    OK(gpuev_stream_sync(handle, 0, AMPLE_NS));
     EQUAL(stream_last(hung), hung->launched);
-    OK(gpuev_device_sync(0, 0, PATIENCE));
-    OK(gpuev_native_sync(native, 0, PATIENCE));
+    OK(gpuev_device_sync(0, 0, AMPLE_NS));
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
     gpuev_event_free(begun[0]);
     gpuev_event_free(begun[1]);
 }
@@ -80,7 +80,7 @@ TEST_CASES(ON_BOTH, first_call_of_all_may_be_a_timed_sync_of_a_handle, SITUATION
     stall_begin();
     TIMES_OUT(gpuev_native_sync(native, 0, 5 * MS), 5 * MS);
     stall_end();
-    OK(gpuev_native_sync(native, 0, PATIENCE));
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
 }
 
 /* Before CUDA 12 a sync cannot keep its event, and destroying that can stall too. */
@@ -93,7 +93,7 @@ FAKE_TEST(sync_ends_in_a_held_driver_that_has_no_context_ids)
 
     struct stream *hung = stall_prepare(FREE_ON_OTHER);
     stream_hold(hung);
-    OK(gpuev_sync_begin(&begun, hung->handle, 0, PATIENCE));
+    OK(gpuev_sync_begin(&begun, hung->handle, 0, AMPLE_NS));
     EVENTUALLY(gpuev_event_query(begun) == GPUEV_PENDING && fake->calls(CALL_cuEventQuery) > 0);
     stall_begin();
     gpuev_event_free(begun);
@@ -104,7 +104,7 @@ FAKE_TEST(sync_ends_in_a_held_driver_that_has_no_context_ids)
 static bool times_out_unheld(gpuev_status status)
 {
     EQUAL(status, GPUEV_PENDING);
-    return !strstr(gpuev_last_error(), "held");
+    return !strstr(gpuev_last_error(), "stalled");
 }
 
 /* A helper may wait for the lock of a thread that has no CPU, so one clear answer is enough. */
@@ -121,13 +121,13 @@ TEST(timeout_does_not_blame_a_free_driver)
     stream_finish(&stream);
 }
 
-/* The shortest timeout must find it idle. Behind such a lock, it may only say "held". */
+/* The shortest timeout must find it idle. Behind such a lock, it may only say "stalled". */
 static bool is_seen_idle(gpuev__cu_stream stream)
 {
     gpuev_status status = sync_on(stream, 1);
 
     if (status != GPUEV_OK)
-        SAYS("held");
+        SAYS("stalled");
     return status == GPUEV_OK;
 }
 
@@ -172,14 +172,14 @@ TEST_CASES(ON_BOTH, other_streams_are_seen_idle_or_finished_while_the_driver_is_
         GIVES(gpuev_stream_sync(jobs[i].handle, 0, MS), GPUEV_PENDING);
 
         pthread_t releaser = release_soon(&jobs[i]);
-        OK(i == 2 ? gpuev_event_wait(begun, PATIENCE)
-                  : gpuev_stream_sync(jobs[i].handle, 0, PATIENCE));
+        OK(i == 2 ? gpuev_event_wait(begun, AMPLE_NS)
+                  : gpuev_stream_sync(jobs[i].handle, 0, AMPLE_NS));
         EQUAL(stream_last(&jobs[i]), 1);
         join(releaser);
     }
     OK(gpuev_native_sync(native, 0, 1));
     if (handle)
-        OK(gpuev_stream_sync(NULL, 0, PATIENCE));
+        OK(gpuev_stream_sync(NULL, 0, AMPLE_NS));
     gpuev_event_free(begun);
     stall_end();
 }
@@ -214,7 +214,7 @@ FAKE_TEST(side_effects_do_not_wait_for_a_record_that_was_made_behind_later_work)
     OK(begin_on(&begun, stream.handle, 0));
     EVENTUALLY(gpuev_event_query(begun) == GPUEV_PENDING && is_paused());
     stream_release(&stream);
-    OK(gpuev_event_wait(begun, PATIENCE));
+    OK(gpuev_event_wait(begun, AMPLE_NS));
     stream_hold(&stream);
     resume();
     sleep_ns(50 * MS);
@@ -263,7 +263,7 @@ TEST_CASES(ON_FAKE, record_that_fails_after_the_sync_began_fails_every_query, 2)
     HOLDS(is_paused());
     fake->fail_all(variant ? CALL_cuCtxRecordEvent : CALL_cuEventRecord, 700);
     resume();
-    GIVES(gpuev_event_wait(begun, PATIENCE), GPUEV_ERR_DRIVER);
+    GIVES(gpuev_event_wait(begun, AMPLE_NS), GPUEV_ERR_DRIVER);
     SAYS("Record");
     expect_failure(begun, GPUEV_ERR_DRIVER, 700);
     gpuev_event_free(begun);
@@ -290,7 +290,7 @@ FAKE_TEST(timeout_ends_with_a_last_question_to_the_stream)
     fake->set_hook(release_at_the_record);
 
     gpuev_status status = gpuev_stream_sync(ending.handle, 0, 1);
-    HOLDS(status == GPUEV_OK || (status == GPUEV_PENDING && strstr(gpuev_last_error(), "held")));
+    HOLDS(status == GPUEV_OK || (status == GPUEV_PENDING && strstr(gpuev_last_error(), "stalled")));
 }
 
 static void *resume_soon(void *unused)
@@ -324,7 +324,7 @@ TEST_CASES(ON_FAKE, late_answer_never_serves_a_later_call, 3 + CAN_HIDE)
     join(resumer);
     GIVES(sync_on(subject, 20 * MS), GPUEV_PENDING);
     stream_release(&stream);
-    OK(sync_on(subject, PATIENCE));
+    OK(sync_on(subject, AMPLE_NS));
     EQUAL(stream_last(&stream), stream.launched);
 }
 
@@ -410,7 +410,7 @@ TEST_CASES(ON_BOTH, stream_may_be_destroyed_or_captured_after_a_timeout, 2)
         EQUAL(nodes, 0);
     }
     stream_release(&stream);
-    OK(gpuev_device_sync(0, 0, PATIENCE));
+    OK(gpuev_device_sync(0, 0, AMPLE_NS));
     EQUAL(stream_last(&stream), stream.launched);
 }
 
@@ -429,8 +429,8 @@ TEST_CASES(ON_FAKE, device_may_be_reset_after_a_timeout, 3)
     stream = start();
     resume();
     stream_run(&stream, 20 * MS);
-    OK(gpuev_stream_sync(stream.handle, 0, PATIENCE));
+    OK(gpuev_stream_sync(stream.handle, 0, AMPLE_NS));
     EQUAL(stream_last(&stream), 1);
-    OK(gpuev_device_sync(0, 0, PATIENCE));
+    OK(gpuev_device_sync(0, 0, AMPLE_NS));
     expect_nothing_kept();
 }
