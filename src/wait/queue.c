@@ -18,8 +18,9 @@ struct entry {
 struct gpuev_queue {
     struct gpuev__alarm alarm;
     unsigned generation;
-    gpuev_pool *pool;   /* for the records that the queue makes itself */
-    atomic_size_t size; /* changes under the lock; orders nothing */
+    gpuev_pool *pool;     /* for the records that the queue makes itself */
+    atomic_size_t size;   /* changes under the lock; orders nothing */
+    atomic_bool has_loop; /* someone has asked for its descriptor; orders nothing */
 
     gpuev__mutex lock; /* covers the rest */
     int64_t due_ns;    /* when the alarm rings: RINGING, a time, or GPUEV__NEVER */
@@ -42,15 +43,18 @@ static gpuev_status check_queue(const char *call, const gpuev_queue *queue)
 
 /*
  * Brings the size and the alarm up to date. After a poll the alarm is set afresh even for the same
- * time, which gives an edge-triggered loop its next edge.
+ * time, which gives an edge-triggered loop its next edge. Ringing costs far more than a delivery,
+ * so a queue with no loop is left ringing.
  */
 static gpuev_status reschedule(gpuev_queue *queue, bool polled)
 {
     int64_t due_ns =
         gpuev__list_empty(&queue->ended) ? gpuev__heap_due_ns(&queue->lanes.timers) : RINGING;
+    bool needs_edge =
+        due_ns == RINGING ? gpuev__load_relaxed(&queue->has_loop) : due_ns != GPUEV__NEVER;
 
     gpuev__store_relaxed(&queue->size, queue->users.count);
-    if (due_ns == queue->due_ns && (!polled || due_ns == GPUEV__NEVER))
+    if (due_ns == queue->due_ns && !(polled && needs_edge))
         return GPUEV_OK;
     /* Without a poll, an alarm that is early stays as it is: setting it would silence it. */
     if (!polled && due_ns > queue->due_ns && due_ns != GPUEV__NEVER)
@@ -132,6 +136,7 @@ int gpuev_queue_fd(const gpuev_queue *queue)
 {
     if (check_queue(__func__, queue) != GPUEV_OK)
         return -1;
+    gpuev__store_relaxed(&((gpuev_queue *)(uintptr_t)queue)->has_loop, true);
     if (queue->alarm.fd < 0)
         gpuev__set_error(0, "a queue has no descriptor on this system: use gpuev_queue_handle()");
     return queue->alarm.fd;

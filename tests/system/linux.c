@@ -91,6 +91,23 @@ TEST(edge_triggered_loop_gets_every_entry)
     gpuev_queue_free(queue);
 }
 
+FAKE_TEST(queue_with_no_loop_delivers_one_by_one_without_ringing_again)
+{
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+    for (int i = 0; i < 4; i++)
+        OK(gpuev_queue_add(queue, NULL, NULL));
+    simulation.now_ns = SECONDS;
+    OK(drain_one(queue).status);
+    EQUAL(simulation.alarm_ns, 0);
+
+    HOLDS(queue_is_ringing(queue, 0));
+    OK(drain_one(queue).status);
+    HOLDS(simulation.alarm_ns >= SECONDS);
+    gpuev_queue_free(queue);
+}
+
 static atomic_bool saw_no_slack;
 
 static void note_slack(int number)
