@@ -264,13 +264,13 @@ GPUEV_CHECKED gpuev_status gpuev_pace_alarm(int64_t after_ns, gpuev_alarm_fn *fu
  *
  * A helper thread makes each call that can stall. So the sync ends when the work does, and a
  * positive timeout holds, while other threads are blocked in the driver. The call does not return
- * until its helper has answered or is seen to be stalled, so an idle stream is never called busy.
- * Noticing a stall takes about 20 ms, however short the timeout, plus any time that the helper
- * waits for a processor.
+ * until its helper has answered or is seen to be stalled, so an idle stream is called busy only if
+ * the driver stalls the question. Noticing a stall takes about 20 ms, however short the timeout,
+ * plus any time that the helper waits for a processor.
  *
  * A helper has its caller's priority and processors, and blocks all signals except those of its own
- * faults. One stays for as long as the thread that started it, and the others end within two
- * seconds of their last use. The per-thread stream needs none.
+ * faults. For each such setting, one stays for as long as the thread that started it, and the
+ * others end within two seconds of their last use. The per-thread stream needs none.
  *
  * A timeout of 0 is the driver's plain query, which uses no helper and stalls while another
  * thread's launch waits for room on that stream. A sync with a negative timeout makes that query
@@ -325,9 +325,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * Wait for an event that someone else owns.
  *
  * It waits as gpuev_event_wait() does for a borrowed event, and so keeps to the record that it
- * began with as far as gpuev_event_adopt() says. With a negative timeout on CUDA, it always keeps
- * to that record: if it gets no private stream, it uses the driver's own sync, which may spin.
- * NULL is ready, and so is an event that was never recorded.
+ * began with as far as gpuev_event_adopt() says. With a negative timeout on CUDA, none of the
+ * exceptions there applies: if it has no private stream after half a millisecond, it uses the
+ * driver's own sync, which may spin. NULL is ready, and so is an event that was never recorded.
  *
  * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_ON_DEVICE(). Its
  * timeout holds while other threads are blocked in the driver.
@@ -844,16 +844,18 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  *
  * Others may record the handle, so every query asks the driver about its newest record. A wait or a
  * queue entry keeps to the record that it began with, by having a private stream wait for it. A
- * helper thread makes such streams, which can delay a short timeout as in gpuev_stream_sync(). They
- * are kept as the syncs' events are.
+ * helper thread makes such streams, and they are kept as the syncs' events are. A wait that needs a
+ * new one takes its record only once that is made. This can delay a short timeout, as in
+ * gpuev_stream_sync().
  *
  * A wait that gets no such stream follows the newest record instead. If that is on another stream,
  * the wait can end before the record that it began with. There is no private stream with HIP,
  * before CUDA 12, or where the handle could be of several contexts. Nor is a new one made while the
- * driver is stalled, while eight are in use, or while three are busy after timeouts. A wait for all
- * of a list needs one stream; a wait for any, and a queue, need one for each handle. On CUDA,
- * gpuev_event_sync() always keeps to its record. An interprocess event gets no stream, but its
- * records finish in order, so a new one can only prolong a wait.
+ * driver is stalled, or while eight are taken, or three by this handle. A stream is taken until its
+ * work ends, even if its wait has ended. A wait for all of a list takes one stream; a wait for any,
+ * and a queue, take one for each handle. On CUDA, gpuev_event_sync() needs none to keep to its
+ * record. An interprocess event gets none, but its records finish in order, so a new one can only
+ * prolong a wait.
  *
  * The driver does not tell the handle's context. So gpuev notes each context that it could be: the
  * thread's, the primary ones, and those in which gpuev has made events. Once any of them has been

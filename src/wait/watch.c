@@ -39,15 +39,9 @@ void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common)
 {
     gpuev_event *event = watch->record.event;
 
-    if (watch->status != GPUEV_PENDING || !gpuev__load_relaxed(&event->native.shared) ||
-        (gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
-        return;
-    watch->snapshot = gpuev__snapshot_take(event, common);
-    /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
-    if (!watch->snapshot && event->owes_side_effects && event->backend->sync) {
-        watch->status = event->backend->sync(&event->native).status;
-        event->owes_side_effects = false;
-    }
+    if (watch->status == GPUEV_PENDING && gpuev__load_relaxed(&event->native.shared) &&
+        !(gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
+        gpuev__snapshot_take(watch, common);
 }
 
 /* The event tells of errors, and of a record of ours that has replaced the awaited one. */

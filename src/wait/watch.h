@@ -53,8 +53,8 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. None of these stalls. The first gives NULL if no snapshot is to be had. */
-GPUEV__PRIVATE gpuev_event *gpuev__snapshot_take(gpuev_event *event, gpuev_event *common);
+/* snapshot.c. None of these stalls. With no snapshot, the first ends a sync that has no timeout. */
+GPUEV__PRIVATE void gpuev__snapshot_take(struct gpuev__watch *watch, gpuev_event *common);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle);
 GPUEV__PRIVATE void gpuev__snapshot_drop(gpuev_event *snapshot);
 

@@ -233,3 +233,48 @@ FAKE_TEST(exit_from_a_signal_handler_does_not_wait_for_the_interrupted_sync)
         HOLDS(sync_on(stream.handle, AMPLE_NS) == GPUEV_ERR_INVALID);
     }
 }
+
+static void *sync_the_handle(void *handle)
+{
+    OK(gpuev_native_sync(handle, 0, GPUEV_FOREVER));
+    returned = true;
+    return NULL;
+}
+
+/* Until it has a private stream or is in the driver, a new record would take the old one's place.
+ */
+FAKE_TEST(sync_of_a_handle_with_no_timeout_does_not_wait_for_a_slow_helper)
+{
+    struct stream stream = start(), idle = stream_new();
+    gpuev__cu_event handle;
+
+    simulation.helpers_look_awake = true;
+    CU(cuEventCreate(&handle, 0));
+    stream_hold(&stream);
+    CU(cuEventRecord(handle, stream.handle));
+    pause_next(CALL_cuStreamCreate, false);
+
+    pthread_t waiter = spawn(sync_the_handle, handle);
+    EVENTUALLY(is_paused() && fake->calls(CALL_cuEventSynchronize) == 1);
+    sleep_ns(100 * MS);
+    CU(cuEventRecord(handle, idle.handle));
+    resume();
+    sleep_ns(30 * MS);
+    HOLDS(!returned);
+    stream_release(&stream);
+    join(waiter);
+    EQUAL(fake->calls(CALL_cuEventSynchronize), 1);
+    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 0);
+}
+
+/* Reading /proc takes as long as the rest of such a sync. A busy machine may cause a few. */
+FAKE_TEST(helper_that_wakes_from_a_long_rest_is_not_probed)
+{
+    struct stream stream = start();
+
+    for (int i = 0; i < 40; i++) {
+        OK(gpuev_stream_sync(stream.handle, 0, AMPLE_NS));
+        sleep_ns(12 * MS);
+    }
+    HOLDS(helper_probes() < 20);
+}

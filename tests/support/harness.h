@@ -154,7 +154,7 @@ extern struct simulation {
     long sleeps;
     int alarm_error; /* with which setting that timer fails, even in real time */
     enum advice advice;
-    long getpid_calls;
+    long getpid_calls, walks_of_libraries;
     void (*in_getpid)(void);
     int thread_error; /* with which pthread_create() fails */
 

@@ -16,4 +16,5 @@ __typeof__(read) simulated_read;
 #define clock_gettime simulated_clock_gettime
 #define clock_nanosleep simulated_clock_nanosleep
 #define timerfd_settime simulated_timerfd_settime
+#define dl_iterate_phdr simulated_dl_iterate_phdr
 #define read(...) simulated_read(__VA_ARGS__)

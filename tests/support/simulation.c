@@ -3,6 +3,7 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <link.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -66,6 +67,13 @@ pid_t simulated_getpid(void)
     if (simulation.in_getpid)
         simulation.in_getpid();
     return getpid();
+}
+
+__typeof__(dl_iterate_phdr) simulated_dl_iterate_phdr;
+int simulated_dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
+{
+    __atomic_fetch_add(&simulation.walks_of_libraries, 1, __ATOMIC_RELAXED);
+    return dl_iterate_phdr(visit, data);
 }
 
 int simulated_madvise(void *address, size_t size, int advice);

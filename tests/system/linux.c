@@ -108,6 +108,18 @@ FAKE_TEST(queue_with_no_loop_delivers_one_by_one_without_ringing_again)
     gpuev_queue_free(queue);
 }
 
+/* A child that is forked during such a walk can never load a library. */
+BARE_TEST(list_of_libraries_is_walked_only_when_the_mappings_have_changed)
+{
+    for (int i = 0; i < 20; i++) {
+        sleep_ns(11 * MS);
+        OK(gpuev_stream_sync(NULL, 0, 0));
+        if (i == 0)
+            simulation.walks_of_libraries = 0;
+    }
+    HOLDS(simulation.walks_of_libraries < 10);
+}
+
 static atomic_bool saw_no_slack;
 
 static void note_slack(int number)

@@ -2,6 +2,8 @@
 /* The search. The tests' library looks in the folders first/ and second/ of a scratch folder. */
 #include "../support/harness.h"
 
+#include "../../src/os/os.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
@@ -69,6 +71,11 @@ TEST_CASES(ON_NO_DRIVER, bad_chosen_file_ends_the_search, 4)
     SAYS(causes[variant]);
     HOLDS(!dlerror());
     HOLDS(variant == 3 ? dlopen(STUB_DRIVER, RTLD_NOW | RTLD_NOLOAD) != NULL : !driver_is_loaded());
+}
+
+FAKE_TEST(asking_for_a_library_that_is_absent_leaves_no_error_for_the_host)
+{
+    HOLDS(!gpuev__library_if_loaded("/no/such/file") && !dlerror());
 }
 
 FAKE_TEST(driver_in_the_process_comes_first)

@@ -57,6 +57,24 @@ static int64_t simulate_job(int64_t work_ns)
     return simulate_wait(clock_now_ns, clock_now_ns + work_ns);
 }
 
+/* Each pair of ages lies on the two sides of an edge: of nearness, a spin or a cluster. */
+FAKE_TEST(rules_change_exactly_at_their_edges)
+{
+    const struct gpuev__forecast apart = {{1600, 3200}, .count = 2};
+    const struct gpuev__forecast cluster = {{960, 960, 960, 960, 990}, .count = 5};
+    const struct gpuev__forecast loose = {{960, 960, 960, 960, 991}, .count = 5};
+    const struct {
+        const struct gpuev__forecast *forecast;
+        int64_t age_ns, sleep_ns;
+    } edges[] = {{&apart, 1700000, 34640}, {&apart, 1700001, 500000}, {&cluster, 942250, 10000},
+                 {&cluster, 942251, 0},    {&cluster, 997750, 0},     {&cluster, 997751, 31897},
+                 {&cluster, 960000, 0},    {&loose, 960000, 31750}};
+
+    for (int i = 0; i < COUNT(edges); i++)
+        EQUAL(gpuev__pace(edges[i].forecast, (struct gpuev__moment){edges[i].age_ns, 0, false}),
+              edges[i].sleep_ns);
+}
+
 /* ---- What holds for any history. TEST_SEED starts another search. ---- */
 
 /* From 1 ns to `bits` bits, as likely to be short as long. */

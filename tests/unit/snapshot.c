@@ -66,6 +66,19 @@ static pthread_t begin_waiting(enum way *way)
     return waiter;
 }
 
+/* Otherwise a sync with no timeout gets one only if its helper is prompt. */
+static void leave_a_stream_idle(void)
+{
+    stream_hold(&second);
+    CU(cuEventCreate(&native, UNTIMED));
+    CU(cuEventRecord(native, second.handle));
+    do
+        GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
+    while (heap_blocks() == 0);
+    stream_release(&second);
+    EVENTUALLY(cu.cuEventQuery(native) == 0);
+}
+
 /* The new record finishes at once on another stream, or never on the same one. */
 TEST_CASES(ON_BOTH, wait_keeps_to_its_record_when_the_owner_records_again, 2 * WAYS)
 {
@@ -73,6 +86,8 @@ TEST_CASES(ON_BOTH, wait_keeps_to_its_record_when_the_owner_records_again, 2 * W
 
     first = start();
     second = stream_new();
+    if (way == UNTIMED_SYNC)
+        leave_a_stream_idle();
     record_behind_a_held_kernel(way);
 
     pthread_t waiter = begin_waiting(&way);
@@ -139,6 +154,30 @@ FAKE_TEST(waits_reuse_their_streams_and_make_only_so_many)
     GIVES(gpuev_wait_any(list, COUNT(list), 1, &(size_t){0}), GPUEV_PENDING);
     EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 8);
     gpuev_event_free(event);
+}
+
+/* Seven streams are left busy, and a loop of timeouts would have left only three. */
+TEST(losers_of_a_wait_for_any_leave_a_stream_for_the_next_wait)
+{
+    enum way way = BORROWED;
+    struct stream idle = start();
+    gpuev_event *list[7];
+
+    second = stream_new();
+    first = stream_new();
+    stream_hold(&second);
+    for (int i = 0; i < COUNT(list); i++)
+        HOLDS(gpuev_event_native(list[i] = recorded(&second, 0)) != NULL);
+    GIVES(gpuev_wait_any(list, COUNT(list), MS, &(size_t){0}), GPUEV_PENDING);
+
+    record_behind_a_held_kernel(way);
+    pthread_t waiter = begin_waiting(&way);
+    CU(cuEventRecord(native, idle.handle));
+    sleep_ns(60 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
+    stream_finish(&second);
 }
 
 enum { LONG_LIST = 30 };
@@ -247,12 +286,7 @@ TEST(kept_stream_serves_while_the_driver_is_held)
     first = start();
     second = stream_new();
     stall_prepare(COPY_ON_OTHER);
-    record_behind_a_held_kernel(way);
-    do
-        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
-    while (heap_blocks() == 0);
-    stream_finish(&first);
-
+    leave_a_stream_idle();
     record_behind_a_held_kernel(way);
     stall_begin();
     pthread_t waiter = begin_waiting(&way);

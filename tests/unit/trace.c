@@ -61,6 +61,21 @@ FAKE_TEST(sync_is_traced_with_the_device_that_it_names)
     stream_finish(&own);
 }
 
+TEST_CASES(ON_BOTH, sync_of_busy_work_is_traced_as_one_events_life, 2)
+{
+    struct stream stream = start();
+
+    stream_hold(&stream);
+    gpuev_trace_set(listen, notices);
+    GIVES(variant ? gpuev_device_sync(GPUEV_DEVICE_CURRENT, 0, MS)
+                  : gpuev_stream_sync(stream.handle, 0, MS),
+          GPUEV_PENDING);
+    ck_assert_str_eq(kinds, "NRbeF");
+    for (int i = 1; i < heard; i++)
+        HOLDS(notices[i].event == notices[0].event && notices[i].record_id == notices[1].record_id);
+    stream_finish(&stream);
+}
+
 TEST(recycled_event_is_traced_as_new)
 {
     gpuev_pool *pool;
