@@ -29,9 +29,9 @@ if(GPUEV_SHARED OR (gpuev_top_level AND BUILD_SHARED_LIBS))
 else()
   set(gpuev_kind static)
   add_library(gpuev STATIC src/gpuev.c)
+  # A private copy, which a plugin can link without exporting it.
+  target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
   if(NOT gpuev_top_level)
-    # A private copy, which a plugin can link without exporting it.
-    target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
     include(packaging/two-copies.cmake)
   endif()
 endif()

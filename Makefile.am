@@ -2,6 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include
 AM_CFLAGS = -std=c11 $(THREAD_FLAGS) -Wall -Wextra
 AM_CXXFLAGS = -std=c++17 $(THREAD_FLAGS) -Wall -Wextra
+# Libtool would compile each source again for an archive. The one that we install is made below.
+AM_LIBTOOLFLAGS = --tag=disable-static
 EXTRA_DIST = README.md bootstrap CMakeLists.txt meson.build
 CLEANFILES =
 
@@ -27,6 +29,24 @@ libgpuev_la_LDFLAGS += $(static_libgcc)
 endif
 EXTRA_libgpuev_la_DEPENDENCIES = src/gpuev.map
 EXTRA_DIST += src/gpuev.map src/base src/os src/backend src/event src/wait src/sync
+
+# The static library's symbols are hidden, so that a plugin neither exports its copy nor binds to
+# another's. Libtool cannot give the two kinds different flags. The tests' plugins use this copy too.
+check_LTLIBRARIES = libembedded.la
+libembedded_la_SOURCES = src/gpuev.c
+libembedded_la_CPPFLAGS = $(AM_CPPFLAGS) $(DIRS_CPPFLAGS) -DGPUEV_EMBED
+libembedded_la_CFLAGS = $(libgpuev_la_CFLAGS)
+if !SHARED
+libgpuev_la_CPPFLAGS += -DGPUEV_EMBED
+else
+if STATIC
+archiveexecdir = $(libdir)
+archiveexec_DATA = .libs/libgpuev.a
+# A link of libgpuev.la removes this file.
+.libs/libgpuev.a: libembedded.la libgpuev.la
+	$(AM_V_GEN)cp .libs/libembedded.a $@
+endif
+endif
 
 bin_PROGRAMS = tools/gpuev-info
 tools_gpuev_info_SOURCES = tools/gpuev-info.c tools/report.h tools/gather.c tools/print.c \
@@ -103,7 +123,6 @@ EXTRA_DIST += examples/busy.h examples/runtime.cu examples/await_torch.py
 
 # Without an rpath, libtool would make an archive of anything that is not installed.
 module = -module -shared -rpath /nowhere
-check_LTLIBRARIES =
 
 if ON_LINUX
 check_PROGRAMS += examples/any-gpu examples/decoder examples/watchdog examples/timeline \
@@ -128,7 +147,8 @@ endif
 endif
 
 check_LTLIBRARIES += examples/plugin/plugin.la
-examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.h examples/plugin/plugin.c src/gpuev.c
+examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.h examples/plugin/plugin.c
+examples_plugin_plugin_la_LIBADD = libembedded.la
 examples_plugin_plugin_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 examples_plugin_plugin_la_LDFLAGS = $(module) -avoid-version
 endif

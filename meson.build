@@ -8,10 +8,7 @@ project('gpuev', 'c', license: 'MIT', meson_version: '>=0.63',
 
 cc = meson.get_compiler('c')
 shared = get_option('default_library') != 'static'
-# A static subproject is a private copy, so that a plugin can link it without exporting it.
-private = meson.is_subproject() and not shared
-public_args = private ? ['-DGPUEV_EMBED'] : []
-own_args = shared ? ['-DGPUEV__EXPORTING'] : []
+own_args = []
 link_args = []
 needs = []
 
@@ -32,11 +29,19 @@ parts = meson.project_version().split('.')
 file_version = '0.@0@.@1@'.format(parts[1].to_int() - 1, parts[2])
 
 include = include_directories('include')
-gpuev = library('gpuev', 'src/gpuev.c', c_args: public_args + own_args, link_args: link_args,
-  include_directories: include, dependencies: needs, pic: true, install: not private,
-  version: file_version, soversion: '0')
+# The static library is a private copy, which a plugin can link without exporting it. So the two
+# kinds cannot share an object file, as they would through library().
+if get_option('default_library') != 'shared'
+  gpuev = static_library('gpuev', 'src/gpuev.c', c_args: own_args + '-DGPUEV_EMBED', pic: true,
+    include_directories: include, dependencies: needs, install: shared or not meson.is_subproject())
+endif
+if shared
+  gpuev = shared_library('gpuev', 'src/gpuev.c', c_args: own_args + '-DGPUEV__EXPORTING',
+    link_args: link_args, include_directories: include, dependencies: needs, install: true,
+    version: file_version, soversion: '0')
+endif
 gpuev_dep = declare_dependency(link_with: gpuev, include_directories: include,
-  compile_args: public_args)
+  compile_args: shared ? [] : ['-DGPUEV_EMBED'])
 meson.override_dependency('gpuev', gpuev_dep)
 if host_machine.system() == 'linux'
   subdir('run')

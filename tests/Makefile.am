@@ -14,7 +14,6 @@ tests_libtested_la_SOURCES = src/gpuev.c
 tests_libtested_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_DRIVER_DIRS='"first:second"' \
 	-DGPUEV__LINKER_CACHE='"ld.so.cache"' -DGPUEV__ROCM_ROOT='"rocm"' -DGPUEV__CHECKED \
 	-Dmalloc=counted_malloc -Dcalloc=counted_calloc -Dfree=counted_free
-tests_libtested_la_LDFLAGS = -static
 
 # The tests of events, which are written once for every system and vendor.
 event_tests = $(harness) tests/support/heap.c \
@@ -65,7 +64,8 @@ tests_fake_lookalike_hook_la_SOURCES = tests/fake/lookalike/hook.c
 tests_fake_lookalike_hook_la_LDFLAGS = $(module) -avoid-version
 tests_fake_lookalike_pointers_la_SOURCES = tests/fake/lookalike/pointers.c
 tests_fake_lookalike_pointers_la_LDFLAGS = $(module) -avoid-version
-tests_hostile_guest_la_SOURCES = tests/hostile/guest.c src/gpuev.c
+tests_hostile_guest_la_SOURCES = tests/hostile/guest.c
+tests_hostile_guest_la_LIBADD = libembedded.la
 tests_hostile_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hostile_guest_la_LDFLAGS = $(module) -avoid-version
 
@@ -87,7 +87,6 @@ include tests/paced/Makefile.am
 # The layer for macOS and the BSDs, which plain POSIX lets us run here.
 tests_libportable_la_SOURCES = src/gpuev.c
 tests_libportable_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_PORTABLE
-tests_libportable_la_LDFLAGS = -static
 tests_suite_portable_SOURCES = $(harness) tests/support/files.c tests/system/portable.c \
 	tests/unit/alarm.c
 tests_suite_portable_CPPFLAGS = $(test_cppflags)
@@ -134,7 +133,8 @@ CLEANFILES += tests/suite-hip
 if HAVE_HIP
 check_PROGRAMS += tests/suite-hip
 check_LTLIBRARIES += tests/hip/sim.la tests/hip/guest.la
-tests_hip_guest_la_SOURCES = tests/hip/guest.c src/gpuev.c
+tests_hip_guest_la_SOURCES = tests/hip/guest.c
+tests_hip_guest_la_LIBADD = libembedded.la
 tests_hip_guest_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 tests_hip_guest_la_LDFLAGS = $(module) -avoid-version
 tests_hip_sim_la_SOURCES = tests/hip/sim/sim.h tests/hip/sim/drm/drm.h tests/hip/sim/driver.c \
