@@ -5,9 +5,16 @@
 
 #include <gpuev.h>
 
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define sleep_ms(ms) Sleep((DWORD)(ms))
+#else
+#include <poll.h>
+#define sleep_ms(ms) poll(NULL, 0, ms)
+#endif
 
 static inline void check(gpuev_status status)
 {
@@ -67,7 +74,7 @@ static inline void busy(struct CUstream_st *stream, int ms)
     void *arguments[] = {&ns};
 
     if (stream == GPUEV_STREAM_HOST)
-        poll(NULL, 0, ms);
+        sleep_ms(ms);
     else
         DRIVER(cuLaunchKernel,
                (void *, int, int, int, int, int, int, int, struct CUstream_st *, void **, void **),

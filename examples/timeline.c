@@ -7,12 +7,21 @@
  */
 #define _GNU_SOURCE 1
 
+#include "clocks.h"
+
 #include "busy.h"
 
 #include <inttypes.h>
+
+#ifdef _WIN32
+#define process_id() (long)GetCurrentProcessId()
+#define thread_id() (long)GetCurrentThreadId()
+#else
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
+#define process_id() (long)getpid()
+#define thread_id() syscall(SYS_gettid)
+#endif
 
 static void write_notice(const gpuev_trace *notice, void *file)
 {
@@ -23,26 +32,23 @@ static void write_notice(const gpuev_trace *notice, void *file)
         [GPUEV_TRACE_WAIT_END] = "\"name\":\"wait\",\"ph\":\"E\"",
         [GPUEV_TRACE_STREAM_WAIT] =
             "\"name\":\"stream wait\",\"ph\":\"X\",\"dur\":0.1,\"flow_in\":true"};
-    struct timespec now;
 
     if (notice->kind > GPUEV_TRACE_STREAM_WAIT || !slices[notice->kind])
         return;
-    clock_gettime(CLOCK_MONOTONIC, &now);
     /* One call for each line, since any thread may come here. */
     fprintf(file,
-            ",\n{%s,\"cat\":\"gpuev\",\"bind_id\":\"0x%" PRIx64 "\",\"ts\":%.3f,\"pid\":%d,"
+            ",\n{%s,\"cat\":\"gpuev\",\"bind_id\":\"0x%" PRIx64 "\",\"ts\":%.3f,\"pid\":%ld,"
             "\"tid\":%ld,\"args\":{\"status\":\"%s\"}}",
-            slices[notice->kind], notice->record_id,
-            (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3, getpid(), syscall(SYS_gettid),
-            gpuev_status_name(notice->status));
+            slices[notice->kind], notice->record_id, wall_seconds() * 1e6, process_id(),
+            thread_id(), gpuev_status_name(notice->status));
 }
 
 int main(void)
 {
     struct CUstream_st *producer = busy_stream(), *consumer = busy_stream();
 
-    printf("[{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"name\":\"timeline\"}}",
-           getpid());
+    printf("[{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%ld,\"args\":{\"name\":\"timeline\"}}",
+           process_id());
     gpuev_trace_set(write_notice, stdout);
     for (int i = 0; i < 3; i++) {
         gpuev_event *produced, *consumed;

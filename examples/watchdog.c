@@ -6,8 +6,22 @@
  */
 #include "busy.h"
 
+#ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
+#define pipe(ends) _pipe(ends, 4096, _O_BINARY)
+#define THREAD_RESULT DWORD WINAPI
+#define start_thread(thread, body) (*(thread) = CreateThread(NULL, 0, body, NULL, 0, NULL))
+#define join_thread(thread) WaitForSingleObject(thread, INFINITE)
+typedef HANDLE thread_handle;
+#else
 #include <pthread.h>
 #include <unistd.h>
+#define THREAD_RESULT void *
+#define start_thread(thread, body) (pthread_create(thread, NULL, body, NULL) == 0)
+#define join_thread(thread) pthread_join(thread, NULL)
+typedef pthread_t thread_handle;
+#endif
 
 enum { LIMIT_MS = 100 };
 
@@ -18,8 +32,9 @@ struct step {
 
 static int steps[2]; /* a pipe, from the working thread to the watchdog */
 
-static void *watch(void *unused)
+static THREAD_RESULT watch(void *unused)
 {
+    (void)unused;
     for (struct step step; read(steps[0], &step, sizeof step) == sizeof step;) {
         gpuev_status status;
 
@@ -29,7 +44,7 @@ static void *watch(void *unused)
         printf("%s: %s\n", step.name, status == GPUEV_OK ? "done" : gpuev_last_error());
         gpuev_event_free(step.done); /* a pool's event goes back with no driver call */
     }
-    return unused;
+    return 0;
 }
 
 static void run_step(gpuev_pool *pool, struct CUstream_st *stream, const char *name, int ms)
@@ -45,11 +60,11 @@ static void run_step(gpuev_pool *pool, struct CUstream_st *stream, const char *n
 int main(void)
 {
     struct CUstream_st *stream = busy_stream();
-    pthread_t watchdog;
+    thread_handle watchdog;
     gpuev_pool *pool;
 
     check(gpuev_pool_new(&pool, 0));
-    if (pipe(steps) != 0 || pthread_create(&watchdog, NULL, watch, NULL) != 0)
+    if (pipe(steps) != 0 || !start_thread(&watchdog, watch))
         return 1;
 
     run_step(pool, stream, "load", 10);
@@ -58,7 +73,7 @@ int main(void)
     run_step(pool, stream, "update", 10);
 
     close(steps[1]);
-    pthread_join(watchdog, NULL);
+    join_thread(watchdog);
     gpuev_pool_free(pool);
     return 0;
 }
