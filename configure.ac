@@ -19,6 +19,8 @@ AS_IF([tar --sort=name --version >/dev/null 2>&1],
 
 gpuev_user_cflags=${CFLAGS+yes}
 AC_PROG_CC
+dnl Only tests and examples are in C++, and to optimise them takes longer than to run them.
+: "${CXXFLAGS=-g}"
 AC_PROG_CXX
 : "${AR_FLAGS=cr}"
 AC_SUBST([ARFLAGS], [$AR_FLAGS])

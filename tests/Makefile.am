@@ -7,7 +7,8 @@ test_cppflags = $(AM_CPPFLAGS) $(CHECK_CFLAGS) -D_GNU_SOURCE -DBUILD_DIR='"$(abs
 harness = $(gpu_support) tests/support/harness.h tests/support/call.h tests/support/runner.c \
 	tests/support/helpers.c
 suites =
-TESTS = tests/scripts/anywhere.sh
+# The longest scripts start first, so that the others run beside them.
+TESTS = $(longest_tests) tests/scripts/anywhere.sh
 
 # The library again, with its allocations, its clock and its search folders in the tests' reach.
 tests_libtested_la_SOURCES = src/gpuev.c
@@ -150,9 +151,9 @@ tests_libproof_la_SOURCES = tests/cuda_h.c
 tests_libproof_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem $(CUDA_DIR)/include
 endif
 
-TESTS += tests/scripts/fake.sh tests/scripts/gpu.sh tests/scripts/info.sh \
-	tests/scripts/examples.sh tests/scripts/library.sh tests/scripts/linking.sh \
-	tests/scripts/hip.sh
+longest_tests = tests/run/hangs.sh tests/scripts/fake.sh
+TESTS += tests/scripts/gpu.sh tests/scripts/info.sh tests/scripts/examples.sh \
+	tests/scripts/library.sh tests/scripts/linking.sh tests/scripts/hip.sh
 endif
 
 TEST_EXTENSIONS = .sh

@@ -1,8 +1,8 @@
 # The tests of gpuev-run and gpuev-cudart. The top Makefile.am includes this file.
 
-run_tests = tests/run/launcher.sh tests/run/injected.sh tests/run/hangs.sh tests/run/cudart.sh
-EXTRA_DIST += $(run_tests) tests/run/common.sh tests/run/on-gpu.sh tests/run/client \
-	tests/run/kernels.cu
+run_tests = tests/run/launcher.sh tests/run/injected.sh tests/run/cudart.sh
+EXTRA_DIST += $(run_tests) tests/run/hangs.sh tests/run/common.sh tests/run/on-gpu.sh \
+	tests/run/client tests/run/kernels.cu
 
 if ON_LINUX
 TESTS += $(run_tests)

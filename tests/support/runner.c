@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* usage: suite fake|gpu|require-gpu. CK_RUN_CASE picks one test, CK_RUN_SUITE one file. */
+/*
+ * usage: suite fake|gpu|require-gpu. CK_RUN_CASE picks one test, CK_RUN_SUITE one file. Except on
+ * Windows, TEST_JOBS is the number of cases that run at once.
+ */
 #include "harness.h"
 
 #ifdef _WIN32
@@ -118,8 +121,15 @@ static void run_cases(const struct enrolled *entry, int first, int end)
     srunner_free(runner);
 }
 
+/* A process that was started for one case tells its result by its exit status. */
+static int exit_status(void)
+{
+    return failed ? 1 : ran ? 0 : 77;
+}
+
 #ifdef _WIN32
 #define examine_host try_driver
+#define finish_jobs()
 
 static void *end_in_time(void *unused)
 {
@@ -158,10 +168,54 @@ static enum host examine_host(void)
                                                                    : HOST_NO_GPU;
 }
 
+static long running_jobs;
+
+static void finish_a_job(void)
+{
+    int status;
+
+    if (wait(&status) < 0)
+        abort();
+    running_jobs--;
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 77)
+        return;
+    ran++;
+    failed += status != 0;
+    if (WIFSIGNALED(status))
+        printf("FAIL: the process that ran a case got signal %d\n", WTERMSIG(status));
+}
+
+static void finish_jobs(void)
+{
+    while (running_jobs > 0)
+        finish_a_job();
+}
+
+/* Check runs one case at a time, so each job is a process with a runner of its own. */
 static void run_test(const struct enrolled *entry, char **argv)
 {
+    long most_jobs = setting("TEST_JOBS", 1);
+
     (void)argv;
-    run_cases(entry, 0, entry->cases);
+    if (most_jobs <= 1) {
+        run_cases(entry, 0, entry->cases);
+        return;
+    }
+    for (int variant = 0; variant < entry->cases; variant++) {
+        if (running_jobs == most_jobs)
+            finish_a_job();
+        fflush(stdout);
+
+        pid_t pid = fork();
+        if (pid < 0)
+            abort();
+        if (pid == 0) {
+            ran = failed = 0;
+            run_cases(entry, variant, variant + 1);
+            _exit(exit_status());
+        }
+        running_jobs++;
+    }
 }
 #endif
 
@@ -183,7 +237,7 @@ int main(int argc, char **argv)
     if (one >= 0) {
         spawn(end_in_time, NULL);
         run_cases(&tests[one / 1000], one % 1000, one % 1000 + 1);
-        return failed ? 1 : ran ? 0 : 77;
+        return exit_status();
     }
 #endif
 
@@ -203,11 +257,12 @@ int main(int argc, char **argv)
         else
             run_test(entry, argv);
     }
+    finish_jobs();
     if (skipped && real)
         printf("skipped: %d tests on the real driver: %s\n", skipped,
                host == HOST_NO_DRIVER ? "this host does not have it" : "it finds no GPU");
     else if (skipped)
         printf("skipped: %d tests that need a host with no NVIDIA driver\n", skipped);
     printf("%d passed, %d failed, %d skipped\n", ran - failed, failed, skipped + inapplicable);
-    return failed ? 1 : ran ? 0 : 77;
+    return exit_status();
 }
