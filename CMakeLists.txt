@@ -3,14 +3,23 @@
 cmake_minimum_required(VERSION 3.14...3.31)
 file(STRINGS include/gpuev.h gpuev_version REGEX "^#define GPUEV_VERSION ")
 string(REGEX MATCH "[0-9.]+" gpuev_version "${gpuev_version}")
+# Before project(), which would choose Debug for Microsoft's C library.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE
+    AND NOT DEFINED ENV{CMAKE_BUILD_TYPE})
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+endif()
 project(gpuev VERSION ${gpuev_version} LANGUAGES C)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/gpuev.h)
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" gpuev_top_level)
 option(GPUEV_SHARED "Build gpuev as a shared library" OFF)
 option(GPUEV_INSTALL "Install gpuev, with an export set" ${gpuev_top_level})
-if(gpuev_top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release)
+
+# MSVC is false for a clang that has Microsoft's C library and gcc's options.
+if(MSVC OR CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
+  set(gpuev_microsoft TRUE)
+else()
+  set(gpuev_microsoft FALSE)
 endif()
 
 # A parent's BUILD_SHARED_LIBS is about its own libraries, which keep their private copy.
@@ -31,6 +40,9 @@ else()
   add_library(gpuev STATIC src/gpuev.c)
   # A private copy, which a plugin can link without exporting it.
   target_compile_definitions(gpuev PUBLIC GPUEV_EMBED)
+  if(gpuev_microsoft)
+    set_target_properties(gpuev PROPERTIES OUTPUT_NAME gpuev-static) # gpuev.lib imports the DLL
+  endif()
   if(NOT gpuev_top_level)
     include(packaging/two-copies.cmake)
   endif()
@@ -48,7 +60,7 @@ elseif(NOT WIN32)
 endif()
 
 # Microsoft's C library has no getopt_long().
-if(gpuev_top_level AND NOT MSVC)
+if(gpuev_top_level AND NOT gpuev_microsoft)
   add_executable(gpuev-info tools/gpuev-info.c tools/gather.c tools/print.c tools/deadline.c)
   set_target_properties(gpuev-info PROPERTIES C_STANDARD 11 UNITY_BUILD OFF)
   target_link_libraries(gpuev-info PRIVATE gpuev)

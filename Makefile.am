@@ -88,7 +88,7 @@ $(templated): Makefile packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 	-e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
 	-e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]LIBS@|$(LIBS)|' -e 's|[@]bindir@|$(bindir)|' \
 	-e 's|[@]THREAD_FLAGS@|$(THREAD_FLAGS)|' -e 's|[@]POINTER_SIZE@|$(POINTER_SIZE)|g' \
-	-e '/^[a-z]*dir=/s|=$(prefix)/|=$${prefix}/|' $(srcdir)/$@.in >$@
+	-e 's|[@]LIBRARY@|gpuev|' -e '/^[a-z]*dir=/s|=$(prefix)/|=$${prefix}/|' $(srcdir)/$@.in >$@
 CLEANFILES += $(templated)
 EXTRA_DIST += packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 	packaging/gpuev-config-version.cmake.in packaging/build-deb packaging/build-rpm \
@@ -119,7 +119,7 @@ in_place = -no-install
 endif
 check_PROGRAMS = examples/overlap
 examples_overlap_LDFLAGS = $(in_place)
-EXTRA_DIST += examples/busy.h examples/runtime.cu examples/await_torch.py
+EXTRA_DIST += examples/busy.h examples/clocks.h examples/runtime.cu examples/await_torch.py
 
 # Without an rpath, libtool would make an archive of anything that is not installed.
 module = -module -shared -rpath /nowhere

@@ -52,7 +52,7 @@ if not meson.is_subproject()
     'include/gpuev_coro.hpp')
   import('pkgconfig').generate(gpuev, description: 'GPU events with no link-time CUDA dependency')
   # Microsoft's C library has no getopt_long().
-  if cc.get_argument_syntax() != 'msvc'
+  if cc.get_define('_MSC_VER') == ''
     # The way from bindir to libdir, for a prefix that the dynamic linker does not search.
     run_path = ''
     if shared and get_option('prefix') != '/usr'

@@ -194,6 +194,16 @@ from_conda() {
     quietly micromamba create -y -p "$work/$1" -c conda-forge "${@:2}"
 }
 
+# With random addresses, about one start in 2,500 finds the place of Wine's shared page taken.
+wine=(setarch -R /usr/lib/wine/wine64)
+start_wine() {
+    export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
+    trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
+    mkdir "$WINEPREFIX"
+    $WINESERVER -p
+    WINEDLLOVERRIDES='mscoree,mshtml=' quietly "${wine[@]}" wineboot --init
+}
+
 # with_own_check FOLDER [CONFIGURE-ARGUMENT...]: tests a target for which Debian has no Check.
 with_own_check() {
     local apt=(apt-get -oDir::Etc::SourceList=/dev/null -oDir::Etc::SourceParts="$work/apt"

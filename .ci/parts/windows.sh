@@ -1,17 +1,11 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# The MinGW build, under Wine and on the fake driver; and the MSVC branches, as far as clang can go.
+# The MinGW build, under Wine and on the fake driver; and what any other compiler would be given.
 . "$(dirname "$0")/../common.sh"
 need gcc-mingw-w64-x86-64-win32 g++-mingw-w64-x86-64-win32 wine64 clang cmake meson
 
-# With random addresses, about one start in 2,500 finds the place of Wine's shared page taken.
-host=x86_64-w64-mingw32 wine=(setarch -R /usr/lib/wine/wine64)
-export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
-trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
-mkdir "$WINEPREFIX"
-$WINESERVER -p
-WINEDLLOVERRIDES='mscoree,mshtml=' quietly "${wine[@]}" wineboot --init
-
+host=x86_64-w64-mingw32
+start_wine
 TEST_WRAPPER="timeout 300 ${wine[*]}" TEST_SCRATCH_SYSTEM=1 \
     with_own_check mingw --host=$host --prefix="$work/prefix"
 quietly make -C mingw install
