@@ -16,7 +16,9 @@ mkdir from-rpm
 rpm2cpio rpm/gpuev-tools-[0-9]*.rpm | quietly cpio -idD from-rpm
 launches from-rpm/usr/bin/gpuev-run
 loads_on_glibc_2_17 from-rpm/usr/lib*/gpuev/libgpuev-run.so
-quietly "$root/packaging/build-deb" "$tarball" deb
+# With LTO, as Ubuntu builds. The RPM has none.
+DEB_BUILD_OPTIONS=optimize=+lto quietly "$root/packaging/build-deb" "$tarball" deb
+grep -q 'gcc .* -flto' "$work/log" || die 'the Debian package was built without LTO'
 grep '^# FAIL' "$work/log"
 
 trap 'dpkg --purge gpuev-tools libgpuev-dev libgpuev0 >/dev/null; rm -rf "$work"' EXIT
