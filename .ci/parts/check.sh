@@ -1,7 +1,22 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# The README's two commands.
+# The README's commands.
 . "$(dirname "$0")/../common.sh"
+
+echo 'in one folder, each after the others'
+quietly git clone "file://$root" clone
+(
+    export CFLAGS=-O0
+    cd clone
+    prints "$checksum" ./bootstrap demo
+    quietly ./bootstrap
+    quietly ./configure --without-cuda --prefix="$work/prefix"
+    quietly make
+    prints "$checksum" ./bootstrap demo
+    prints ' 0 failed' ./bootstrap check
+    quietly make install
+)
+[ -f prefix/lib/libgpuev.so ] || die 'bootstrap lost the options that configure was given'
 
 "$root/bootstrap" demo
 "$root/bootstrap" check
