@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# musl, aarch64, 32 bits, C23, and glibc 2.17.
+# musl, aarch64, 32 bits, C23, glibc 2.17, macOS and FreeBSD.
 . "$(dirname "$0")/../common.sh"
 need musl-tools gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user \
-    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 lib32gcc-s1 clang-19
+    gcc-i686-linux-gnu libc6-dev-i386-cross libc6-i386 lib32gcc-s1 clang-19 file
 
 with_own_check musl CC=musl-gcc CFLAGS=-O0
 # qemu reports two segmentation faults, which tests/hostile/crashes.c provokes.
@@ -29,3 +29,24 @@ fits_glibc_2_17 old/.libs/libgpuev.so old/tools/.libs/gpuev-info old/run/{gpuev-
 prints "$checksum" "$sysroot/lib64/ld-linux-x86-64.so.2" --library-path "$sysroot/lib64:old/.libs" \
     old/examples/overlap
 echo "(glibc 2.17) the example runs on it"
+
+# These two are only compiled and linked. The tests of their layer run in "make check", on Linux.
+from_conda zig zig=0.15
+export ZIG_GLOBAL_CACHE_DIR=$work/cache ZIG_LOCAL_CACHE_DIR=$work/cache
+for system in 'aarch64-macos Mach-O' 'x86_64-freebsd FreeBSD'; do
+    read -r target format <<<"$system"
+    compiler=(zig/bin/zig cc -target "$target" -fPIC)
+    compiles_silently "${compiler[@]}"
+    quietly "${compiler[@]}" -shared gpuev.o -pthread -o library
+    quietly "${compiler[@]}" -I"$root/include" "$root/examples/overlap.c" gpuev.o -pthread -o overlap
+    quietly "${compiler[@]}" -I"$root/include" "$root"/tools/*.c gpuev.o -pthread -o gpuev-info
+    prints "$format" file overlap
+    prints "$format" file gpuev-info
+    echo "($target) the library, the tool and the demo link"
+done
+
+echo 'the same layer, run here with nothing but POSIX declared'
+compiles_silently gcc -DGPUEV_PORTABLE
+gcc -I"$root/include" "$root/examples/overlap.c" gpuev.o -pthread -o overlap
+prints 'this operating system has no GPU driver' ./overlap
+prints "$checksum" ./overlap
