@@ -126,10 +126,11 @@ echo "the injected library's imports, which have no versions"
 injected=autotools/lib/gpuev/libgpuev-run.so
 loads_on_glibc_2_17 $injected
 # Each gets the oldest version of its name, which must be the same function as the newest.
-# The oldest memcpy differs only in that it allows an overlap.
+# The oldest memcpy differs only in that it allows an overlap, and the oldest pthread_kill only in
+# what it returns for a thread that has ended, which is ignored.
 changed=$(comm -12 <(nm -Du --format=just-symbols $injected | sort) <(nm -D --defined-only \
     "$(gcc -print-file-name=libc.so.6)" | sed 's/@.*//' | sort -u | cut -d' ' -f3 | sort | uniq -d))
-[ "${changed:-memcpy}" = memcpy ] || die "glibc has more than one function by each of these names: $changed"
+if grep -vxE 'memcpy|pthread_kill|' <<<"$changed"; then die 'glibc has more than one function by each name above'; fi
 
 quietly cc "$root/examples/decoder.c" -Iautotools/include -Lautotools/lib -lgpuev -o decoder
 prints '100 tokens on the CPU' env LD_LIBRARY_PATH=autotools/lib ./decoder
