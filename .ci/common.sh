@@ -137,13 +137,6 @@ use_installed() {
     cudart_by_cmake -DCMAKE_PREFIX_PATH="${1-}"
 }
 
-# tarball: prints the path of a new release tarball.
-tarball() {
-    configure for-tarball
-    quietly make -C for-tarball dist
-    echo "$work"/for-tarball/gpuev-*.tar.gz
-}
-
 # fits_glibc_2_17 FILE...
 fits_glibc_2_17() {
     local newest
