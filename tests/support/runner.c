@@ -197,7 +197,9 @@ static void run_test(const struct enrolled *entry, char **argv)
     long most_jobs = setting("TEST_JOBS", 1);
 
     (void)argv;
-    if (most_jobs <= 1) {
+    /* That file expects a yielding wait to sleep, which it does only with a processor to itself. */
+    if (most_jobs <= 1 || strstr(entry->test->file, "paced/waits.c")) {
+        finish_jobs();
         run_cases(entry, 0, entry->cases);
         return;
     }
