@@ -191,14 +191,19 @@ static void finish_jobs(void)
         finish_a_job();
 }
 
+/* These files expect the library to learn from real time, which it does not on a busy machine. */
+static bool needs_a_free_processor(const TTest *test)
+{
+    return strstr(test->file, "paced/waits.c") || strstr(test->file, "unit/interrupt.c");
+}
+
 /* Check runs one case at a time, so each job is a process with a runner of its own. */
 static void run_test(const struct enrolled *entry, char **argv)
 {
     long most_jobs = setting("TEST_JOBS", 1);
 
     (void)argv;
-    /* That file expects a yielding wait to sleep, which it does only with a processor to itself. */
-    if (most_jobs <= 1 || strstr(entry->test->file, "paced/waits.c")) {
+    if (most_jobs <= 1 || needs_a_free_processor(entry->test)) {
         finish_jobs();
         run_cases(entry, 0, entry->cases);
         return;
