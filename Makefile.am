@@ -66,6 +66,7 @@ dist-hook:
 	@grep -qF 'GPUEV_VERSION "$(VERSION)"' $(srcdir)/include/gpuev.h || \
 	{ echo 'gpuev.h has a new version: run ./bootstrap' >&2; exit 1; }
 	$(amalgamate) $(distdir)/amalgamation
+	rm -f $(distdir)/tests/scripts/*.log $(distdir)/tests/scripts/*.trs
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 EXTRA_DIST += packaging/amalgamate
 

@@ -14,9 +14,10 @@ quietly git clone "file://$root" clone
     quietly make
     prints "$checksum" ./bootstrap demo
     prints ' 0 failed' ./bootstrap check
-    quietly make install
+    quietly make install dist
 )
 [ -f prefix/lib/libgpuev.so ] || die 'bootstrap lost the options that configure was given'
+if tar -tzf clone/gpuev-*.tar.gz | grep -E '\.(log|trs)$'; then die 'the tarball has the results above'; fi
 
 "$root/bootstrap" demo
 "$root/bootstrap" check
