@@ -91,6 +91,23 @@ TEST(edge_triggered_loop_gets_every_entry)
     gpuev_queue_free(queue);
 }
 
+FAKE_TEST(queue_with_no_loop_delivers_one_by_one_without_ringing_again)
+{
+    gpuev_queue *queue;
+
+    OK(gpuev_queue_new(&queue));
+    for (int i = 0; i < 4; i++)
+        OK(gpuev_queue_add(queue, NULL, NULL));
+    simulation.now_ns = SECONDS;
+    OK(drain_one(queue).status);
+    EQUAL(simulation.alarm_ns, 0);
+
+    HOLDS(queue_is_ringing(queue, 0));
+    OK(drain_one(queue).status);
+    HOLDS(simulation.alarm_ns >= SECONDS);
+    gpuev_queue_free(queue);
+}
+
 static atomic_bool saw_no_slack;
 
 static void note_slack(int number)
@@ -146,7 +163,7 @@ TEST(timer_slack_is_left_as_found)
     OK(gpuev_queue_new(&queue));
     GIVES(gpuev_event_wait(event, 2 * MS), GPUEV_PENDING);
     GIVES(gpuev_queue_drain(queue, &completion, 1, &count, 2 * MS), GPUEV_PENDING);
-    GIVES(gpuev_wait_interruptible(&event, 1, PATIENCE, NULL, note_slack_and_stop, &in_callback),
+    GIVES(gpuev_wait_interruptible(&event, 1, AMPLE_NS, NULL, note_slack_and_stop, &in_callback),
           GPUEV_PENDING);
     EQUAL(in_callback, slack);
     EQUAL(prctl(PR_GET_TIMERSLACK, 0L, 0L, 0L, 0L), slack);
