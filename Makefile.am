@@ -2,6 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include
 AM_CFLAGS = -std=c11 $(THREAD_FLAGS) -Wall -Wextra
 AM_CXXFLAGS = -std=c++17 $(THREAD_FLAGS) -Wall -Wextra
+# Libtool would compile each source again for an archive. The one that we install is made below.
+AM_LIBTOOLFLAGS = --tag=disable-static
 EXTRA_DIST = README.md bootstrap CMakeLists.txt meson.build
 CLEANFILES =
 
@@ -28,6 +30,24 @@ endif
 EXTRA_libgpuev_la_DEPENDENCIES = src/gpuev.map
 EXTRA_DIST += src/gpuev.map src/base src/os src/backend src/event src/wait src/sync
 
+# The static library's symbols are hidden, so that a plugin neither exports its copy nor binds to
+# another's. Libtool cannot give the two kinds different flags. The tests' plugins use this copy too.
+check_LTLIBRARIES = libembedded.la
+libembedded_la_SOURCES = src/gpuev.c
+libembedded_la_CPPFLAGS = $(AM_CPPFLAGS) $(DIRS_CPPFLAGS) -DGPUEV_EMBED
+libembedded_la_CFLAGS = $(libgpuev_la_CFLAGS)
+if !SHARED
+libgpuev_la_CPPFLAGS += -DGPUEV_EMBED
+else
+if STATIC
+archiveexecdir = $(libdir)
+archiveexec_DATA = .libs/libgpuev.a
+# A link of libgpuev.la removes this file.
+.libs/libgpuev.a: libembedded.la libgpuev.la
+	$(AM_V_GEN)cp .libs/libembedded.a $@
+endif
+endif
+
 bin_PROGRAMS = tools/gpuev-info
 tools_gpuev_info_SOURCES = tools/gpuev-info.c tools/report.h tools/gather.c tools/print.c \
 	tools/deadline.c
@@ -46,6 +66,7 @@ dist-hook:
 	@grep -qF 'GPUEV_VERSION "$(VERSION)"' $(srcdir)/include/gpuev.h || \
 	{ echo 'gpuev.h has a new version: run ./bootstrap' >&2; exit 1; }
 	$(amalgamate) $(distdir)/amalgamation
+	rm -f $(distdir)/tests/scripts/*.log $(distdir)/tests/scripts/*.trs
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
 EXTRA_DIST += packaging/amalgamate
 
@@ -68,7 +89,7 @@ $(templated): Makefile packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 	-e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
 	-e 's|[@]VERSION@|$(VERSION)|' -e 's|[@]LIBS@|$(LIBS)|' -e 's|[@]bindir@|$(bindir)|' \
 	-e 's|[@]THREAD_FLAGS@|$(THREAD_FLAGS)|' -e 's|[@]POINTER_SIZE@|$(POINTER_SIZE)|g' \
-	-e '/^[a-z]*dir=/s|=$(prefix)/|=$${prefix}/|' $(srcdir)/$@.in >$@
+	-e 's|[@]LIBRARY@|gpuev|' -e '/^[a-z]*dir=/s|=$(prefix)/|=$${prefix}/|' $(srcdir)/$@.in >$@
 CLEANFILES += $(templated)
 EXTRA_DIST += packaging/gpuev.pc.in packaging/gpuev-config.cmake.in \
 	packaging/gpuev-config-version.cmake.in packaging/build-deb packaging/build-rpm \
@@ -99,11 +120,10 @@ in_place = -no-install
 endif
 check_PROGRAMS = examples/overlap
 examples_overlap_LDFLAGS = $(in_place)
-EXTRA_DIST += examples/busy.h examples/runtime.cu examples/await_torch.py
+EXTRA_DIST += examples/busy.h examples/clocks.h examples/runtime.cu examples/await_torch.py
 
 # Without an rpath, libtool would make an archive of anything that is not installed.
 module = -module -shared -rpath /nowhere
-check_LTLIBRARIES =
 
 if ON_LINUX
 check_PROGRAMS += examples/any-gpu examples/decoder examples/watchdog examples/timeline \
@@ -128,7 +148,8 @@ endif
 endif
 
 check_LTLIBRARIES += examples/plugin/plugin.la
-examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.h examples/plugin/plugin.c src/gpuev.c
+examples_plugin_plugin_la_SOURCES = examples/plugin/plugin.h examples/plugin/plugin.c
+examples_plugin_plugin_la_LIBADD = libembedded.la
 examples_plugin_plugin_la_CPPFLAGS = $(AM_CPPFLAGS) -DGPUEV_EMBED
 examples_plugin_plugin_la_LDFLAGS = $(module) -avoid-version
 endif

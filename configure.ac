@@ -19,10 +19,14 @@ AS_IF([tar --sort=name --version >/dev/null 2>&1],
 
 gpuev_user_cflags=${CFLAGS+yes}
 AC_PROG_CC
+dnl Only tests and examples are in C++, and to optimise them takes longer than to run them.
+: "${CXXFLAGS=-g}"
 AC_PROG_CXX
 : "${AR_FLAGS=cr}"
 AC_SUBST([ARFLAGS], [$AR_FLAGS])
 LT_INIT([pic-only win32-dll])
+AM_CONDITIONAL([SHARED], [test "$enable_shared" = yes])
+AM_CONDITIONAL([STATIC], [test "$enable_static" = yes])
 AC_CHECK_SIZEOF([void *])
 AC_SUBST([POINTER_SIZE], [$ac_cv_sizeof_void_p])
 

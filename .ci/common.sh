@@ -137,13 +137,6 @@ use_installed() {
     cudart_by_cmake -DCMAKE_PREFIX_PATH="${1-}"
 }
 
-# tarball: prints the path of a new release tarball.
-tarball() {
-    configure for-tarball
-    quietly make -C for-tarball dist
-    echo "$work"/for-tarball/gpuev-*.tar.gz
-}
-
 # fits_glibc_2_17 FILE...
 fits_glibc_2_17() {
     local newest
@@ -192,6 +185,16 @@ meson_client() {
 from_conda() {
     command -v micromamba >/dev/null || die "installing ${*:2} needs micromamba"
     quietly micromamba create -y -p "$work/$1" -c conda-forge "${@:2}"
+}
+
+# With random addresses, about one start in 2,500 finds the place of Wine's shared page taken.
+wine=(setarch -R /usr/lib/wine/wine64)
+start_wine() {
+    export WINEPREFIX=$work/wine WINEDEBUG=-all WINESERVER=/usr/lib/wine/wineserver64
+    trap '$WINESERVER -k || true; $WINESERVER -w; rm -rf "$work"' EXIT
+    mkdir "$WINEPREFIX"
+    $WINESERVER -p
+    WINEDLLOVERRIDES='mscoree,mshtml=' quietly "${wine[@]}" wineboot --init
 }
 
 # with_own_check FOLDER [CONFIGURE-ARGUMENT...]: tests a target for which Debian has no Check.
