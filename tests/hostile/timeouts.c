@@ -101,7 +101,7 @@ FAKE_TEST(sync_ends_in_a_held_driver_that_has_no_context_ids)
     expect_nothing_kept();
 }
 
-static bool times_out_unheld(gpuev_status status)
+static bool times_out_unstalled(gpuev_status status)
 {
     EQUAL(status, GPUEV_PENDING);
     return !strstr(gpuev_last_error(), "stalled");
@@ -115,9 +115,24 @@ TEST(timeout_does_not_blame_a_free_driver)
     stream_hold(&stream);
 
     gpuev__cu_event native = raw_record(&stream);
-    EVENTUALLY(times_out_unheld(gpuev_stream_sync(stream.handle, 0, 30 * MS)));
-    EVENTUALLY(times_out_unheld(gpuev_device_sync(0, 0, 30 * MS)));
-    HOLDS(times_out_unheld(gpuev_native_sync(native, 0, MS)));
+    EVENTUALLY(times_out_unstalled(gpuev_stream_sync(stream.handle, 0, 30 * MS)));
+    EVENTUALLY(times_out_unstalled(gpuev_device_sync(0, 0, 30 * MS)));
+    HOLDS(times_out_unstalled(gpuev_native_sync(native, 0, MS)));
+    stream_finish(&stream);
+}
+
+FAKE_TEST(timeout_does_not_blame_a_stall_that_has_ended)
+{
+    gpuev_event *begun;
+    struct stream stream = start();
+
+    stream_hold(&stream);
+    pause_next(CALL_cuEventRecord, false);
+    OK(gpuev_sync_begin(&begun, stream.handle, 0, AMPLE_NS));
+    HOLDS(!times_out_unstalled(gpuev_event_wait(begun, MS)));
+    resume();
+    EVENTUALLY(times_out_unstalled(gpuev_event_wait(begun, MS)));
+    gpuev_event_free(begun);
     stream_finish(&stream);
 }
 

@@ -48,6 +48,20 @@ TEST(native_sync_leaves_another_streams_capture_intact)
 }
 
 #ifndef TEST_HIP
+FAKE_TEST(native_sync_of_finished_work_brings_the_side_effects_unless_it_has_a_timeout)
+{
+    struct stream stream = start();
+    gpuev__cu_event native;
+
+    CU(cuEventCreate(&native, 0));
+    CU(cuEventRecord(native, stream.handle));
+    EVENTUALLY(cu.cuEventQuery(native) == 0);
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
+    EQUAL(fake->calls(CALL_cuEventSynchronize), 0);
+    OK(gpuev_native_sync(native, 0, GPUEV_FOREVER));
+    EQUAL(fake->calls(CALL_cuEventSynchronize), 1);
+}
+
 TEST(native_sync_reports_a_kernels_fault)
 {
     struct stream stream = start();
