@@ -349,7 +349,7 @@ static struct copy open_copy(const char *name)
 {
     void *library = open_library(copy_library(SHARED_GPUEV, name, NULL));
 
-    HOLDS(library != NULL);
+    ck_assert_ptr_nonnull(library);
     return (struct copy){library, dlsym(library, "gpuev_pace_driver"),
                          dlsym(library, "gpuev_pace_totals")};
 }

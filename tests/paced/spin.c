@@ -75,7 +75,7 @@ static int64_t between(int64_t least_ns, int64_t most_ns)
 /* An adversary ends each job just as a sleep begins, once the job is this old. */
 static void wait_for_adversary(int64_t age_ns)
 {
-    int64_t began_ns = clock_now_ns, looked_ns = clock_now_ns;
+    int64_t began_ns = clock_now_ns, looked_ns;
 
     call(GPUEV__CLOCK, ENTRY);
     do
@@ -120,7 +120,7 @@ TEST_CASES(ON_FAKE, steady_jobs_are_slept_through_and_end_promptly, 6)
         wait_for(job_ns);
     HOLDS(late_ns < worked_ns / 100);
     HOLDS(asleep_ns > worked_ns * 7 / 10);
-    HOLDS(sleeps <= 40 * (job_ns < MS ? 2 : 36));
+    HOLDS(sleeps <= 40L * (job_ns < MS ? 2 : 36));
 }
 
 FAKE_TEST(frugal_waits_spin_less)

@@ -234,7 +234,7 @@ FAKE_TEST(threads_that_come_and_go_leave_nothing_behind)
     pthread_attr_init(&attributes);
     for (int i = 0; i < (is_slowed_down() ? 3 : THREADS); i++) {
         /* A thread is known by an address in its stack, so each gets another. */
-        EQUAL(pthread_attr_setstack(&attributes, stacks + (i << 12), 8 * STACK), 0);
+        EQUAL(pthread_attr_setstack(&attributes, stacks + (i << 12), (size_t)8 * STACK), 0);
         EQUAL(pthread_create(&thread, &attributes, wait_once, &stream), 0);
         join(thread);
     }
