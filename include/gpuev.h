@@ -147,6 +147,7 @@ typedef enum gpuev_status {
  * is current; with GPUEV_PREFER_CURRENT, unless the current one is on that device, which is what a
  * framework means by it. An explicit stream ignores it. Pools take it, and so does every call that
  * has both flags and a stream. The ordinal n is from 0 to 254, and is evaluated once. Since 0.3.0.
+ * With someone else's event handle, it says which device that is of; see gpuev_event_adopt().
  */
 #if defined(__GNUC__) && !defined(__cplusplus)
 #define GPUEV_ON_DEVICE(n) (__builtin_constant_p(n) ? GPUEV__ON_DEVICE(n) : gpuev__on_device(n))
@@ -329,7 +330,7 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * exceptions there applies: if it has no private stream after half a millisecond, it uses the
  * driver's own sync, which may spin. NULL is ready, and so is an event that was never recorded.
  *
- * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_ON_DEVICE(). Its
+ * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_PREFER_CURRENT. Its
  * timeout holds while other threads are blocked in the driver.
  *
  * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
@@ -858,10 +859,11 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * prolong a wait.
  *
  * The driver does not tell the handle's context. So gpuev notes each context that it could be: the
- * thread's, the primary ones, and those in which gpuev has made events. Once any of them has been
- * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone. If the
- * handle's context is none of them, its reset goes unnoticed, and the next call on the event can
- * crash the driver.
+ * thread's, the primary ones, and those in which gpuev has made events. Since 0.5.0, naming the
+ * handle's device with GPUEV_ON_DEVICE() rules out the other devices' primary contexts, so pass it
+ * in a program that uses several GPUs. Once any of the noted contexts has been reset or destroyed,
+ * the event gives GPUEV_ERR_LOST, and a free leaves the handle alone. If the handle's context is
+ * none of them, its reset goes unnoticed, and the next call on the event can crash the driver.
  *
  * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
  * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing

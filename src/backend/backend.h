@@ -106,7 +106,8 @@ struct gpuev__device_info {
     unsigned lacks; /* of the driver's features */
 };
 
-#define GPUEV__DEVICE_FLAGS (0xffu << 16 | GPUEV_PREFER_CURRENT)
+#define GPUEV__ORDINAL_FLAGS (0xffu << 16)
+#define GPUEV__DEVICE_FLAGS (GPUEV__ORDINAL_FLAGS | GPUEV_PREFER_CURRENT)
 
 /* The device that GPUEV_ON_DEVICE() names for this stream, or -1. */
 static inline int gpuev__named_device(gpuev__stream stream, unsigned flags)
@@ -162,7 +163,7 @@ struct gpuev__backend {
     /* Refuses someone else's handle that it cannot answer for. NULL if it takes any. */
     gpuev__outcome (*check_handle)(gpuev__handle handle);
     /* For such a handle, so that a reset is noticed. NULL if a reset does it no harm. */
-    gpuev__outcome (*find_owners)(struct gpuev__context *unknown);
+    gpuev__outcome (*find_owners)(struct gpuev__native *wrapped);
     /* Silent, and harmless whatever has become of the context. False if this thread may not. */
     bool (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */

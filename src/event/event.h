@@ -176,8 +176,9 @@ GPUEV__PRIVATE void gpuev__destroy(gpuev_event *event);
 GPUEV__PRIVATE void gpuev__destroy_later(gpuev_event *event);
 /* For a caller that has just made or destroyed a handle, and so has paid that price anyway. */
 GPUEV__PRIVATE void gpuev__destroy_leftovers(const struct gpuev__backend *backend);
-/* Gives a new event someone else's handle. */
-GPUEV__PRIVATE gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, bool owned);
+/* Gives a new event someone else's handle, whose device the flags may name. */
+GPUEV__PRIVATE gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, unsigned flags,
+                                        bool owned);
 /* Notes that others have the handle. */
 GPUEV__PRIVATE void gpuev__share(gpuev_event *event);
 

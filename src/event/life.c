@@ -100,11 +100,15 @@ void gpuev__share(gpuev_event *event)
         atomic_store(&event->native.in_graph, true);
 }
 
-gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, bool owned)
+gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, unsigned flags, bool owned)
 {
     const struct gpuev__backend *backend = event->backend;
-    gpuev_status status = backend->check_handle ? backend->check_handle(handle).status : GPUEV_OK;
+    int device = gpuev__named_device(NULL, flags);
+    gpuev_status status = gpuev__check_ordinal(backend->driver, device).status;
 
+    if (status == GPUEV_OK && backend->check_handle)
+        status = backend->check_handle(handle).status;
+    event->native.device = device;
     event->native.handle = handle;
     event->owned = owned;
     gpuev__share(event);

@@ -30,9 +30,9 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
     if (!event)
         return GPUEV__OUT_OF_MEMORY("an event");
 
-    gpuev_status status = gpuev__wrap(event, request->handle, request->owned);
+    gpuev_status status = gpuev__wrap(event, request->handle, request->flags, request->owned);
     if (status == GPUEV_OK && backend->find_owners)
-        status = backend->find_owners(&event->native.context).status;
+        status = backend->find_owners(&event->native).status;
     if (status != GPUEV_OK) {
         event->owned = false;
         gpuev__destroy(event);
@@ -80,8 +80,10 @@ GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *reque
                            "GPUEV_DEVICE_HOST",
                            request->call, request->device);
 
-    gpuev_status status = gpuev__accept_flags(
-        request->call, request->flags, GPUEV__NEW_FLAGS | (for_stream ? GPUEV__DEVICE_FLAGS : 0));
+    static const unsigned device_flags[] = {
+        [FOR_STREAM] = GPUEV__DEVICE_FLAGS, [FOR_HANDLE] = GPUEV__ORDINAL_FLAGS};
+    gpuev_status status = gpuev__accept_flags(request->call, request->flags,
+                                              GPUEV__NEW_FLAGS | device_flags[request->purpose]);
     if (status == GPUEV_OK && !is_host_work(request))
         status = gpuev__choose_backend(request->flags | demand,
                                        for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);

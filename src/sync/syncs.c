@@ -145,7 +145,7 @@ static void forget_owners(void *data)
 gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t timeout_ns)
 {
     const struct gpuev__backend *backend = NULL;
-    gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS);
+    gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS | GPUEV__ORDINAL_FLAGS);
     struct handle_sync sync;
 
     if (status != GPUEV_OK || !native)
@@ -155,9 +155,9 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
     if (status != GPUEV_OK)
         return status;
     gpuev__event_init(&sync.event, backend, &GPUEV__NO_CONTEXT, flags);
-    status = gpuev__wrap(&sync.event, native, false);
+    status = gpuev__wrap(&sync.event, native, flags, false);
     if (status == GPUEV_OK && timeout_ns != 0 && backend->find_owners)
-        status = backend->find_owners(&sync.event.native.context).status;
+        status = backend->find_owners(&sync.event.native).status;
     if (status != GPUEV_OK)
         return status;
     sync.event.owes_side_effects = timeout_ns < 0;

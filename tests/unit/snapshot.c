@@ -11,6 +11,7 @@ static struct stream first, second;
 static gpuev__cu_event native;
 static gpuev_event *event;
 static atomic_bool began, ended;
+static unsigned named; /* the flag for the handle's device, if any */
 
 static void record_behind_a_held_kernel(enum way way)
 {
@@ -37,7 +38,7 @@ static void *wait_this_way(void *data)
     gpuev_queue *queue;
 
     if (way <= UNTIMED_SYNC) {
-        OK(gpuev_native_sync(native, 0, way == TIMED_SYNC ? AMPLE_NS : GPUEV_FOREVER));
+        OK(gpuev_native_sync(native, named, way == TIMED_SYNC ? AMPLE_NS : GPUEV_FOREVER));
     } else if (way == IN_A_LIST) {
         OK(gpuev_wait_all((gpuev_event *[]){NULL, event, event}, 3, GPUEV_FOREVER));
     } else if (way == IN_A_QUEUE) {
@@ -178,6 +179,8 @@ TEST(losers_of_a_wait_for_any_leave_a_stream_for_the_next_wait)
     stream_release(&first);
     join(waiter);
     stream_finish(&second);
+    for (int i = 0; i < COUNT(list); i++)
+        gpuev_event_free(list[i]);
 }
 
 enum { LONG_LIST = 30 };
@@ -319,6 +322,52 @@ TEST_CASES(ON_BOTH, wait_for_a_handle_holds_up_no_other_context, 2)
     stream_release(&first);
     OK(gpuev_native_sync(native, 0, AMPLE_NS));
     gpuev_event_free(event);
+}
+
+/* Only that device's context may be held up, and only its reset matters. */
+TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is_named, 4)
+{
+    int device = variant / 2, other = 1 - device;
+
+    start();
+    gpu_start(other);
+    gpu_start(device);
+    first = stream_new();
+    second = stream_new();
+    record_behind_a_held_kernel(TIMED_SYNC);
+    gpu_start(other);
+    named = GPUEV_ON_DEVICE(device);
+    OK(gpuev_event_borrow(&event, native, named));
+    EQUAL(gpuev_event_flags(event), 0);
+
+    enum way way = variant % 2 ? BORROWED : TIMED_SYNC;
+    pthread_t waiter = begin_waiting(&way);
+    CU(cuCtxSynchronize());
+    CU(cuDevicePrimaryCtxReset_v2(other));
+    gpu_start(device);
+    CU(cuEventRecord(native, second.handle));
+    sleep_ns(30 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
+    CU(cuDevicePrimaryCtxReset_v2(device));
+    GIVES(gpuev_event_query(event), GPUEV_ERR_LOST);
+    gpuev_event_free(event);
+}
+
+TEST(device_of_a_handle_must_exist)
+{
+    unsigned absent = GPUEV_ON_DEVICE(200);
+
+    first = start();
+    record_behind_a_held_kernel(TIMED_SYNC);
+    GIVES(gpuev_native_sync(native, absent, 0), GPUEV_ERR_INVALID);
+    SAYS("no device 200");
+    GIVES(gpuev_event_adopt(&event, native, absent), GPUEV_ERR_INVALID);
+    GIVES(gpuev_event_borrow(&event, native, GPUEV_PREFER_CURRENT), GPUEV_ERR_INVALID);
+    GIVES(gpuev_native_sync(native, GPUEV_ON_DEVICE(0), MS), GPUEV_PENDING);
+    stream_finish(&first);
+    CU(cuEventQuery(native));
 }
 
 FAKE_TEST(wait_for_an_interprocess_event_puts_no_wait_on_the_gpu)

@@ -62,7 +62,15 @@ public final class Event implements AutoCloseable {
      * its futures. The options tell how it was made. A handle of 0 is always complete.
      */
     public static Event borrow(long nativeHandle, Option... options) {
-        int flags = Option.flags(options);
+        return wrap(nativeHandle, Option.flags(options));
+    }
+
+    /** As {@link #borrow(long, Option...)}, for a handle of this device, among several in use. */
+    public static Event borrow(long nativeHandle, int device, Option... options) {
+        return wrap(nativeHandle, Option.flags(options) | C.deviceFlag(Library.ordinal(device)));
+    }
+
+    private static Event wrap(long nativeHandle, int flags) {
         return new Event(out -> C.borrow(out, Library.handle(nativeHandle, 0), flags), flags);
     }
 

@@ -459,6 +459,16 @@ public class GpuTest {
     }
 
     @Test
+    public void borrowedHandleCanNameItsDevice() throws Exception {
+        try (Event borrowed = Event.borrow(event.nativeHandle(), 0)) {
+            assertFalse(borrowed.await(20, MILLISECONDS));
+        }
+        GpuevException absent =
+                assertThrows(GpuevException.class, () -> Event.borrow(event.nativeHandle(), 200));
+        assertTrue(absent.getMessage().contains("no device 200"));
+    }
+
+    @Test
     public void recordAfterTheAwaitedOneFinishedIsNoError() throws Exception {
         Future<Boolean> waiter = threads.submit(() -> event.await(20, SECONDS));
         Thread.sleep(200);

@@ -318,7 +318,7 @@ def streams_of(stream: object) -> tuple[Where, ...]:
 
 
 def native_event(event: Any) -> tuple[int, int]:
-    """The handle and the vendor. The handle is 0 for an event of PyTorch's with no GPU work."""
+    """The handle and its flags. The handle is 0 for an event of PyTorch's with no GPU work."""
     library = _library_of(type(event))
     name = {"torch": "event_id", "cupy": "ptr"}.get(library, "handle")
     if not library or not _is_a(type(event), "Event"):
@@ -330,4 +330,6 @@ def native_event(event: Any) -> tuple[int, int]:
         handle = getattr(event, name) if _is_torch_gpu(event) else 0
     elif not (handle := _number(getattr(event, name))):
         raise ValueError("the event is closed")
-    return handle, vendor(_is_rocm(library))
+    # Only PyTorch's device is sure. cuda.core's may be one that a default stream has cached.
+    index = getattr(getattr(event, "device", None), "index", None) if library == "torch" else None
+    return handle, vendor(_is_rocm(library)) | (0 if index is None else _core.on_device(index))

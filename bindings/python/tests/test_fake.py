@@ -158,6 +158,25 @@ def test_borrowed_event_lives_as_long_as_it_is_awaited(gpu):
     asyncio.run(main())
 
 
+def test_wait_for_their_event_keeps_to_its_record_among_several_gpus(gpu):
+    async def main():
+        task = asyncio.ensure_future(gpuev.finished(theirs))
+        await asyncio.sleep(0.01)
+        gpu.call("cuEventRecord", handle, c.c_void_p(gpu.stream().handle))
+        await asyncio.sleep(0.05)
+        assert not task.done()
+        stream.release()
+        await task
+
+    handle, stream = gpu.make("cuEventCreate", 2), gpu.stream().hold()
+    gpu.call("cuEventRecord", handle, c.c_void_p(stream.handle))
+    gpu.use(1)
+    gpu.use(0)
+    device = stand_in("device", "torch", index=0)
+    theirs = stand_in("Event", "torch.cuda.streams", cuda_event=handle.value, device=device)
+    asyncio.run(main())
+
+
 def test_event_with_no_handle_yet_cannot_be_borrowed(gpu):
     theirs = stand_in("Event", "torch.cuda.streams", cuda_event=0)
     assert gpuev.wait(theirs)

@@ -70,7 +70,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__cu_release_device(int ordinal);
 
 GPUEV__PRIVATE void gpuev__cu_note_context(const struct gpuev__context *context);
 GPUEV__PRIVATE bool gpuev__cu_knows_another(const struct gpuev__context *than);
-GPUEV__PRIVATE gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown);
+GPUEV__PRIVATE gpuev__outcome gpuev__cu_find_owners(struct gpuev__native *wrapped);
 
 /* context.c */
 

@@ -68,8 +68,24 @@ static gpuev__outcome cu_note_visible_contexts(void)
     return outcome;
 }
 
+/* Gives the new count. A context that is not primary stays, since its device is not known. */
+static size_t cu_drop_other_devices(struct gpuev__context *owners, size_t count, int device)
+{
+    for (int other = atomic_load(&gpuev__cu_driver.device_count); other-- > 0;) {
+        struct gpuev__context primary;
+
+        if (other == device ||
+            gpuev__cu_primary_context(other, GPUEV_PASSIVE, &primary).status != GPUEV_OK)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            if (owners[i].handle == primary.handle)
+                owners[i] = owners[--count];
+    }
+    return count;
+}
+
 /* The driver does not tell an event's context, so any that is alive now may be it. */
-gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown)
+gpuev__outcome gpuev__cu_find_owners(struct gpuev__native *wrapped)
 {
     gpuev__outcome outcome =
         gpuev__cu.cuCtxGetId ? cu_note_visible_contexts() : gpuev__just(GPUEV_OK);
@@ -85,7 +101,9 @@ gpuev__outcome gpuev__cu_find_owners(struct gpuev__context *unknown)
         return gpuev__just(GPUEV__OUT_OF_MEMORY("an event"));
     for (size_t i = 0; i < known; i++)
         count += cu_is_alive(atomic_load(&known_contexts[i]), &owners[count]);
+    if (wrapped->device >= 0)
+        count = cu_drop_other_devices(owners, count, wrapped->device);
     owners[count].handle = NULL;
-    unknown->owners = owners;
+    wrapped->context.owners = owners;
     return outcome;
 }
