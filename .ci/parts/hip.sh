@@ -23,7 +23,7 @@ echo 'the Python package'
 need libpython3-dev python3-pytest
 cp -r "$root/bindings/python/gpuev" .
 cc -shared -fPIC -DGPUEV_EMBED -I"$root/include" -I/usr/include/python3.11 "$root"/bindings/python/native/*.c \
-    "$root/src/gpuev.c" -o gpuev/_core.abi3.so
+    -D_GNU_SOURCE "$root"/{src/gpuev,run/say,run/hang*}.c -o gpuev/_core.abi3.so
 prints '1 passed' env GPUEV_TEST=rocm "${simulated[@]}" timeout 300 /usr/bin/python3 -B -m pytest -q \
     -p no:cacheprovider "$root/bindings/python/tests"
 
