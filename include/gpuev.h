@@ -330,8 +330,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * exceptions there applies: if it has no private stream after half a millisecond, it uses the
  * driver's own sync, which may spin. NULL is ready, and so is an event that was never recorded.
  *
- * The side effects and the flags are those of gpuev_stream_sync(), except GPUEV_PREFER_CURRENT. Its
- * timeout holds while other threads are blocked in the driver.
+ * The side effects and the flags are those of gpuev_stream_sync(), but GPUEV_ON_DEVICE() names the
+ * handle's device, as for gpuev_event_adopt(). With several GPUs in use, a positive timeout needs
+ * it to keep to the record. The timeout holds while other threads are blocked in the driver.
  *
  * Returns what gpuev_event_wait() would for a borrowed event, or GPUEV_ERR_NO_GPU for a handle with
  * no usable GPU. With a positive timeout, a reset between two of its queries gives GPUEV_ERR_LOST.
@@ -840,8 +841,9 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
 /**
  * Take ownership of a CUevent or cudaEvent_t.
  *
- * The flags tell how the handle was made. gpuev_event_free() destroys the handle, but after a
- * failure the caller still owns it. For a NULL handle it stores the null event.
+ * The flags are those of gpuev_event_new(), and tell how the handle was made. gpuev_event_free()
+ * destroys the handle, but after a failure the caller still owns it. For a NULL handle it stores
+ * the null event.
  *
  * Others may record the handle, so every query asks the driver about its newest record. A wait or a
  * queue entry keeps to the record that it began with, by having a private stream wait for it. A
@@ -859,11 +861,15 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * prolong a wait.
  *
  * The driver does not tell the handle's context. So gpuev notes each context that it could be: the
- * thread's, the primary ones, and those in which gpuev has made events. Since 0.5.0, naming the
- * handle's device with GPUEV_ON_DEVICE() rules out the other devices' primary contexts, so pass it
- * in a program that uses several GPUs. Once any of the noted contexts has been reset or destroyed,
- * the event gives GPUEV_ERR_LOST, and a free leaves the handle alone. If the handle's context is
- * none of them, its reset goes unnoticed, and the next call on the event can crash the driver.
+ * thread's, the primary ones, and those in which gpuev has made events. Once any of them has been
+ * reset or destroyed, the event gives GPUEV_ERR_LOST, and a free leaves the handle alone. If the
+ * handle's context is none of them, a wait can follow a new record, a reset goes unnoticed, and the
+ * next call on the event can then crash the driver.
+ *
+ * Since 0.5.0, GPUEV_ON_DEVICE() names the handle's device, and gpuev then notes only that device's
+ * contexts. Pass it in a program that uses several GPUs. If the device has none of them, the call
+ * gives GPUEV_ERR_CONTEXT. Otherwise gpuev must take it on trust, as it does the handle: with a
+ * wrong device, a wait also holds up that device's frees and syncs.
  *
  * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
  * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing

@@ -333,13 +333,16 @@ public:
     void record(stream_ref stream) const;
     [[nodiscard]] bool ready() const;
     void sync() const;
-    void wait() const;
-    [[nodiscard]] bool wait_for(detail::wide_ns timeout) const;
+
+    // With several GPUs in use, name the handle's with on_device().
+    void wait(flags kind = flags::none) const;
+    [[nodiscard]] bool wait_for(detail::wide_ns timeout, flags kind = flags::none) const;
 
     template <class Clock, class Duration>
-    [[nodiscard]] bool wait_until(std::chrono::time_point<Clock, Duration> deadline) const
+    [[nodiscard]] bool wait_until(std::chrono::time_point<Clock, Duration> deadline,
+                                  flags kind = flags::none) const
     {
-        return wait_for(detail::time_left(deadline));
+        return wait_for(detail::time_left(deadline), kind);
     }
 
 private:
@@ -526,14 +529,15 @@ inline void native_ref::sync() const
     wait();
 }
 
-inline void native_ref::wait() const
+inline void native_ref::wait(flags kind) const
 {
-    static_cast<void>(wait_for(forever));
+    static_cast<void>(wait_for(forever, kind));
 }
 
-inline bool native_ref::wait_for(detail::wide_ns timeout) const
+inline bool native_ref::wait_for(detail::wide_ns timeout, flags kind) const
 {
-    return detail::check(gpuev_native_sync(handle_, vendor_, detail::timeout_ns(timeout)));
+    return detail::check(
+        gpuev_native_sync(handle_, unsigned(kind) | vendor_, detail::timeout_ns(timeout)));
 }
 
 // Fails, with the code GPUEV_PENDING, unless both have finished.

@@ -106,8 +106,7 @@ struct gpuev__device_info {
     unsigned lacks; /* of the driver's features */
 };
 
-#define GPUEV__ORDINAL_FLAGS (0xffu << 16)
-#define GPUEV__DEVICE_FLAGS (GPUEV__ORDINAL_FLAGS | GPUEV_PREFER_CURRENT)
+#define GPUEV__DEVICE_FLAGS (0xffu << 16 | GPUEV_PREFER_CURRENT)
 
 /* The device that GPUEV_ON_DEVICE() names for this stream, or -1. */
 static inline int gpuev__named_device(gpuev__stream stream, unsigned flags)

@@ -80,10 +80,9 @@ GPUEV__INLINE gpuev_status fulfil(gpuev_event **out, const struct request *reque
                            "GPUEV_DEVICE_HOST",
                            request->call, request->device);
 
-    static const unsigned device_flags[] = {
-        [FOR_STREAM] = GPUEV__DEVICE_FLAGS, [FOR_HANDLE] = GPUEV__ORDINAL_FLAGS};
-    gpuev_status status = gpuev__accept_flags(request->call, request->flags,
-                                              GPUEV__NEW_FLAGS | device_flags[request->purpose]);
+    bool names_device = for_stream || request->purpose == FOR_HANDLE;
+    gpuev_status status = gpuev__accept_flags(
+        request->call, request->flags, GPUEV__NEW_FLAGS | (names_device ? GPUEV__DEVICE_FLAGS : 0));
     if (status == GPUEV_OK && !is_host_work(request))
         status = gpuev__choose_backend(request->flags | demand,
                                        for_stream ? request->stream : GPUEV_STREAM_HOST, &backend);

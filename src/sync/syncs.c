@@ -145,7 +145,7 @@ static void forget_owners(void *data)
 gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t timeout_ns)
 {
     const struct gpuev__backend *backend = NULL;
-    gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS | GPUEV__ORDINAL_FLAGS);
+    gpuev_status status = gpuev__accept_flags(__func__, flags, SYNC_FLAGS | GPUEV__DEVICE_FLAGS);
     struct handle_sync sync;
 
     if (status != GPUEV_OK || !native)

@@ -53,6 +53,7 @@ static struct CUctx_st *activate(struct CUctx_st *context)
                                      .primary = context < contexts + DEVICES,
                                      .id = ++last_id,
                                      .index = (int)(context - contexts),
+                                     .device = context == &contexts[1],
                                      .family = context};
     return context;
 }
@@ -120,6 +121,7 @@ static result new_context(struct CUctx_st **out, int device)
     if (contexts_used == CONTEXTS)
         return 2;
     *out = activate(&contexts[contexts_used++]);
+    (*out)->device = device;
     return 0;
 }
 
@@ -160,7 +162,7 @@ API(cuCtxCreate_v2, (gpuev__cu_context * out, unsigned flags, int device),
 API(cuCtxDestroy_v2, (gpuev__cu_context context), fake_keep_order(context, NULL),
     context->active = false, depth -= top() == context, 0)
 API(cuCtxGetCurrent, (gpuev__cu_context * out), *out = top(), 0)
-API(cuCtxGetDevice, (int *out), top() ? (*out = top()->family == &contexts[1], 0) : 201)
+API(cuCtxGetDevice, (int *out), top() ? (*out = top()->device, 0) : 201)
 API(cuCtxSetCurrent, (gpuev__cu_context context), set_current(context))
 API(cuCtxPushCurrent_v2, (gpuev__cu_context context), push(context))
 API(cuCtxPopCurrent_v2, (gpuev__cu_context * out), pop(out))

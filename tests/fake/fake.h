@@ -64,7 +64,7 @@ enum { CONTEXTS = 320 };
 
 struct CUctx_st {
     bool active, primary;
-    int index;
+    int index, device;
     result fault;
     unsigned long long id;
     long events;

@@ -157,6 +157,25 @@ FAKE_TEST(flag_names_a_default_streams_device)
     HOLDS(!gpuev::wait_any({own, pooled}, 1ms));
 }
 
+FAKE_TEST(waits_for_a_native_handle_can_name_its_device)
+{
+    struct stream stream = start();
+    const gpuev::flags own = gpuev::on_device(0), other = gpuev::on_device(1);
+    const auto later = std::chrono::steady_clock::now() + 1h;
+    CUevent_st *handle;
+
+    CU(cuEventCreate(&handle, 0));
+    stream_hold(&stream);
+    CU(cuEventRecord(handle, stream.handle));
+
+    const native_ref native = handle;
+    HOLDS(!native.wait_for(1ms, own));
+    stream_finish(&stream);
+    CONTAINS(thrown_by([&] { native.wait(other); }).what(), "device 1");
+    CONTAINS(thrown_by([&] { return native.wait_until(later, other); }).what(), "device 1");
+    CU(cuEventDestroy_v2(handle));
+}
+
 TEST(native_handle_is_used_in_one_expression)
 {
     struct stream stream = start(), behind = stream_new();

@@ -325,9 +325,10 @@ TEST_CASES(ON_BOTH, wait_for_a_handle_holds_up_no_other_context, 2)
 }
 
 /* Only that device's context may be held up, and only its reset matters. */
-TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is_named, 4)
+TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is_named, 8)
 {
-    int device = variant / 2, other = 1 - device;
+    int device = variant / 2 % 2, other = 1 - device;
+    gpuev__cu_context bystander;
 
     start();
     gpu_start(other);
@@ -336,6 +337,8 @@ TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is
     second = stream_new();
     record_behind_a_held_kernel(TIMED_SYNC);
     gpu_start(other);
+    if (variant >= 4)
+        CU(cuCtxCreate_v2(&bystander, 0, other));
     named = GPUEV_ON_DEVICE(device);
     OK(gpuev_event_borrow(&event, native, named));
     EQUAL(gpuev_event_flags(event), 0);
@@ -364,10 +367,42 @@ TEST(device_of_a_handle_must_exist)
     GIVES(gpuev_native_sync(native, absent, 0), GPUEV_ERR_INVALID);
     SAYS("no device 200");
     GIVES(gpuev_event_adopt(&event, native, absent), GPUEV_ERR_INVALID);
-    GIVES(gpuev_event_borrow(&event, native, GPUEV_PREFER_CURRENT), GPUEV_ERR_INVALID);
-    GIVES(gpuev_native_sync(native, GPUEV_ON_DEVICE(0), MS), GPUEV_PENDING);
+    GIVES(gpuev_native_sync(native, GPUEV_ON_DEVICE(0) | GPUEV_PREFER_CURRENT, MS), GPUEV_PENDING);
     stream_finish(&first);
     CU(cuEventQuery(native));
+}
+
+FAKE_TEST(device_of_a_handle_must_have_a_context)
+{
+    first = start();
+    record_behind_a_held_kernel(TIMED_SYNC);
+    GIVES(gpuev_native_sync(native, GPUEV_ON_DEVICE(1), MS), GPUEV_ERR_CONTEXT);
+    SAYS("no context on device 1");
+    GIVES(gpuev_event_adopt(&event, native, GPUEV_ON_DEVICE(1)), GPUEV_ERR_CONTEXT);
+    stream_finish(&first);
+    CU(cuEventQuery(native));
+}
+
+static void *wait_by_device_with_no_context(void *unused)
+{
+    gpuev__cu_context current = NULL;
+
+    named = GPUEV_ON_DEVICE(0);
+    wait_this_way(&(enum way){TIMED_SYNC});
+    CU(cuCtxGetCurrent(&current));
+    HOLDS(current == NULL);
+    return unused;
+}
+
+TEST(naming_the_device_of_a_handle_leaves_the_thread_without_a_context)
+{
+    first = start();
+    record_behind_a_held_kernel(TIMED_SYNC);
+
+    pthread_t waiter = spawn(wait_by_device_with_no_context, NULL);
+    sleep_ns(30 * MS);
+    stream_release(&first);
+    join(waiter);
 }
 
 FAKE_TEST(wait_for_an_interprocess_event_puts_no_wait_on_the_gpu)

@@ -68,41 +68,45 @@ static gpuev__outcome cu_note_visible_contexts(void)
     return outcome;
 }
 
-/* Gives the new count. A context that is not primary stays, since its device is not known. */
-static size_t cu_drop_other_devices(struct gpuev__context *owners, size_t count, int device)
+/* A context that will not tell its device may be on any. */
+static bool cu_may_be_on(int named, const struct gpuev__context *context)
 {
-    for (int other = atomic_load(&gpuev__cu_driver.device_count); other-- > 0;) {
-        struct gpuev__context primary;
+    gpuev__cu_code code = 0;
+    int device = named;
 
-        if (other == device ||
-            gpuev__cu_primary_context(other, GPUEV_PASSIVE, &primary).status != GPUEV_OK)
-            continue;
-        for (size_t i = 0; i < count; i++)
-            if (owners[i].handle == primary.handle)
-                owners[i] = owners[--count];
-    }
-    return count;
+    if (named >= 0)
+        GPUEV__CU_GUARDED(code, context, GPUEV__CU_OWN_CONTEXT,
+                          GPUEV__CU_TRY(gpuev__cu.cuCtxGetDevice, &device));
+    return code != 0 || device == named;
 }
 
 /* The driver does not tell an event's context, so any that is alive now may be it. */
 gpuev__outcome gpuev__cu_find_owners(struct gpuev__native *wrapped)
 {
-    gpuev__outcome outcome =
-        gpuev__cu.cuCtxGetId ? cu_note_visible_contexts() : gpuev__just(GPUEV_OK);
+    if (!gpuev__cu.cuCtxGetId)
+        return gpuev__just(GPUEV_OK);
+
+    gpuev__outcome outcome = cu_note_visible_contexts();
     size_t known = 0, count = 0;
 
-    while (gpuev__cu.cuCtxGetId && known < MOST_KNOWN && atomic_load(&known_contexts[known]))
-        known++;
-    if (outcome.status != GPUEV_OK || known == 0)
+    if (outcome.status != GPUEV_OK)
         return outcome;
+    while (known < MOST_KNOWN && atomic_load(&known_contexts[known]))
+        known++;
 
     struct gpuev__context *owners = calloc(known + 1, sizeof *owners);
     if (!owners)
         return gpuev__just(GPUEV__OUT_OF_MEMORY("an event"));
     for (size_t i = 0; i < known; i++)
-        count += cu_is_alive(atomic_load(&known_contexts[i]), &owners[count]);
-    if (wrapped->device >= 0)
-        count = cu_drop_other_devices(owners, count, wrapped->device);
+        count += cu_is_alive(atomic_load(&known_contexts[i]), &owners[count]) &&
+                 cu_may_be_on(wrapped->device, &owners[count]);
+    if (count == 0 && wrapped->device >= 0) {
+        free(owners);
+        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                              "gpuev sees no context on device %d: name the handle's own device, "
+                              "and if its context is not the primary one, make that current",
+                              wrapped->device);
+    }
     owners[count].handle = NULL;
     wrapped->context.owners = owners;
     return outcome;
