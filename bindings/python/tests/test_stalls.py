@@ -6,6 +6,7 @@ ends such a test, which then finds the kernel done.
 
 import asyncio
 import contextlib
+import gc
 import threading
 import time
 
@@ -29,6 +30,7 @@ def stall(request, gpu):
     """Launches a kernel in a with block, and has a thread get stuck. Gives the kernel's stream."""
     stream, tensor, threads = gpu.stream(0), torch.zeros(1 << 20, device="cuda"), []
     rescue = threading.Timer(5, stream.release)
+    gc.collect()  # freeing an earlier test's tensor would wait for the thread in empty_cache()
     request.param(tensor)
     torch.empty(1 << 28, device="cuda")  # for the cache to give back
     torch.cuda.synchronize()
