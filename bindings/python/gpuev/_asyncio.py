@@ -60,20 +60,43 @@ def _explain(slots: list[_core.Slot], status: int, driver_code: int) -> BaseExce
     return Error(f"the work failed: {Status(status).name}, code {driver_code}", status, driver_code)
 
 
-async def until_finished(
-    parts: Callable[[], Iterable[Part]], timeout: Optional[float], kind: int
-) -> None:
-    """It asks for the parts when it starts to run."""
-    loop = asyncio.get_running_loop()
+def _have_finished(slots: list[_core.Slot]) -> bool:
+    """An error is left to the queue, which waits out another thread's capture."""
+    try:
+        return all(map(_core.ready, slots))
+    except Error:
+        return False
+
+
+def _waiter_of(loop: asyncio.AbstractEventLoop) -> _Waiter:
     known = _waiters.get(loop)
     waiter = known() if known else None
     if not waiter:
         waiter = _Waiter(loop)
         _waiters[loop] = weakref.ref(waiter)
+    return waiter
 
+
+async def until_finished(
+    parts: Callable[[], Iterable[Part]], timeout: Optional[float], kind: int
+) -> None:
+    """It asks for the parts when it starts to run."""
+    loop = asyncio.get_running_loop()
     deadline = None if timeout is None else loop.time() + nanoseconds(timeout) / 1e9
-    # An idle stream goes through the queue too, so that other tasks get their turn.
     slots = slots_of(parts(), kind, 0)
+    try:
+        if _have_finished(slots):
+            await asyncio.sleep(0)  # so that a loop of these gives other tasks their turn
+        else:
+            await _through_queue(loop, slots, deadline)
+    finally:
+        slots.clear()  # ends the syncs, which a traceback would keep beyond their streams' lives
+
+
+async def _through_queue(
+    loop: asyncio.AbstractEventLoop, slots: list[_core.Slot], deadline: Optional[float]
+) -> None:
+    waiter = _waiter_of(loop)
     key, timer = next(waiter.keys), None
     future = waiter.futures[key] = loop.create_future()
     waiter.left[key] = len(slots)
@@ -91,7 +114,6 @@ async def until_finished(
         del waiter.futures[key]
         if timer:
             timer.cancel()
-        slots.clear()  # ends the syncs, which a traceback would keep beyond their streams' lives
 
 
 def _expire(waiter: _Waiter, key: int) -> None:

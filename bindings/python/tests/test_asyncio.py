@@ -130,6 +130,19 @@ def test_idle_stream_has_finished(gpu, run, frugal):
     run(main())
 
 
+def test_finished_work_needs_no_queue_and_gives_others_a_turn(gpu, run):
+    async def main():
+        loop, event, turns = asyncio.get_running_loop(), gpuev.Event().record(gpu.stream()), []
+        assert event.wait(20)
+        for turn in range(3):
+            loop.call_soon(turns.append, turn)
+            await event
+            assert turns[-1:] == [turn]
+        assert loop not in gpuev._asyncio._waiters
+
+    run(main())
+
+
 def test_replaced_record_is_an_error(gpu, run):
     async def main():
         event = gpuev.Event().record(gpu.stream().hold())
