@@ -1,6 +1,6 @@
 AC_PREREQ([2.69])
 AC_INIT([gpuev], m4_esyscmd_s([sed -n 's/^#define GPUEV_VERSION "\(.*\)"/\1/p' include/gpuev.h]))
-AC_SUBST([RELEASE_DATE], [2026-12-29])
+AC_SUBST([RELEASE_DATE], [2027-01-02])
 dnl libtool's current:revision:age. Each release 0.N since the first only adds to the interface.
 m4_bmatch(AC_PACKAGE_VERSION, [^0\.], [], [m4_fatal([ABI_VERSION needs a rule for this version])])
 m4_define([gpuev_part], [m4_argn($1, m4_unquote(m4_split(AC_PACKAGE_VERSION, [\.])))])

@@ -55,7 +55,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define GPUEV_VERSION "0.4.0"
+#define GPUEV_VERSION "0.5.0"
 
 /* A copy compiled with GPUEV_EMBED exports nothing, and its callers bind to that copy alone. */
 #if defined(_WIN32) && defined(GPUEV__EXPORTING)

@@ -2,7 +2,7 @@
 %global __suggests_exclude ^libcuda
 
 Name:           gpuev
-Version:        0.4.0
+Version:        0.5.0
 Release:        1%{?dist}
 Summary:        GPU events with no link-time CUDA dependency
 License:        MIT
@@ -98,6 +98,9 @@ rm -f %{buildroot}%{_libdir}/libgpuev.la
 %{_mandir}/man1/gpuev-run.1*
 
 %changelog
+* Sat Jan 02 2027 Gpuev maintainers <maintainers@users.noreply.gpuev.example> - 0.5.0-1
+- New release; see NEWS.
+
 * Tue Dec 29 2026 Gpuev maintainers <maintainers@users.noreply.gpuev.example> - 0.4.0-1
 - New release; see NEWS.
 
