@@ -12,6 +12,7 @@ quietly git clone "file://$root" clone
     quietly ./bootstrap
     quietly ./configure --without-cuda --prefix="$work/prefix"
     quietly make
+    rm -r build
     prints "$checksum" ./bootstrap demo
     prints ' 0 failed' ./bootstrap check
     quietly make install dist
