@@ -334,6 +334,19 @@ FAKE_TEST(thread_limit_does_not_fail_a_wait_whose_record_is_made)
     gpuev_event_free(begun_elsewhere);
 }
 
+/* After the timeout the sync would ask the stream once more, and its only helper is stalled. */
+FAKE_TEST(thread_limit_does_not_replace_a_timeouts_sentence)
+{
+    gpu_start(0);
+    hung_handle = stall_prepare(FREE_ON_OTHER)->handle;
+    OK(sync_on(hung_handle, AMPLE_NS));
+    stall_begin();
+    simulation.thread_error = EAGAIN;
+    GIVES(sync_on(hung_handle, 30 * MS), GPUEV_PENDING);
+    SAYS("the timeout of");
+    stall_end();
+}
+
 static void sync_often(int index)
 {
     if (index % 2)
@@ -623,6 +636,33 @@ FAKE_TEST(sync_does_not_wait_for_another_threads_load)
     sleep_ns(20 * MS);
     OK(gpuev_stream_sync(NULL, 0, 0));
     get_stalled_on(hung_handle);
+    in_constructor = false;
+    join(loader);
+    stall_end();
+}
+
+static void *load_copy_of_guest(void *path)
+{
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+FAKE_TEST(plugin_needs_the_linker_only_for_the_first_helper_that_it_leaves_behind)
+{
+    gpu_start(0);
+    hung_handle = stall_prepare(FULL_ON_LEGACY)->handle;
+    load_guest();
+    enter_scratch();
+
+    const char *copy = copy_library(GUEST_PLUGIN, "copy.so", NULL);
+    stall_begin();
+    while (fake->stalled_calls() < 1)
+        EQUAL(guest_sync(hung_handle, false, 30 * MS), GPUEV_PENDING);
+    fake->set_hook(stay_in_constructor);
+
+    pthread_t loader = spawn(load_copy_of_guest, (void *)copy);
+    EVENTUALLY(in_constructor);
+    while (fake->stalled_calls() < 2)
+        EQUAL(guest_sync(NULL, true, 30 * MS), GPUEV_PENDING);
     in_constructor = false;
     join(loader);
     stall_end();

@@ -230,6 +230,23 @@ FAKE_TEST(long_list_on_one_stream_sleeps_between_batches)
     end();
 }
 
+/* As on a system whose clock is coarse. */
+FAKE_TEST(records_of_one_instant_share_a_lane)
+{
+    begin(1);
+
+    int64_t instant_ns = simulation.now_ns;
+    for (int i = 0; i < 200; i++) {
+        simulation.now_ns = instant_ns;
+        launch(0, 10 * SECONDS);
+    }
+
+    /* The first round and the last look at each. Those between look at the oldest and a few more.
+     */
+    GIVES(gpuev_wait_all(events, 200, 100 * MS), GPUEV_PENDING);
+    HOLDS(fake->calls(CALL_cuEventQuery) <= 2 * 200 + 10 * simulation.sleeps);
+}
+
 TEST_CASES(ON_FAKE, crowd_of_streams_costs_a_modest_part_of_a_core, 2)
 {
     begin(MOST_STREAMS);

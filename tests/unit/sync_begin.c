@@ -54,6 +54,17 @@ FAKE_TEST(only_an_event_sync_ends_with_one_of_the_drivers)
     gpuev_event_free(event);
 }
 
+TEST_CASES(ON_FAKE, begun_sync_of_an_idle_stream_makes_no_record, 3)
+{
+    const int64_t timeouts_ns[] = {0, AMPLE_NS, GPUEV_FOREVER};
+    gpuev_event *event;
+
+    OK(begin_on(&event, start().handle, timeouts_ns[variant]));
+    OK(gpuev_event_query(event));
+    EQUAL(fake->calls(CALL_cuEventRecord), 0);
+    gpuev_event_free(event);
+}
+
 static bool stop_at_once(void *user)
 {
     (void)user;
