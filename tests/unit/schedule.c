@@ -244,7 +244,7 @@ FAKE_TEST(records_of_one_instant_share_a_lane)
     /* The first round and the last look at each. Those between look at the oldest and a few more.
      */
     GIVES(gpuev_wait_all(events, 200, 100 * MS), GPUEV_PENDING);
-    HOLDS(fake->calls(CALL_cuEventQuery) <= 2 * 200 + 10 * simulation.sleeps);
+    HOLDS(fake->calls(CALL_cuEventQuery) <= 2L * 200 + 10 * simulation.sleeps);
 }
 
 TEST_CASES(ON_FAKE, crowd_of_streams_costs_a_modest_part_of_a_core, 2)
