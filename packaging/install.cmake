@@ -62,7 +62,11 @@ function(_gpuev_install_templates)
     set(includedir "\${prefix}/${CMAKE_INSTALL_INCLUDEDIR}")
   endif()
   configure_file(packaging/gpuev.pc.in gpuev.pc @ONLY)
+  # The other kind's file can name another library, and CMake keeps one that is of the same second.
+  install(CODE [[set(gpuev_always "$ENV{CMAKE_INSTALL_ALWAYS}")
+    set(ENV{CMAKE_INSTALL_ALWAYS} 1)]])
   install(FILES "${PROJECT_BINARY_DIR}/gpuev.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  install(CODE [[set(ENV{CMAKE_INSTALL_ALWAYS} "${gpuev_always}")]])
   if(TARGET gpuev-cudart)
     configure_file(run/gpuev-cudart.pc.in gpuev-cudart.pc @ONLY)
     install(FILES "${PROJECT_BINARY_DIR}/gpuev-cudart.pc"

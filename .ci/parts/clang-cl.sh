@@ -46,6 +46,7 @@ quietly cmake -S "$root" -B shared "${by_cl[@]}" -DBUILD_SHARED_LIBS=ON
 for kind in static shared; do
     prints CMAKE_BUILD_TYPE:STRING=Release cat $kind/CMakeCache.txt
     quietly cmake --build $kind
+    touch -r static/gpuev.pc $kind/gpuev.pc # as if both were configured in one second
     quietly cmake --install $kind --prefix "$work/prefix"
     library=$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --libs-only-l gpuev)
     quietly "${strict[@]}" -fuse-ld=lld "/Fepkg-config-$kind.exe" -- "$root/examples/overlap.c" \
