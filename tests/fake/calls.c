@@ -13,7 +13,8 @@ int fake_devices = 2;
 bool fake_forked;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool initialised, init_failed, shut_down;
+static bool initialised, init_failed;
+static atomic_bool shut_down;
 static atomic_long counts[ANY_CALL + 1], countdown;
 static atomic_uint failures[ANY_CALL], countdown_code, counted_out = ANY_CALL;
 static _Atomic(fake_hook *) current_hook;
@@ -144,11 +145,10 @@ __attribute__((constructor)) static void watch_forks(void)
 }
 #endif
 
+/* It takes no lock: Windows ends the other threads first, and one of them may have had it. */
 static void shut_driver_down(void)
 {
-    pthread_mutex_lock(&lock);
     shut_down = true;
-    pthread_mutex_unlock(&lock);
 }
 
 static result initialise(void)
