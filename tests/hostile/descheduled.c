@@ -91,7 +91,7 @@ TEST_CASES(ON_FAKE, sync_waits_for_a_helper_that_has_only_lost_its_processor, SU
     bool idle = variant == IDLE_STREAM || variant == OLD_DEVICE;
     int nth = 0;
 
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     do {
         arm(++nth);
 
@@ -149,7 +149,7 @@ FAKE_TEST(sync_that_ends_meanwhile_still_waits_for_its_helper)
 {
     struct stream stream = start_for(BUSY_STREAM);
 
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     do {
         arm(1);
         stream_run(&stream, 10 * MS);
@@ -169,7 +169,7 @@ FAKE_TEST(old_evidence_of_a_stall_does_not_call_an_idle_stream_busy)
 
     arm(1);
     GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     sleep_ns(5 * MS);
 
     pthread_t resumer = spawn(resume_later, &(int64_t){50 * MS});
@@ -189,7 +189,7 @@ FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
 {
     struct stream stream = start_for(IDLE_STREAM);
 
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     OK(sync_on(stream.handle, AMPLE_NS));
     arm(1);
 
@@ -248,7 +248,7 @@ FAKE_TEST(sync_of_a_handle_with_no_timeout_does_not_wait_for_a_slow_helper)
     struct stream stream = start(), idle = stream_new();
     gpuev__cu_event handle;
 
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     CU(cuEventCreate(&handle, 0));
     stream_hold(&stream);
     CU(cuEventRecord(handle, stream.handle));

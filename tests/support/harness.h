@@ -161,6 +161,8 @@ extern struct simulation {
     /* What /proc says of a helper: that it can run, though a test has put it to sleep; or nothing.
      */
     bool helpers_look_awake, helpers_are_hidden;
+    /* Its CPU clock stands still, since a sanitizer or a busy host can charge it milliseconds. */
+    bool helpers_use_no_time;
     void (*in_thread_probe)(void);
 } simulation;
 

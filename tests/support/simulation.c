@@ -20,6 +20,10 @@ static int64_t ns_of(struct timespec time)
 int simulated_clock_gettime(clockid_t clock, struct timespec *out);
 int simulated_clock_gettime(clockid_t clock, struct timespec *out)
 {
+    if (clock < 0 && simulation.helpers_use_no_time) { /* a given thread's clock */
+        *out = (struct timespec){0, 0};
+        return 0;
+    }
     if (simulation.now_ns == 0)
         return clock_gettime(clock, out);
     simulation.now_ns += 50;
