@@ -149,7 +149,7 @@ FAKE_TEST(sync_that_ends_meanwhile_still_waits_for_its_helper)
 {
     struct stream stream = start_for(BUSY_STREAM);
 
-    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
+    simulation.helpers_look_awake = true;
     do {
         arm(1);
         stream_run(&stream, 10 * MS);
@@ -169,7 +169,7 @@ FAKE_TEST(old_evidence_of_a_stall_does_not_call_an_idle_stream_busy)
 
     arm(1);
     GIVES(sync_on(stream.handle, MS), GPUEV_PENDING);
-    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
+    simulation.helpers_look_awake = true;
     sleep_ns(5 * MS);
 
     pthread_t resumer = spawn(resume_later, &(int64_t){50 * MS});
@@ -189,7 +189,7 @@ FAKE_TEST(caller_sleeps_while_it_waits_for_its_helper)
 {
     struct stream stream = start_for(IDLE_STREAM);
 
-    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
+    simulation.helpers_look_awake = true;
     OK(sync_on(stream.handle, AMPLE_NS));
     arm(1);
 
@@ -248,7 +248,7 @@ FAKE_TEST(sync_of_a_handle_with_no_timeout_does_not_wait_for_a_slow_helper)
     struct stream stream = start(), idle = stream_new();
     gpuev__cu_event handle;
 
-    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
+    simulation.helpers_look_awake = true;
     CU(cuEventCreate(&handle, 0));
     stream_hold(&stream);
     CU(cuEventRecord(handle, stream.handle));

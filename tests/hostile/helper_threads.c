@@ -358,7 +358,7 @@ static void sync_often(int index)
 FAKE_TEST(callers_share_a_helper_if_no_other_can_start)
 {
     shared_stream = start();
-    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
+    simulation.helpers_look_awake = true;
     sync_often(0);
     simulation.thread_error = EAGAIN;
     in_threads(4, sync_often);
