@@ -867,9 +867,9 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * next call on the event can then crash the driver.
  *
  * Since 0.5.0, GPUEV_ON_DEVICE() names the handle's device, and gpuev then notes only that device's
- * contexts. Pass it in a program that uses several GPUs. If the device has none of them, the call
- * gives GPUEV_ERR_CONTEXT. Otherwise gpuev must take it on trust, as it does the handle: with a
- * wrong device, a wait also holds up that device's frees and syncs.
+ * contexts. Pass it in a program that uses several GPUs. On CUDA 12 or later, if the device has
+ * none of them, this call gives GPUEV_ERR_CONTEXT. Otherwise gpuev must take it on trust, as it
+ * does the handle: with a wrong device, a wait can also hold up that device's frees and syncs.
  *
  * Nor can gpuev see whether others have recorded the handle in a graph capture. As with the
  * driver's own calls, a query or a wait then invalidates that capture, and so does a capturing

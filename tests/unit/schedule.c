@@ -241,8 +241,7 @@ FAKE_TEST(records_of_one_instant_share_a_lane)
         launch(0, 10 * SECONDS);
     }
 
-    /* The first round and the last look at each. Those between look at the oldest and a few more.
-     */
+    /* The first round and the last look at each, and those between at a few. */
     GIVES(gpuev_wait_all(events, 200, 100 * MS), GPUEV_PENDING);
     HOLDS(fake->calls(CALL_cuEventQuery) <= 2L * 200 + 10 * simulation.sleeps);
 }
