@@ -334,7 +334,7 @@ public:
     [[nodiscard]] bool ready() const;
     void sync() const;
 
-    // With several GPUs in use, name the handle's with on_device().
+    // on_device() names the handle's device; see gpuev_event_adopt().
     void wait(flags kind = flags::none) const;
     [[nodiscard]] bool wait_for(detail::wide_ns timeout, flags kind = flags::none) const;
 

@@ -67,6 +67,7 @@
 #include "event/query.c"
 #include "event/elapsed.c"
 #include "event/pool.c"
+#include "event/streams.c"
 #include "event/own.c"
 #include "event/make.c"
 

@@ -29,7 +29,8 @@ tests_suite_SOURCES = $(event_tests) tests/support/patterns.h tests/unit/pacing.
 	tests/unit/alarm.c tests/unit/lanes.c tests/unit/per_thread.c tests/unit/host_clock.c \
 	tests/hostile/reset.c tests/hostile/contexts.c tests/hostile/stalls.c tests/systematic/races.c \
 	tests/systematic/model.c tests/support/stall.h tests/support/stall.c tests/unit/device_sync.c \
-	tests/unit/sync_begin.c tests/unit/snapshot.c tests/hostile/timeouts.c tests/systematic/likeness.c
+	tests/unit/sync_begin.c tests/unit/snapshot.c tests/unit/private_streams.c \
+	tests/hostile/timeouts.c tests/systematic/likeness.c
 tests_suite_CPPFLAGS = $(test_cppflags)
 tests_suite_LDADD = tests/libtested.la $(CHECK_LIBS)
 

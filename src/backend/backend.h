@@ -159,10 +159,13 @@ struct gpuev__backend {
 
     /* Makes the handle: a new one, or with `import`, another process's. */
     gpuev__outcome (*create)(struct gpuev__native *native, const gpuev_ipc_handle *import);
-    /* Refuses someone else's handle that it cannot answer for. NULL if it takes any. */
-    gpuev__outcome (*check_handle)(gpuev__handle handle);
-    /* For such a handle, so that a reset is noticed. NULL if a reset does it no harm. */
-    gpuev__outcome (*find_owners)(struct gpuev__native *wrapped);
+    /* Learns what it can of someone else's handle, or refuses one that it cannot answer for. */
+    gpuev__outcome (*wrap)(struct gpuev__native *native);
+    /*
+     * Finds a word that changes when the handle's unfinished record is replaced. NULL if a private
+     * stream can wait for the record instead.
+     */
+    gpuev__outcome (*find_stamp)(const struct gpuev__native *native, const atomic_uintptr_t **out);
     /* Silent, and harmless whatever has become of the context. False if this thread may not. */
     bool (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */

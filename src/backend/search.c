@@ -54,8 +54,10 @@ static bool examine(const struct search *search, void *handle)
         gpuev__library_close(handle);
         return false;
     }
-    found->library =
-        (struct gpuev__library){handle, path, version, !missing, false, gpuev__generation()};
+
+    bool genuine = search->vendor->marker && gpuev__library_symbol(handle, search->vendor->marker);
+    found->library = (struct gpuev__library){handle,   path,    version,
+                                             !missing, genuine, .finder = gpuev__generation()};
     if (missing) {
         REJECT(search, GPUEV_STATE_BAD_DRIVER, "", "%.300s lacks the required symbol %s", path,
                missing);

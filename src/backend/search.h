@@ -10,6 +10,7 @@ struct gpuev__library {
     const char *path;
     int version;
     bool usable;
+    bool genuine;    /* the vendor's own, and no layer */
     bool was_loaded; /* before the search */
     unsigned finder; /* the generation that searched */
 };

@@ -48,6 +48,7 @@ struct gpuev_event {
     bool owes_side_effects; /* it stands for a blocking sync that has no timeout */
     /* If a sync's record or question is stalled: the time between looks. */
     atomic_uint stalled_pause_us;
+    atomic_int room; /* of a private stream: how many more records may share it */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -92,6 +93,12 @@ static inline bool gpuev__is_host(const gpuev_event *event)
 static inline bool gpuev__is_allocated(const gpuev_event *event)
 {
     return event && (event->backend || gpuev__is_host(event));
+}
+
+/* One whose device is unknown may be of any. None is of a negative one. */
+static inline bool gpuev__is_of_device(const gpuev_event *event, int device)
+{
+    return device >= 0 && (event->native.device == device || event->native.device < 0);
 }
 
 /* Whether this process is a child, and the event's driver its parent's. */
@@ -212,6 +219,7 @@ GPUEV__PRIVATE unsigned gpuev__thread_number(void);
 
 /* Answers for the record that `word` describes, from the word itself if it can. */
 GPUEV__PRIVATE gpuev__outcome gpuev__answer(gpuev_event *event, uint64_t word, bool block);
+GPUEV__PRIVATE gpuev__outcome gpuev__refuse_superseded(void);
 /* For the driver's "ready", which may be about a record that has slipped in. */
 GPUEV__PRIVATE gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower);
 /* As a query, about the one record that is followed. */
@@ -221,8 +229,7 @@ GPUEV__PRIVATE gpuev__outcome gpuev__poll(const struct gpuev__follower *follower
 
 /* Fails for a pool that a call cannot use; otherwise stores its flags. */
 GPUEV__PRIVATE gpuev_status gpuev__check_pool(const gpuev_pool *pool, unsigned *flags);
-/* As gpuev__create(), but from the idle events if one fits. With this flag it may store NULL. */
-#define GPUEV__ONLY_IF_KEPT 2u
+/* As gpuev__create(), but from the idle events if one fits. */
 GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
                                              const struct gpuev__backend *backend,
                                              const struct gpuev__context *context, unsigned flags);
@@ -231,6 +238,17 @@ GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event, bool may_stall);
 GPUEV__PRIVATE gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend);
 /* Destroys the idle events that those pools keep for a device. */
 GPUEV__PRIVATE void gpuev__drop_kept_events(int device);
+
+/* streams.c: private streams. The first two give a reference. */
+
+GPUEV__PRIVATE gpuev_status gpuev__make_stream(gpuev_event **out,
+                                               const struct gpuev__backend *backend,
+                                               const struct gpuev__context *context);
+/* The next that nobody holds, after one that the caller does, or else the first. NULL at the end.
+ */
+GPUEV__PRIVATE gpuev_event *gpuev__next_stream(gpuev_event *previous);
+/* Destroys those that nobody holds, of a device or of a dead context. */
+GPUEV__PRIVATE void gpuev__drop_streams(int device);
 
 /* own.c: references. */
 

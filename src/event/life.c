@@ -106,12 +106,12 @@ gpuev_status gpuev__wrap(gpuev_event *event, gpuev__handle handle, unsigned flag
     int device = gpuev__named_device(NULL, flags);
     gpuev_status status = gpuev__check_ordinal(backend->driver, device).status;
 
-    if (status == GPUEV_OK && backend->check_handle)
-        status = backend->check_handle(handle).status;
     event->native.device = device;
     event->native.handle = handle;
-    event->owned = owned;
     gpuev__share(event);
+    if (status == GPUEV_OK)
+        status = backend->wrap(&event->native).status;
+    event->owned = owned && status == GPUEV_OK;
     return status;
 }
 

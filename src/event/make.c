@@ -31,10 +31,7 @@ static gpuev_status wrap_handle(gpuev_event **out, const struct gpuev__backend *
         return GPUEV__OUT_OF_MEMORY("an event");
 
     gpuev_status status = gpuev__wrap(event, request->handle, request->flags, request->owned);
-    if (status == GPUEV_OK && backend->find_owners)
-        status = backend->find_owners(&event->native).status;
     if (status != GPUEV_OK) {
-        event->owned = false;
         gpuev__destroy(event);
         return status;
     }

@@ -137,8 +137,7 @@ static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
         for (size_t i = 0; list && i < position; i++)
             list = list->next_list;
         struct kind kind = list ? kind_of(list) : (struct kind){.backend = NULL};
-        bool named =
-            list && device >= 0 && (list->native.device == device || list->native.device < 0);
+        bool named = list && gpuev__is_of_device(list, device);
         gpuev__spin_unlock(&shard->lock);
 
         if (!list)
@@ -157,11 +156,11 @@ static void drop_lists(gpuev_pool *pool, struct shard *shard, int device)
 
 /* Each new context brings a miss, so that is the time to drop what dead ones have left. */
 GPUEV__OUT_OF_LINE static gpuev_status take_or_make(gpuev_pool *pool, gpuev_event **out,
-                                                    struct kind kind, unsigned flags)
+                                                    struct kind kind)
 {
     for (size_t i = 0; i < SHARDS && !*out; i++)
         *out = take_idle(&pool->shards[i], kind);
-    if (*out || (flags & GPUEV__ONLY_IF_KEPT))
+    if (*out)
         return GPUEV_OK;
     for (size_t i = 0; i < SHARDS; i++)
         drop_lists(pool, &pool->shards[i], -1);
@@ -181,8 +180,8 @@ gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out,
 
     *out = take_idle(&pool->shards[own], kind);
 
-    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, kind, flags);
-    if (!*out)
+    gpuev_status status = *out ? GPUEV_OK : take_or_make(pool, out, kind);
+    if (status != GPUEV_OK)
         return status;
     gpuev__store_relaxed(&(*out)->refs, 1);
     (*out)->native.context.guessed = context->guessed;

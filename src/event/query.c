@@ -38,13 +38,17 @@ gpuev_status gpuev_event_query(gpuev_event *event)
     return gpuev__known_done(event, word) ? GPUEV_OK : query_word(event, word);
 }
 
-gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower)
+gpuev__outcome gpuev__refuse_superseded(void)
 {
-    if (gpuev__followed_status(follower) != GPUEV_ERR_SUPERSEDED)
-        return gpuev__just(GPUEV_OK);
     return GPUEV__REFUSAL(GPUEV_ERR_SUPERSEDED,
                           "the event was recorded again before the awaited record was seen "
                           "finished: use one event for each piece of work in flight, or a pool");
+}
+
+gpuev__outcome gpuev__unless_superseded(const struct gpuev__follower *follower)
+{
+    return gpuev__followed_status(follower) == GPUEV_ERR_SUPERSEDED ? gpuev__refuse_superseded()
+                                                                    : gpuev__just(GPUEV_OK);
 }
 
 gpuev__outcome gpuev__poll(const struct gpuev__follower *follower)

@@ -156,8 +156,6 @@ gpuev_status gpuev_native_sync(gpuev__handle native, unsigned flags, int64_t tim
         return status;
     gpuev__event_init(&sync.event, backend, &GPUEV__NO_CONTEXT, flags);
     status = gpuev__wrap(&sync.event, native, flags, false);
-    if (status == GPUEV_OK && timeout_ns != 0 && backend->find_owners)
-        status = backend->find_owners(&sync.event.native).status;
     if (status != GPUEV_OK)
         return status;
     sync.event.owes_side_effects = timeout_ns < 0;

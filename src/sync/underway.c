@@ -23,24 +23,15 @@ static bool is_of_device(const struct gpuev__underway *sync)
     return sync->tasks[0].plan.work.stream == GPUEV__EVERY_STREAM;
 }
 
-/* For the one thread that has the task. */
-static gpuev_status run_here(struct gpuev__task *task)
-{
-    for (enum gpuev__step step; (step = gpuev__next_step(task)) < GPUEV__PUT_OFF;) {
-        struct gpuev__result result = task->result;
-
-        step = gpuev__take_step(&task->plan, step, &result);
-        gpuev__publish_step(task, step, result);
-    }
-    return GPUEV_OK;
-}
-
 /* A sync with no timeout can do without a helper. */
 static gpuev_status advance_task(struct gpuev__underway *sync, struct gpuev__task *task)
 {
     gpuev_status status = gpuev__task_offer(task);
 
-    return status != GPUEV_OK && sync->event.owes_side_effects ? run_here(task) : status;
+    if (status == GPUEV_OK || !sync->event.owes_side_effects)
+        return status;
+    gpuev__task_run_here(task);
+    return GPUEV_OK;
 }
 
 /* Of the threads that look at once, one does this. */
@@ -69,9 +60,8 @@ static gpuev__outcome look_at_task(struct gpuev__underway *sync, struct gpuev__t
     if (step != GPUEV__ENDED)
         return gpuev__just(status == GPUEV_OK ? GPUEV_PENDING : status);
 
-    gpuev__outcome outcome = task->result.outcome;
+    gpuev__outcome outcome = gpuev__task_outcome(task);
     if (outcome.status != GPUEV_OK) {
-        gpuev__set_error(outcome.code, "%s", task->reason);
         gpuev__store_relaxed(&sync->event.failure, gpuev__failure_of(outcome));
         atomic_fetch_or(&sync->event.word, GPUEV__FAILED);
     }
@@ -253,7 +243,7 @@ gpuev_status gpuev__underway_start(struct gpuev__underway *sync,
             continue;
         if (request->timeout_ns >= 0)
             return GPUEV_ERR_SYSTEM;
-        run_here(task);
+        gpuev__task_run_here(task);
     }
     /* A record's errors are left to the wait, which waits out a capture. */
     return gpuev__next_step(sync->tasks) == GPUEV__ENDED ? gpuev_event_query(&sync->event)

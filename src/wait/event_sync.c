@@ -27,14 +27,10 @@ static void end_sync(void *data)
     gpuev__unfollow(&((struct traced_sync *)data)->follower);
 }
 
-/* Like a driver's sync, it goes on to cover a record that replaces the one that it began with. */
 static gpuev_status sync_by_polling(gpuev_event *event)
 {
-    gpuev_status status;
+    gpuev_status status = gpuev_event_wait(event, GPUEV_FOREVER);
 
-    do
-        status = gpuev_event_wait(event, GPUEV_FOREVER);
-    while (status == GPUEV_ERR_SUPERSEDED);
     if (status == GPUEV_OK && event->backend && event->backend->side_effects)
         event->backend->side_effects(&event->native);
     return status;

@@ -1,130 +1,203 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A snapshot is a private stream that waits for a shared event. It stays busy until the work of
- * that record ends, whatever others record afterwards. The syncs' pool keeps these streams.
+ * A snapshot is a private stream that has waited for a shared event. It stays busy until the work
+ * of that record ends, whatever others record afterwards. So any stream will do, and no choice
+ * below can end a wait early. But one that waits for other records too can end it late.
  */
 #include "task.h"
 #include "watch.h"
 
-/*
- * They are few, since each takes GPU memory, and making one now and then stalls the whole context
- * until its kernels end. A wait that ends before its work leaves its stream busy, so a loop of
- * timeouts on one handle gets only some of them.
- */
-enum { MOST_SNAPSHOTS = 8, MOST_FOR_A_HANDLE = 3, PROMPT_NS = 500000 };
-static atomic_int snapshots_taken; /* orders nothing */
+#include <limits.h>
 
-/*
- * A free or a sync in the stream's context waits for the record too, which could deadlock unless
- * the work is that context's own. So this gives NULL unless it is.
- */
-static const struct gpuev__context *snapshot_context(const gpuev_event *event)
+/* Each stream takes GPU memory, so there are two ways in which records come to share one. */
+enum {
+    /* Beyond so many watches, a stream also takes the next few, in proportion to their number. */
+    MOST_ALONE = 16,
+    SHARING_PARTS = 8,
+    /* A wait that ends before its work leaves its stream busy. So many are left for one key. */
+    MOST_LEFT_BUSY = 3,
+    PROMPT_NS = 500000
+};
+
+/* A stream's key is the one handle that it has waited for, or else this. */
+enum { SEVERAL_HANDLES = 1 };
+
+static bool is_in_context(const gpuev_event *stream, const struct gpuev__context *context)
 {
-    const struct gpuev__context *context = &event->native.context, *owners = context->owners;
-
-    if (owners && owners[0].handle && !owners[1].handle)
-        context = owners;
-    return context->id == GPUEV__NO_ID || (event->native.flags & GPUEV_INTERPROCESS) ||
-                   (event->backend->refused_flags & GPUEV__SNAPSHOT)
-               ? NULL
-               : context;
+    return stream->native.context.handle == context->handle &&
+           stream->native.context.id == context->id;
 }
 
-/* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
-static void block_in_driver_if_untimed(struct gpuev__watch *watch)
+static gpuev__outcome query_snapshot(const gpuev_event *stream, bool sync_if_idle)
 {
-    gpuev_event *event = watch->record.event;
+    struct gpuev__work work = {(gpuev__stream)stream->native.handle, stream->native.context, NULL};
 
-    if (event->owes_side_effects && event->backend->sync) {
-        watch->status = event->backend->sync(&event->native).status;
-        event->owes_side_effects = false;
+    return stream->backend->query_stream(&work, sync_if_idle);
+}
+
+/* One that is not kept is destroyed, which can stall. */
+static void release_stream(gpuev_event *stream)
+{
+    if (stream && atomic_fetch_sub(&stream->refs, 1) == 1) {
+        atomic_store(&stream->refs, 1);
+        gpuev__task_end(&(struct gpuev__task){
+            {stream->backend, {.context = stream->native.context}, GPUEV__DROP},
+            .result.event = stream,
+            .offered = true});
     }
 }
 
-/* The owner may record at any moment, so a sync that can do without the stream waits little. */
-static gpuev_event *make_stream(struct gpuev__watch *watch, const struct gpuev__context *context)
+/* Gives an idle stream that has the key, or any key for 0; or else the nth busy one; or NULL. */
+static gpuev_event *find_stream(const struct gpuev__context *context, uint64_t key, int nth_busy)
 {
-    const gpuev_event *event = watch->record.event;
+    gpuev_event *stream = gpuev__next_stream(NULL);
+
+    for (gpuev_event *next; stream; stream = next) {
+        if (is_in_context(stream, context) &&
+            (key == 0 || gpuev__load_relaxed(&stream->stream_key) == key) &&
+            (query_snapshot(stream, false).status == GPUEV_OK || --nth_busy == 0))
+            break;
+        next = gpuev__next_stream(stream);
+        release_stream(stream);
+    }
+    return stream;
+}
+
+/* Gives GPUEV_PENDING if the driver is stalled. With no helper to be had, it takes that risk. */
+static gpuev__outcome make_stream(const gpuev_event *event, const struct gpuev__context *context,
+                                  gpuev_event **out)
+{
     struct gpuev__task task = {.plan = {event->backend, {.context = *context}, GPUEV__TAKE},
                                .step = GPUEV__TAKE};
-    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+    /* The owner may record at any moment, so a sync that can do without the stream waits little. */
     int64_t due_ns = event->owes_side_effects ? gpuev__now_ns() + PROMPT_NS : 0;
-    gpuev_event *stream = NULL;
 
-    (event->owes_side_effects ? gpuev__task_offer : gpuev__task_await)(&task);
+    if ((event->owes_side_effects ? gpuev__task_offer : gpuev__task_await)(&task) != GPUEV_OK)
+        gpuev__task_run_here(&task);
     for (unsigned tries = 0; gpuev__next_step(&task) == GPUEV__TAKE && gpuev__now_ns() < due_ns;)
         gpuev__back_off(tries++);
-    if (gpuev__next_step(&task) == GPUEV__MADE) {
-        stream = task.result.event;
-        atomic_fetch_add(&stream->refs, 1);
-    } else {
-        block_in_driver_if_untimed(watch);
+
+    enum gpuev__step step = gpuev__next_step(&task);
+    gpuev__outcome outcome =
+        step == GPUEV__TAKE ? gpuev__just(GPUEV_PENDING) : gpuev__task_outcome(&task);
+    if (step == GPUEV__MADE) {
+        *out = task.result.event;
+        task.result.event = NULL;
     }
     gpuev__task_end(&task);
-    gpuev__no_cancel_end(saved);
-    return stream;
+    return outcome;
 }
 
-gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle)
+/* Gives a reference to the stream that the group last took in a context, or NULL. */
+static gpuev_event *latest_stream(struct gpuev__group *group, const struct gpuev__context *context,
+                                  size_t *watches)
 {
-    struct gpuev__work work = {(gpuev__stream)snapshot->native.handle, snapshot->native.context,
-                               NULL};
+    gpuev_event *stream = NULL;
 
-    return snapshot->backend->query_stream(&work, sync_if_idle);
-}
-
-static gpuev_event *take_idle_stream(struct gpuev__watch *watch,
-                                     const struct gpuev__context *context)
-{
-    const struct gpuev__backend *backend = watch->record.event->backend;
-    gpuev_event *stream = NULL, *busy = NULL;
-    int in_use = atomic_fetch_add(&snapshots_taken, 1), for_this_handle = 0;
-
-    for (;; in_use++) {
-        gpuev__pool_take(gpuev__kept_pool(backend), &stream, backend, context,
-                         GPUEV__SNAPSHOT | GPUEV__ONLY_IF_KEPT);
-        if (!stream && in_use < MOST_SNAPSHOTS && for_this_handle < MOST_FOR_A_HANDLE)
-            stream = make_stream(watch, context);
-        if (!stream || gpuev__snapshot_query(stream, false).status == GPUEV_OK)
-            break;
-        for_this_handle += gpuev__load_relaxed(&stream->stream_key) == watch->history_key;
-        stream->next_idle = busy;
-        busy = stream;
-    }
-    for (gpuev_event *next; busy; busy = next) {
-        next = busy->next_idle;
-        gpuev__release(busy, false);
-    }
+    gpuev__spin_lock(&group->lock);
+    *watches = group->count;
+    for (struct gpuev__link *link = group->watches.previous; link != &group->watches && !stream;
+         link = link->previous)
+        if (is_in_context(GPUEV__WATCH_OF(link, grouped)->snapshot, context))
+            stream = GPUEV__WATCH_OF(link, grouped)->snapshot;
     if (stream)
-        gpuev__store_relaxed(&stream->stream_key, watch->history_key);
-    else
-        atomic_fetch_sub(&snapshots_taken, 1);
+        atomic_fetch_add(&stream->refs, 1);
+    gpuev__spin_unlock(&group->lock);
     return stream;
 }
 
-void gpuev__snapshot_take(struct gpuev__watch *watch, gpuev_event *common)
+static gpuev__outcome choose_stream(const struct gpuev__watch *watch,
+                                    const struct gpuev__context *context, gpuev_event **out)
 {
-    gpuev_event *event = watch->record.event, *stream = common;
-    const struct gpuev__context *context = snapshot_context(event);
+    const gpuev_event *event = watch->record.event;
+    enum gpuev__purpose purpose = watch->group->purpose;
+    size_t others;
+    gpuev_event *latest = latest_stream(watch->group, context, &others), *stream = NULL;
+    bool shares = purpose == GPUEV__FOR_ALL || others >= MOST_ALONE;
+    uint64_t key = shares ? SEVERAL_HANDLES : (uintptr_t)event->native.handle;
+    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
 
-    if (context && common && common->native.context.id == context->id)
-        atomic_fetch_add(&common->refs, 1);
-    else
-        stream = context ? take_idle_stream(watch, context) : NULL;
-    if (stream &&
-        event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle, 0, false)
-                .status == GPUEV_OK) {
+    if (!latest || !shares || atomic_fetch_sub(&latest->room, 1) <= 0) {
+        /* A wait for any leaves most of its streams busy, and a sync with no timeout none. */
+        int most_busy = purpose == GPUEV__FOR_ANY && !shares ? 1 : MOST_LEFT_BUSY;
+
+        stream = find_stream(context, key, event->owes_side_effects ? INT_MAX : most_busy);
+        if (!stream)
+            stream = find_stream(context, 0, INT_MAX);
+        if (!stream)
+            outcome = make_stream(event, context, &stream);
+    }
+    if (stream) {
+        gpuev__store_relaxed(&stream->room, purpose == GPUEV__FOR_ALL ? INT_MAX
+                                            : shares ? (int)(others / SHARING_PARTS)
+                                                     : 0);
+        release_stream(latest);
+    }
+    *out = stream ? stream : latest;
+    if (!*out)
+        return outcome;
+    gpuev__store_relaxed(&(*out)->stream_key, stream ? key : SEVERAL_HANDLES);
+    return gpuev__just(GPUEV_OK);
+}
+
+gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
+{
+    gpuev_event *event = watch->record.event, *stream = NULL;
+    const struct gpuev__context *context = &event->native.context, *owners = context->owners;
+
+    /* A free or a sync in any other context would wait for the record too, and could deadlock. */
+    if (owners && owners[0].handle && !owners[1].handle)
+        context = owners;
+    if (!context->handle)
+        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                              "gpuev cannot tell the handle's context, which a wait needs to keep "
+                              "to its record: name the handle's device, or make that context "
+                              "current where the handle is passed");
+
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+    gpuev__outcome outcome = choose_stream(watch, context, &stream);
+    if (stream)
+        outcome = event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle,
+                                              0, false);
+    if (outcome.status == GPUEV_OK) {
         watch->snapshot = stream;
-        return;
+        gpuev__spin_lock(&watch->group->lock);
+        gpuev__list_append(&watch->group->watches, &watch->grouped);
+        watch->group->count++;
+        gpuev__spin_unlock(&watch->group->lock);
+    } else {
+        release_stream(stream);
     }
-    if (stream)
-        gpuev__snapshot_drop(stream);
-    block_in_driver_if_untimed(watch);
+    gpuev__no_cancel_end(saved);
+    return outcome;
 }
 
-void gpuev__snapshot_drop(gpuev_event *snapshot)
+gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready)
 {
-    if (!gpuev__snapshot_has_others(snapshot))
-        atomic_fetch_sub(&snapshots_taken, 1);
-    gpuev__release(snapshot, false);
+    gpuev_event *event = watch->record.event, *stream = watch->snapshot;
+    unsigned holders = atomic_load(&stream->refs) - (stream->native.context.id != GPUEV__NO_ID);
+
+    /* In a wait for all, the last watch that has a stream answers for the others. */
+    if (event_is_ready && watch->group->purpose == GPUEV__FOR_ALL && holders > 1) {
+        gpuev__snapshot_drop(watch);
+        return gpuev__just(GPUEV_OK);
+    }
+
+    gpuev__outcome outcome = query_snapshot(stream, event->owes_side_effects);
+    if (outcome.status == GPUEV_OK && event->owes_side_effects)
+        event->owes_side_effects = false;
+    return outcome;
+}
+
+void gpuev__snapshot_drop(struct gpuev__watch *watch)
+{
+    /* In a child, the list may be half changed. */
+    if (!gpuev__is_inherited(watch->snapshot)) {
+        gpuev__spin_lock(&watch->group->lock);
+        gpuev__list_remove(&watch->grouped);
+        watch->group->count--;
+        gpuev__spin_unlock(&watch->group->lock);
+    }
+    release_stream(watch->snapshot);
+    watch->snapshot = NULL;
 }

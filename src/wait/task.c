@@ -20,8 +20,9 @@ enum gpuev__step gpuev__take_step(const struct gpuev__plan *plan, enum gpuev__st
             return GPUEV__PUT_OFF;
         return status == GPUEV_PENDING ? GPUEV__TAKE : GPUEV__ENDED;
     case GPUEV__TAKE:
-        status = gpuev__pool_take(gpuev__kept_pool(backend), &result->event, backend,
-                                  &plan->work.context, last ? GPUEV__SNAPSHOT : 0);
+        status = last ? gpuev__make_stream(&result->event, backend, &plan->work.context)
+                      : gpuev__pool_take(gpuev__kept_pool(backend), &result->event, backend,
+                                         &plan->work.context, 0);
         result->outcome = (gpuev__outcome){status, gpuev_last_driver_code()};
         return status != GPUEV_OK ? GPUEV__ENDED : last ? GPUEV__MADE : GPUEV__MARK;
     case GPUEV__MARK:
@@ -47,4 +48,21 @@ void gpuev__publish_step(struct gpuev__task *task, enum gpuev__step next,
     if (result.outcome.status < 0)
         snprintf(task->reason, sizeof task->reason, "%.399s", gpuev__last_error.text);
     atomic_store(&task->step, (int)next);
+}
+
+void gpuev__task_run_here(struct gpuev__task *task)
+{
+    for (enum gpuev__step step; (step = gpuev__next_step(task)) < GPUEV__PUT_OFF;) {
+        struct gpuev__result result = task->result;
+
+        step = gpuev__take_step(&task->plan, step, &result);
+        gpuev__publish_step(task, step, result);
+    }
+}
+
+gpuev__outcome gpuev__task_outcome(const struct gpuev__task *task)
+{
+    if (task->result.outcome.status != GPUEV_OK)
+        gpuev__set_error(task->result.outcome.code, "%s", task->reason);
+    return task->result.outcome;
 }

@@ -21,7 +21,7 @@ enum gpuev__step {
 struct gpuev__plan {
     const struct gpuev__backend *backend;
     struct gpuev__work work;
-    enum gpuev__step last_step; /* a task that stops at GPUEV__TAKE takes a snapshot's stream */
+    enum gpuev__step last_step; /* a task that stops at GPUEV__TAKE makes a private stream */
 };
 
 struct gpuev__result {
@@ -59,6 +59,10 @@ GPUEV__PRIVATE enum gpuev__step gpuev__take_step(const struct gpuev__plan *plan,
 /* For the thread that took the step. */
 GPUEV__PRIVATE void gpuev__publish_step(struct gpuev__task *task, enum gpuev__step next,
                                         struct gpuev__result result);
+/* Takes every step in this thread, which must be the only one that has the task. */
+GPUEV__PRIVATE void gpuev__task_run_here(struct gpuev__task *task);
+/* For a task with no step left. A failure becomes this thread's last error. */
+GPUEV__PRIVATE gpuev__outcome gpuev__task_outcome(const struct gpuev__task *task);
 
 /* helpers.c. The first two fail only if there is no helper, and none can be started. */
 

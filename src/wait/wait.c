@@ -21,6 +21,8 @@ struct waiter {
     struct gpuev__watch *watches;
     struct gpuev__watch **sorted; /* room for a pointer to each */
     struct gpuev__lanes lanes;
+    struct gpuev__group group;
+    size_t kept;            /* so many of the watches keep to their records */
     atomic_bool superseded; /* some record was since the last round, as its word shows by then */
     struct gpuev__sleeper sleeper;
     gpuev_status status;
@@ -132,15 +134,19 @@ static gpuev_status report_timeout(const struct waiter *waiter)
     return gpuev__timed_out(waiter->timeout_ns, name, oldest);
 }
 
-static void keep_records(struct waiter *waiter)
+/* Goes on from where it was last stalled. True if that has ended a watch, and so the wait. */
+static bool keep_records(struct waiter *waiter)
 {
-    gpuev_event *common = NULL;
+    for (; waiter->kept < waiter->count; waiter->kept++) {
+        struct gpuev__watch *watch = &waiter->watches[waiter->kept];
+        gpuev_status before = watch->status;
 
-    for (size_t i = 0; i < waiter->count; i++) {
-        gpuev__watch_keep_record(&waiter->watches[i], common);
-        if (!waiter->index && waiter->watches[i].snapshot)
-            common = waiter->watches[i].snapshot;
+        if (!gpuev__watch_keep_record(watch, &waiter->group))
+            break;
+        if (watch->status != before)
+            return true;
     }
+    return false;
 }
 
 /* The last round comes after the deadline, so work that ended in time is never missed. */
@@ -149,12 +155,12 @@ static gpuev_status wait_in_rounds(struct waiter *waiter)
     int64_t deadline_ns = gpuev__deadline(waiter->began_ns, waiter->timeout_ns);
     int64_t stop_ns = waiter->stop ? waiter->began_ns + STOP_INTERVAL_NS : GPUEV__NEVER;
 
-    keep_records(waiter);
-    if (waiter->count == 1 && waiter->watches->status != GPUEV_PENDING)
-        return waiter->watches->status;
     if (!form_lanes(waiter))
         return GPUEV__OUT_OF_MEMORY("a long list of events");
     for (;;) {
+        if (keep_records(waiter))
+            return look_at_all(waiter, gpuev__now_ns());
+
         int64_t now_ns = rest_until(waiter, gpuev__min(gpuev__heap_due_ns(&waiter->lanes.timers),
                                                        gpuev__min(deadline_ns, stop_ns)));
         gpuev_status status = run_round(waiter, now_ns, now_ns >= deadline_ns);
@@ -235,6 +241,9 @@ static gpuev_status wait_for_list(const char *call, gpuev_event *const *events, 
         waiter.sorted = (void *)(waiter.watches + count);
     }
     gpuev__lanes_init(&waiter.lanes);
+    gpuev__list_init(&waiter.group.watches);
+    if (count > 1)
+        waiter.group.purpose = index ? GPUEV__FOR_ANY : GPUEV__FOR_ALL;
     for (size_t i = 0; i < count; i++)
         gpuev__watch_begin(&waiter.watches[i], events[i], &waiter.superseded);
     gpuev__run_then(run_wait, end_wait, &waiter);

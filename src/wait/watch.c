@@ -10,6 +10,7 @@ void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *event, atomic_b
         gpuev__load_relaxed(&watch->record.status) == GPUEV_OK ? GPUEV_OK : GPUEV_PENDING;
     watch->driver_code = 0;
     watch->snapshot = NULL;
+    watch->stamp = NULL;
     if (watch->status == GPUEV_OK)
         return;
 
@@ -31,36 +32,52 @@ void gpuev__watch_end(struct gpuev__watch *watch)
 {
     gpuev__unfollow(&watch->record);
     if (watch->snapshot)
-        gpuev__snapshot_drop(watch->snapshot);
+        gpuev__snapshot_drop(watch);
 }
 
-/* During a record of ours, the driver still has the one before it. */
-void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common)
+bool gpuev__watch_keep_record(struct gpuev__watch *watch, struct gpuev__group *group)
 {
     gpuev_event *event = watch->record.event;
 
-    if (watch->status == GPUEV_PENDING && gpuev__load_relaxed(&event->native.shared) &&
-        !(gpuev__word(event) & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED)))
-        gpuev__snapshot_take(watch, common);
+    /* The driver puts each record of an interprocess event behind the one before. */
+    if (watch->status != GPUEV_PENDING || !gpuev__load_relaxed(&event->native.shared) ||
+        (event->native.flags & GPUEV_INTERPROCESS))
+        return true;
+    /* During a record of ours the driver has the one before it, and the next look tells of these.
+     */
+    uint64_t word = gpuev__word(event);
+    if (word & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED))
+        return !(word & GPUEV__RECORDING);
+
+    const struct gpuev__backend *backend = event->backend;
+    watch->group = group;
+    gpuev__outcome outcome = backend->find_stamp
+                                 ? backend->find_stamp(&event->native, &watch->stamp)
+                                 : gpuev__snapshot_take(watch);
+    if (watch->stamp)
+        watch->first_stamp = atomic_load(watch->stamp);
+    if (outcome.status == GPUEV_OK)
+        return true;
+    /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
+    if (event->owes_side_effects && backend->sync) {
+        outcome = backend->sync(&event->native);
+        event->owes_side_effects = false;
+    }
+    watch->status = outcome.status;
+    watch->driver_code = outcome.code;
+    return outcome.status != GPUEV_PENDING;
 }
 
 /* The event tells of errors, and of a record of ours that has replaced the awaited one. */
 static gpuev__outcome poll_watch(struct gpuev__watch *watch)
 {
-    gpuev_event *event = watch->record.event;
     gpuev__outcome outcome = gpuev__poll(&watch->record);
 
-    if (!watch->snapshot || outcome.status < 0)
+    if (outcome.status >= 0 && watch->stamp && atomic_load(watch->stamp) != watch->first_stamp)
+        return gpuev__refuse_superseded();
+    if (outcome.status < 0 || !watch->snapshot)
         return outcome;
-    /* Of the watches that have one snapshot, the last to end answers for them all. */
-    if (outcome.status == GPUEV_OK && gpuev__snapshot_has_others(watch->snapshot)) {
-        gpuev__snapshot_drop(watch->snapshot);
-        watch->snapshot = NULL;
-        return outcome;
-    }
-    outcome = gpuev__snapshot_query(watch->snapshot, event->owes_side_effects);
-    if (outcome.status == GPUEV_OK && event->owes_side_effects)
-        event->owes_side_effects = false;
+    outcome = gpuev__snapshot_look(watch, outcome.status == GPUEV_OK);
     return outcome.status == GPUEV_OK ? gpuev__unless_superseded(&watch->record) : outcome;
 }
 

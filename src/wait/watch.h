@@ -9,11 +9,25 @@
 #include "../event/event.h"
 #include "history.h"
 
+/* The watches of one wait or queue that have snapshots. It must not move. */
+struct gpuev__group {
+    enum gpuev__purpose { GPUEV__FOR_EACH, GPUEV__FOR_ANY, GPUEV__FOR_ALL } purpose;
+    gpuev__spinlock lock;
+    struct gpuev__link watches; /* the latest last */
+    size_t count;
+};
+
 struct gpuev__watch {
     struct gpuev__follower record;
     gpuev_status status; /* final once it is not GPUEV_PENDING */
     int driver_code;
-    gpuev_event *snapshot; /* of a shared event's record, or NULL */
+
+    /* If others can record the event, it has one of these two once it keeps to its record. */
+    gpuev_event *snapshot;
+    const atomic_uintptr_t *stamp;
+    uintptr_t first_stamp;
+    struct gpuev__group *group;
+    struct gpuev__link grouped;
 
     /* The rest only decides when to look, and what a timeout says. */
     gpuev__stream stream;
@@ -42,10 +56,11 @@ GPUEV__PRIVATE void gpuev__watch_begin(struct gpuev__watch *watch, gpuev_event *
 GPUEV__PRIVATE void gpuev__watch_end(struct gpuev__watch *watch);
 
 /*
- * After the first look: keeps to the record, if that can be done, though others record the event.
- * The watches of a wait for all need only one snapshot, so `common` is an earlier one's, or NULL.
+ * After the first look: keeps to the record, though others record the event. That may make the
+ * status final. False if it must be tried again, since the driver is stalled or gpuev is recording.
  */
-GPUEV__PRIVATE void gpuev__watch_keep_record(struct gpuev__watch *watch, gpuev_event *common);
+GPUEV__PRIVATE bool gpuev__watch_keep_record(struct gpuev__watch *watch,
+                                             struct gpuev__group *group);
 
 /* Asks the driver, unless the status is final. */
 GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns);
@@ -53,14 +68,9 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. None of these stalls. With no snapshot, the first ends a sync that has no timeout. */
-GPUEV__PRIVATE void gpuev__snapshot_take(struct gpuev__watch *watch, gpuev_event *common);
-GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_query(const gpuev_event *snapshot, bool sync_if_idle);
-GPUEV__PRIVATE void gpuev__snapshot_drop(gpuev_event *snapshot);
-
-static inline bool gpuev__snapshot_has_others(const gpuev_event *snapshot)
-{
-    return atomic_load(&snapshot->refs) > 1;
-}
+/* snapshot.c. The first gives GPUEV_PENDING if it needs a new stream, and the driver is stalled. */
+GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch);
+GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready);
+GPUEV__PRIVATE void gpuev__snapshot_drop(struct gpuev__watch *watch);
 
 #endif

@@ -225,5 +225,6 @@ static unsigned event_flags(gpuev__cu_event event)
 }
 
 EXPORTED const struct fake_control fake_control = {
-    calls,       fail_all,           fail_nth,    failed_call,  set_hook,          set_devices,
-    live_events, fake_context_depth, event_flags, fake_holders, fake_stalled_calls};
+    calls,       fail_all,     fail_nth,           failed_call,
+    set_hook,    set_devices,  live_events,        fake_context_depth,
+    event_flags, fake_holders, fake_stalled_calls, fake_hide_contexts};

@@ -5,6 +5,12 @@
 enum { UNTIMED = 2, INTERPROCESS = 4, EVENT_CHUNK = 4096 };
 
 static struct CUevent_st *free_events;
+static bool hides_contexts;
+
+void fake_hide_contexts(void)
+{
+    hides_contexts = true;
+}
 
 /* Whether the handle may be used at all. */
 static result check_handle(const struct CUevent_st *event)
@@ -34,8 +40,11 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 
     struct CUevent_st *event = *out = free_events;
     free_events = event->next_free;
-    *event = (struct CUevent_st){
-        .alive = true, .flags = flags, .context = context, .context_id = context->id};
+    *event = (struct CUevent_st){.shown = hides_contexts ? NULL : context->family,
+                                 .alive = true,
+                                 .flags = flags,
+                                 .context = context,
+                                 .context_id = context->id};
     if ((flags & INTERPROCESS) && !fake_share(event, import))
         return 1;
     context->events++;

@@ -97,6 +97,7 @@ struct CUstream_st {
 };
 
 struct CUevent_st {
+    struct CUctx_st *shown; /* first, as in the real one */
     bool alive, in_graph;
     unsigned flags;
     struct CUctx_st *context;
@@ -176,6 +177,7 @@ int fake_holders(void);
 int fake_stalled_calls(void);
 
 /* event.c */
+void fake_hide_contexts(void);
 result fake_record(struct CUevent_st *event, struct CUstream_st *stream);
 struct mark fake_event_mark(const struct CUevent_st *event);
 

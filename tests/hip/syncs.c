@@ -41,6 +41,72 @@ static void record_native(void)
     CU(cuEventRecord((gpuev__cu_event)native, stream.handle));
 }
 
+static void *record_again_soon(void *other)
+{
+    sleep_ns(300 * MS);
+    CU(cuEventRecord((gpuev__cu_event)native, ((struct stream *)other)->handle));
+    return NULL;
+}
+
+/* The new record finishes at once on another stream, or never on the same one. */
+TEST_CASES(ON_BOTH, wait_for_a_handle_that_is_recorded_again_is_superseded, 8)
+{
+    struct stream other = start();
+    gpuev_event *event;
+    gpuev_queue *queue;
+
+    stream = stream_new();
+    stream_hold(&stream);
+    if (variant & 4)
+        CU(cuEventCreate((gpuev__cu_event *)&native, 0));
+    record_native();
+    OK(gpuev_event_borrow(&event, native, 0));
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, event, NULL));
+
+    pthread_t owner = spawn(record_again_soon, variant & 1 ? &stream : &other);
+    GIVES(variant & 2 ? gpuev_event_sync(event) : gpuev_native_sync(native, 0, AMPLE_NS),
+          GPUEV_ERR_SUPERSEDED);
+    SAYS("recorded again");
+    EQUAL(drain_one(queue).status, GPUEV_ERR_SUPERSEDED);
+    EQUAL(HIP_BARE(hipGetLastError), 0);
+    join(owner);
+    stream_release(&stream);
+    OK(gpuev_event_wait(event, AMPLE_NS));
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
+}
+
+static void *use_the_handle(void *other)
+{
+    for (int i = 0; i < 50; i++, sleep_ns(MS)) {
+        EQUAL(cu.cuEventQuery((gpuev__cu_event)native), GPUEV__CU_PENDING);
+        CU(cuStreamWaitEvent(((struct stream *)other)->handle, (gpuev__cu_event)native, 0));
+    }
+    stream_release(&stream);
+    return NULL;
+}
+
+/* The first such wait uses a stream, and every hardware queue of the usual priority is held. */
+TEST(other_uses_of_a_handle_are_not_taken_for_a_new_record)
+{
+    struct stream others[6];
+
+    stream = start();
+    for (int i = 0; i < COUNT(others); i++)
+        others[i] = stream_new();
+    stream_hold(&stream);
+    record_native();
+    for (int i = 0; i < COUNT(others); i++)
+        CU(cuStreamWaitEvent(others[i].handle, (gpuev__cu_event)native, 0));
+    GIVES(gpuev_native_sync(native, 0, MS), GPUEV_PENDING);
+
+    pthread_t user = spawn(use_the_handle, &others[0]);
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
+    EQUAL(stream_last(&stream), 1);
+    join(user);
+}
+
 TEST(each_sync_waits_for_the_work_and_leaves_no_error)
 {
     stream = start();

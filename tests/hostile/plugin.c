@@ -33,7 +33,7 @@ static void load_and_unload(int index)
     HOLDS(!active);
 #endif
     gpu_start(0);
-    for (int i = 0; i < 10; i++)
+    for (int i = 0; i < 100; i++) /* until the allocator's own caches are full */
         visit_guest();
 
     size_t heap = heap_in_use();

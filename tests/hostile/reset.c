@@ -87,6 +87,8 @@ TEST_CASES(ON_BOTH, handle_of_an_unknown_context_is_not_destroyed_after_a_reset,
         fake->fail_all(CALL_cuCtxGetId, 801);
         OK(gpuev_queue_add_stream(queue, NULL, 0, NULL));
     } else {
+        if (fake)
+            fake->hide_contexts();
         CU(cuEventCreate(&native, 0));
         OK(gpuev_event_adopt(&event, native, 0));
         OK(gpuev_queue_add(queue, event, NULL));

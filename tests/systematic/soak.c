@@ -33,7 +33,7 @@ static void ask(gpuev_event *event, const struct worker *worker, uint32_t number
     if (status == GPUEV_OK)
         check_ready(worker, number);
     else if (status == GPUEV_ERR_SUPERSEDED)
-        HOLDS(way >= 2 && gpuev_event_record_id(event) != id);
+        HOLDS(way > CUDA_ONLY(1) && gpuev_event_record_id(event) != id);
     else
         HOLDS(status == GPUEV_PENDING && way % 2 == 0);
 }

@@ -2,7 +2,14 @@
 /* A wait for a shared handle keeps to its record, though the handle's owner records it again. */
 #include "../support/stall.h"
 
+#include <errno.h>
 #include <stdatomic.h>
+
+#ifdef _WIN32 /* where neither the fake nor the relay passes for NVIDIA's own driver */
+enum { SHOWS_CONTEXTS = false };
+#else
+enum { SHOWS_CONTEXTS = true };
+#endif
 
 enum way { TIMED_SYNC, UNTIMED_SYNC, BORROWED, ADOPTED, GIVEN_OUT, IN_A_LIST, IN_A_QUEUE, WAYS };
 enum { UNTIMED = 2 };
@@ -55,16 +62,32 @@ static void *wait_this_way(void *data)
     return NULL;
 }
 
+/* A sync with no timeout whose helper is slow uses the driver's sync instead of a stream. */
+static long records_kept(void)
+{
+    return fake ? fake->calls(CALL_cuStreamWaitEvent) + fake->calls(CALL_cuEventSynchronize) : 0;
+}
+
 static pthread_t begin_waiting(enum way *way)
 {
-    long waits = fake ? fake->calls(CALL_cuStreamWaitEvent) + (*way == IN_A_LIST ? 2 : 1) : 0;
+    long kept = records_kept() + (*way == IN_A_LIST ? 2 : 1);
 
     gpuev_trace_set(note_beginning, NULL);
 
     pthread_t waiter = spawn(wait_this_way, way);
-    EVENTUALLY(began && (!fake || fake->calls(CALL_cuStreamWaitEvent) == waits));
+    EVENTUALLY(began && (!fake || records_kept() == kept));
     sleep_ns(fake ? 20 * MS : 200 * MS);
     return waiter;
+}
+
+static void expect_it_to_outlast_a_new_record(pthread_t waiter)
+{
+    CU(cuEventRecord(native, second.handle));
+    EVENTUALLY(cu.cuEventQuery(native) == 0);
+    sleep_ns(30 * MS);
+    HOLDS(!ended);
+    stream_release(&first);
+    join(waiter);
 }
 
 /* Otherwise a sync with no timeout gets one only if its helper is prompt. */
@@ -127,60 +150,6 @@ TEST(wait_that_timed_out_does_not_hold_up_the_next)
     stream_release(&first);
     join(waiter);
     stream_finish(&second);
-}
-
-FAKE_TEST(waits_reuse_their_streams_and_make_only_so_many)
-{
-    first = start();
-    for (int i = 0; i < 100; i++) {
-        record_behind_a_held_kernel(TIMED_SYNC);
-        GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
-        stream_finish(&first);
-    }
-    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 100);
-    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 1);
-
-    record_behind_a_held_kernel(TIMED_SYNC);
-    for (int i = 0; i < 100; i++)
-        GIVES(gpuev_native_sync(native, 0, 1), GPUEV_PENDING);
-    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 3);
-    stream_finish(&first);
-
-    gpuev_event *list[20];
-    record_behind_a_held_kernel(BORROWED);
-    for (int i = 0; i < COUNT(list); i++)
-        list[i] = event;
-    GIVES(gpuev_wait_all(list, COUNT(list), 1), GPUEV_PENDING);
-    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 3);
-    GIVES(gpuev_wait_any(list, COUNT(list), 1, &(size_t){0}), GPUEV_PENDING);
-    EQUAL(fake->calls(CALL_cuStreamCreate), 1 + 8);
-    gpuev_event_free(event);
-}
-
-/* Seven streams are left busy, and a loop of timeouts would have left only three. */
-TEST(losers_of_a_wait_for_any_leave_a_stream_for_the_next_wait)
-{
-    enum way way = BORROWED;
-    struct stream idle = start();
-    gpuev_event *list[7];
-
-    second = stream_new();
-    first = stream_new();
-    stream_hold(&second);
-    for (int i = 0; i < COUNT(list); i++)
-        HOLDS(gpuev_event_native(list[i] = recorded(&second, 0)) != NULL);
-    GIVES(gpuev_wait_any(list, COUNT(list), MS, &(size_t){0}), GPUEV_PENDING);
-
-    record_behind_a_held_kernel(way);
-    pthread_t waiter = begin_waiting(&way);
-    CU(cuEventRecord(native, idle.handle));
-    sleep_ns(60 * MS);
-    HOLDS(!ended);
-    stream_release(&first);
-    join(waiter);
-    stream_finish(&second);
-    for (int i = 0; i < COUNT(list); i++)
-        gpuev_event_free(list[i]);
 }
 
 enum { LONG_LIST = 30 };
@@ -250,23 +219,20 @@ TEST(timeout_counts_only_the_unfinished_of_those_that_share_a_stream)
         gpuev_event_free(long_list[i]);
 }
 
-TEST(sync_with_no_timeout_keeps_to_its_record_when_timeouts_have_left_every_stream_busy)
+/* The timeouts leave busy all the streams that one handle gets. */
+TEST_CASES(ON_BOTH, wait_keeps_to_its_record_after_a_loop_of_timeouts, WAYS)
 {
+    enum way way = (enum way)variant;
+
     first = start();
     second = stream_new();
-    record_behind_a_held_kernel(UNTIMED_SYNC);
+    record_behind_a_held_kernel(way);
     for (int i = 0; i < 5; i++)
         GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
 
-    pthread_t waiter = spawn(wait_this_way, &(enum way){UNTIMED_SYNC});
-    EVENTUALLY(!fake || fake->calls(CALL_cuEventSynchronize) > 0);
-    sleep_ns(200 * MS);
-    CU(cuEventRecord(native, second.handle));
-    sleep_ns(60 * MS);
-    HOLDS(!ended);
-    stream_release(&first);
-    join(waiter);
-    HOLDS(!fake || fake->calls(CALL_cuEventSynchronize) == 1);
+    pthread_t waiter = begin_waiting(&way);
+    expect_it_to_outlast_a_new_record(waiter);
+    gpuev_event_free(event);
 }
 
 /* The driver puts each record of an interprocess event behind the one before it. */
@@ -292,52 +258,137 @@ TEST(kept_stream_serves_while_the_driver_is_held)
     leave_a_stream_idle();
     record_behind_a_held_kernel(way);
     stall_begin();
-    pthread_t waiter = begin_waiting(&way);
-    CU(cuEventRecord(native, second.handle));
-    sleep_ns(30 * MS);
-    HOLDS(!ended);
-    stream_release(&first);
-    join(waiter);
+    expect_it_to_outlast_a_new_record(begin_waiting(&way));
     stall_end();
 }
 
 /* A stream that waited for it would hold up the frees and the syncs of its own context. */
-TEST_CASES(ON_BOTH, wait_for_a_handle_holds_up_no_other_context, 2)
+TEST_CASES(ON_BOTH, wait_keeps_to_its_record_and_holds_up_no_other_context, 2)
 {
-    gpuev__cu_context other;
+    enum way way = variant ? BORROWED : TIMED_SYNC;
+    gpuev__cu_context other, own;
 
     first = start();
+    second = stream_new();
+    own = current_context();
     CU(cuCtxCreate_v2(&other, 0, 0));
-    gpu_start(0);
+    gpuev_event_free(new_event(0));
+    CU(cuCtxSetCurrent(own));
     record_behind_a_held_kernel(TIMED_SYNC);
     CU(cuCtxSetCurrent(other));
-    if (variant) {
-        OK(gpuev_event_borrow(&event, native, 0));
-        GIVES(gpuev_event_wait(event, 30 * MS), GPUEV_PENDING);
+    OK(gpuev_event_borrow(&event, native, 0));
+    if (SHOWS_CONTEXTS) {
+        pthread_t waiter = begin_waiting(&way);
+
+        CU(cuCtxSynchronize());
+        expect_it_to_outlast_a_new_record(waiter);
+        CU(cuCtxDestroy_v2(other));
+        OK(gpuev_event_query(event));
     } else {
-        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+        GIVES(gpuev_event_wait(event, MS), GPUEV_ERR_CONTEXT);
+        stream_finish(&first);
     }
-    CU(cuCtxSynchronize());
-    HOLDS(!fake || fake->calls(CALL_cuStreamWaitEvent) == 0);
-    stream_release(&first);
-    OK(gpuev_native_sync(native, 0, AMPLE_NS));
     gpuev_event_free(event);
 }
 
+FAKE_TEST(wait_that_cannot_tell_the_context_is_refused)
+{
+    gpuev__cu_context other;
+    gpuev_queue *queue;
+    size_t index;
+
+    first = start();
+    fake->hide_contexts();
+    record_behind_a_held_kernel(TIMED_SYNC);
+    CU(cuCtxCreate_v2(&other, 0, 0));
+    OK(gpuev_event_borrow(&event, native, 0));
+
+    gpuev_event *own = recorded(&first, 0);
+    GIVES(gpuev_native_sync(native, 0, 0), GPUEV_PENDING);
+    GIVES(gpuev_native_sync(native, 0, AMPLE_NS), GPUEV_ERR_CONTEXT);
+    SAYS("name the handle's device");
+    GIVES(gpuev_wait_any((gpuev_event *[]){own, event}, 2, AMPLE_NS, &index), GPUEV_ERR_CONTEXT);
+    EQUAL(index, 1);
+    OK(gpuev_queue_new(&queue));
+    OK(gpuev_queue_add(queue, event, NULL));
+    EQUAL(drain_one(queue).status, GPUEV_ERR_CONTEXT);
+    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 0);
+
+    stream_finish(&first);
+    OK(gpuev_event_wait(event, AMPLE_NS));
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
+    gpuev_event_free(own);
+}
+
+/* A driver from before CUDA 12, one that shows no contexts, and a process with no thread to spare.
+ */
+TEST_CASES(ON_FAKE, wait_keeps_to_its_record_with_less_help, 3 * WAYS)
+{
+    enum way way = (enum way)(variant % WAYS);
+
+    if (variant / WAYS == 0)
+        fake->fail_all(CALL_cuCtxGetId, 801);
+    if (variant / WAYS == 1)
+        fake->hide_contexts();
+#ifdef __linux__
+    simulation.thread_error = variant / WAYS == 2 ? EAGAIN : 0;
+#endif
+    first = start();
+    second = stream_new();
+    record_behind_a_held_kernel(way);
+    expect_it_to_outlast_a_new_record(begin_waiting(&way));
+    gpuev_event_free(event);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+    EQUAL(fake->calls(CALL_cuStreamDestroy_v2), fake->calls(CALL_cuStreamCreate) - 2);
+}
+
+/* No stream can be made meanwhile. */
+TEST(first_wait_in_a_stalled_driver_keeps_to_its_record_once_that_goes_on)
+{
+    enum way way = BORROWED;
+    gpuev_queue *queue;
+
+    first = start();
+    second = stream_new();
+    stall_prepare(COPY_ON_OTHER);
+    record_behind_a_held_kernel(way);
+    OK(gpuev_queue_new(&queue));
+    stall_begin();
+    GIVES(gpuev_event_wait(event, MS), GPUEV_PENDING);
+    GIVES(gpuev_queue_add(queue, event, NULL), GPUEV_ERR_STALLED);
+    SAYS("add it again");
+    EQUAL(gpuev_queue_size(queue), 0);
+
+    pthread_t waiter = spawn(wait_this_way, &way);
+    sleep_ns(100 * MS);
+    stall_end();
+    EVENTUALLY(!fake || fake->calls(CALL_cuStreamWaitEvent) == 1);
+    sleep_ns(200 * MS);
+    OK(gpuev_queue_add(queue, event, NULL));
+    expect_it_to_outlast_a_new_record(waiter);
+    OK(drain_one(queue).status);
+    gpuev_queue_free(queue);
+    gpuev_event_free(event);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
+}
+
 /* Only that device's context may be held up, and only its reset matters. */
-TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is_named, 8)
+TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is_named, 16)
 {
     int device = variant / 2 % 2, other = 1 - device;
     gpuev__cu_context bystander;
 
     start();
+    if (variant >= 8)
+        fake->hide_contexts();
     gpu_start(other);
     gpu_start(device);
     first = stream_new();
     second = stream_new();
     record_behind_a_held_kernel(TIMED_SYNC);
     gpu_start(other);
-    if (variant >= 4)
+    if (variant & 4)
         CU(cuCtxCreate_v2(&bystander, 0, other));
     named = GPUEV_ON_DEVICE(device);
     OK(gpuev_event_borrow(&event, native, named));
@@ -348,11 +399,7 @@ TEST_CASES(ON_FAKE, wait_keeps_to_its_record_among_several_gpus_if_its_device_is
     CU(cuCtxSynchronize());
     CU(cuDevicePrimaryCtxReset_v2(other));
     gpu_start(device);
-    CU(cuEventRecord(native, second.handle));
-    sleep_ns(30 * MS);
-    HOLDS(!ended);
-    stream_release(&first);
-    join(waiter);
+    expect_it_to_outlast_a_new_record(waiter);
     CU(cuDevicePrimaryCtxReset_v2(device));
     GIVES(gpuev_event_query(event), GPUEV_ERR_LOST);
     gpuev_event_free(event);
@@ -372,12 +419,14 @@ TEST(device_of_a_handle_must_exist)
     CU(cuEventQuery(native));
 }
 
-FAKE_TEST(device_of_a_handle_must_have_a_context)
+TEST_CASES(ON_FAKE, device_of_a_handle_must_have_its_context, 2)
 {
     first = start();
+    if (variant)
+        fake->hide_contexts();
     record_behind_a_held_kernel(TIMED_SYNC);
     GIVES(gpuev_native_sync(native, GPUEV_ON_DEVICE(1), MS), GPUEV_ERR_CONTEXT);
-    SAYS("no context on device 1");
+    SAYS(variant || !SHOWS_CONTEXTS ? "no context on device 1" : "not of device 1");
     GIVES(gpuev_event_adopt(&event, native, GPUEV_ON_DEVICE(1)), GPUEV_ERR_CONTEXT);
     stream_finish(&first);
     CU(cuEventQuery(native));
@@ -421,6 +470,7 @@ FAKE_TEST(sync_with_no_timeout_keeps_to_its_record_beside_another_context)
 
     first = start();
     second = stream_new();
+    fake->hide_contexts();
     record_behind_a_held_kernel(UNTIMED_SYNC);
     CU(cuCtxCreate_v2(&bystander, 0, 0));
     OK(gpuev_stream_sync(NULL, 0, 0));
@@ -429,11 +479,7 @@ FAKE_TEST(sync_with_no_timeout_keeps_to_its_record_beside_another_context)
     EVENTUALLY(fake->calls(CALL_cuEventSynchronize) > 0);
     sleep_ns(100 * MS);
     CU(cuCtxDestroy_v2(bystander));
-    CU(cuEventRecord(native, second.handle));
-    sleep_ns(30 * MS);
-    HOLDS(!ended);
-    stream_release(&first);
-    join(waiter);
+    expect_it_to_outlast_a_new_record(waiter);
 }
 
 static void record_through_gpuev(enum fake_call call, bool after)
@@ -460,16 +506,29 @@ static void *record_on_the_first(void *unused)
 
 FAKE_TEST(wait_that_begins_during_a_record_does_not_keep_to_the_one_before)
 {
+    gpuev_queue *queue;
+
     first = start();
+    second = stream_new();
     event = recorded(&first, 0);
-    HOLDS(gpuev_event_native(event) != NULL);
+    native = gpuev_event_native(event);
     stream_hold(&first);
     pause_next(CALL_cuEventRecord, false);
 
     pthread_t recorder = spawn(record_on_the_first, NULL);
     EVENTUALLY(is_paused());
     GIVES(gpuev_event_wait(event, 20 * MS), GPUEV_PENDING);
+    OK(gpuev_queue_new(&queue));
+    GIVES(gpuev_queue_add(queue, event, NULL), GPUEV_ERR_STALLED);
+
+    pthread_t waiter = spawn(wait_this_way, &(enum way){GIVEN_OUT});
+    sleep_ns(20 * MS);
+    EQUAL(records_kept(), 0);
     resume();
     join(recorder);
+    EVENTUALLY(records_kept() == 1);
+    sleep_ns(20 * MS);
+    expect_it_to_outlast_a_new_record(waiter);
+    gpuev_queue_free(queue);
     gpuev_event_free(event);
 }

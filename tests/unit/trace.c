@@ -121,9 +121,9 @@ TEST(sync_that_covers_a_replacement_does_not_call_the_old_record_finished)
     gpuev_event *event = held(&slow, 0);
     uint64_t id = gpuev_event_record_id(event);
     gpuev_trace_set(replace_as_it_begins, notices);
-    OK(gpuev_event_sync(event));
-    /* On HIP, a sync is a wait for each record that it covers. */
-    EQUAL(heard, (gpuev_event_flags)(event)&GPUEV_HIP ? 4 : 2);
+    /* On HIP a sync is a wait. CUDA's has not begun yet, and so takes the new record. */
+    GIVES(gpuev_event_sync(event), CUDA_ONLY(1) ? GPUEV_OK : GPUEV_ERR_SUPERSEDED);
+    EQUAL(heard, 2);
     HOLDS(notices[1].record_id == id && stream_last(&slow) == 0);
     EQUAL(notices[1].status, GPUEV_ERR_SUPERSEDED);
     stream_finish(&slow);

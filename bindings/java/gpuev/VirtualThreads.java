@@ -3,6 +3,7 @@ package gpuev;
 
 import java.lang.ref.WeakReference;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -55,7 +56,13 @@ final class VirtualThreads {
     static boolean await(Event event, long ns) throws InterruptedException {
         long began = System.nanoTime();
         CompletionQueue queue = sharedQueue();
-        CompletableFuture<Void> future = queue.add(event);
+        CompletableFuture<Void> future;
+        while ((future = queue.addUnlessStalled(event)) == null) {
+            if (System.nanoTime() - began >= ns) {
+                return false;
+            }
+            TimeUnit.NANOSECONDS.sleep(CompletionQueue.TURN_NS);
+        }
         try {
             for (long left = ns; left > 0; left = ns - (System.nanoTime() - began)) {
                 if (completes(future, Math.min(left, CompletionQueue.SLICE_NS))) {
@@ -65,49 +72,42 @@ final class VirtualThreads {
             }
             // Work that ended in time is never missed.
             return event.hasCompleted() && completes(future, Long.MAX_VALUE);
-        } catch (GpuevException failure) {
-            if (!failure.isSuperseded()) {
-                event.hasCompleted(); // throws it with the cause, which a completion lacks
-            }
-            throw failure;
+        } catch (ExecutionException failure) {
+            throw explained(event, failure.getCause());
         } finally {
             future.cancel(false);
         }
     }
 
     private static boolean completes(CompletableFuture<Void> future, long ns)
-        throws InterruptedException {
+        throws InterruptedException, ExecutionException {
         try {
             future.get(ns, TimeUnit.NANOSECONDS);
             return true;
         } catch (TimeoutException pending) {
             return false;
-        } catch (ExecutionException failure) {
-            Throwable cause = failure.getCause();
-            throw cause instanceof GpuevException ? (GpuevException) cause
-                                                  : new IllegalStateException(cause);
         }
     }
 
-    /** Like a driver's sync, it ignores interrupts, and follows a record that replaces its own. */
+    private static RuntimeException explained(Event event, Throwable cause) {
+        if (!(cause instanceof GpuevException)) {
+            return new IllegalStateException(cause);
+        }
+        if (!((GpuevException) cause).is(Library.SUPERSEDED)) {
+            event.hasCompleted(); // throws it with the cause, which a completion lacks
+        }
+        return (GpuevException) cause;
+    }
+
+    /** Like a driver's sync, it ignores interrupts, and so keeps its one entry. */
     static void sync(Event event) {
-        boolean interrupted = false;
+        if (event.hasCompleted()) {
+            return;
+        }
         try {
-            while (!event.hasCompleted()) {
-                try {
-                    await(event, Long.MAX_VALUE);
-                } catch (InterruptedException interrupt) {
-                    interrupted = true;
-                } catch (GpuevException failure) {
-                    if (!failure.isSuperseded()) {
-                        throw failure;
-                    }
-                }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+            sharedQueue().add(event).join();
+        } catch (CompletionException failure) {
+            throw explained(event, failure.getCause());
         }
     }
 }

@@ -380,6 +380,9 @@ public class GpuTest {
         long memory = Work.allocate();
         Event closing = new Event();
         closing.record(work.hold().stream);
+        Event shared = new Event();
+        shared.record(work.stream);
+        assertTrue(shared.nativeHandle() != 0);
         threads.submit(() -> Work.free(memory));
         Future<?> witness;
         do {
@@ -389,7 +392,7 @@ public class GpuTest {
 
         try (CompletionQueue queue = new CompletionQueue()) {
             Future<Future<Void>> waits = waiter.submit(() -> {
-                assertFalse(closing.hasCompleted());
+                assertFalse(closing.hasCompleted() || shared.await(30, MILLISECONDS));
                 assertFalse(Gpuev.await(work.stream, 30, MILLISECONDS));
                 assertFalse(Gpuev.awaitDevice(0, 30, MILLISECONDS));
                 assertTrue(Gpuev.await(other.stream, 20, SECONDS));
@@ -408,12 +411,17 @@ public class GpuTest {
                 assertThrows(IllegalStateException.class, () -> closing.await(1, DAYS));
                 return busy;
             });
+            CompletionQueue another = new CompletionQueue();
+            Future<Future<Void>> added = threads.submit(() -> another.add(shared));
             try {
                 assertFalse(waits.get(60, SECONDS).isDone() || witness.isDone());
             } finally {
                 work.release();
                 waiter.shutdown();
             }
+            added.get(20, SECONDS);
+            assertEquals(1, another.drain(20, SECONDS));
+            another.close();
             assertTrue(queue.drain(20, SECONDS) == 1 && work.isDone());
             waits.get().get(0, SECONDS);
         }
@@ -580,6 +588,9 @@ public class GpuTest {
             .submit(() -> {
                 interruptEndsAWait();
                 replacedRecordIsAnError();
+                soon(() -> event.record(other.stream));
+                assertEquals("GPUEV_ERR_SUPERSEDED",
+                    assertThrows(GpuevException.class, event::sync).status());
                 event.record(work.stream);
                 closeEndsAWait();
             })

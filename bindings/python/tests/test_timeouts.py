@@ -11,7 +11,7 @@ import time
 
 import gpuev
 import pytest
-from conftest import HOST, eventually
+from conftest import HOST, eventually, run_program
 
 
 @pytest.fixture
@@ -66,3 +66,36 @@ def test_step_whose_end_stalls_is_reported(stuck):
         thread.start()
         eventually(lambda: hangs)
     assert hangs[0].label == "stalled" and thread.is_alive()
+
+
+# In a process of its own, which has no private stream yet and can make none.
+AWAIT_OF_A_HANDLE = """
+import asyncio, conftest, ctypes as c, threading, time
+gpu = conftest.Driver()
+gpu.use(0)
+hung, work, handle = gpu.stream(), gpu.stream(), gpu.make("cuEventCreate", 2)
+memory = gpu.make("cuMemAlloc_v2", c.c_size_t(1 << 24))
+hung.hold()
+gpu.call("cuEventRecord", handle, c.c_void_p(work.hold().handle))
+event = gpuev.Event.borrow(handle.value)
+thread = threading.Thread(target=lambda: (gpu.use(0), gpu.call("cuMemFree_v2", memory)))
+thread.start()
+time.sleep(0.5)
+async def main():
+    endless = asyncio.ensure_future(gpuev.finished(event))
+    try:
+        await gpuev.finished(event, 0.05)
+    except TimeoutError:
+        print("timed out", endless.done())
+    work.release()
+    await endless
+    print("finished", work.is_done(), thread.is_alive())
+try:
+    asyncio.run(main())
+finally:
+    hung.release()
+"""
+
+
+def test_await_of_a_handle_outlasts_the_stall():
+    assert run_program(AWAIT_OF_A_HANDLE).split() == "timed out False finished True True".split()

@@ -3,6 +3,7 @@
 #include "cuda_backend.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_KNOWN = 256 };
 
@@ -50,18 +51,38 @@ bool gpuev__cu_knows_another(const struct gpuev__context *than)
     return atomic_load(&too_many_contexts);
 }
 
-static gpuev__outcome cu_note_visible_contexts(void)
+/*
+ * No call tells an event's context, but NVIDIA's own driver keeps that in the event's first word.
+ * That is not documented, so the word is only compared with the contexts that gpuev knows.
+ */
+static bool cu_shows_its_context(struct gpuev__native *wrapped)
 {
-    struct gpuev__context context = GPUEV__NO_CONTEXT;
+    gpuev__cu_context shown = NULL, known;
+    struct gpuev__context context;
+
+    if (gpuev__cu_driver.library.genuine)
+        memcpy(&shown, wrapped->handle, sizeof(gpuev__cu_context));
+    for (size_t i = 0; i < MOST_KNOWN && (known = atomic_load(&known_contexts[i])); i++) {
+        if (known == shown && cu_is_alive(known, &context)) {
+            wrapped->context = context;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Notes the thread's context and then the primary ones, until the handle shows one of them. */
+static gpuev__outcome cu_look_for_context(struct gpuev__native *wrapped)
+{
     gpuev__cu_context current = NULL;
     gpuev__outcome outcome =
         gpuev__cu_outcome(gpuev__cu.cuCtxGetCurrent(&current), "cuCtxGetCurrent");
+    struct gpuev__context context = {.handle = current};
 
-    context.handle = current;
     for (int ordinal = atomic_load(&gpuev__cu_driver.device_count); outcome.status == GPUEV_OK;) {
         if (context.handle)
             gpuev__cu_note_context(&context);
-        if (ordinal-- == 0)
+        if (cu_shows_its_context(wrapped) || ordinal-- == 0)
             break;
         outcome = gpuev__cu_primary_context(ordinal, GPUEV_PASSIVE, &context);
     }
@@ -80,16 +101,17 @@ static bool cu_may_be_on(int named, const struct gpuev__context *context)
     return code != 0 || device == named;
 }
 
-/* The driver does not tell an event's context, so any that is alive now may be it. */
+/* If the handle shows no context, any that is alive now may be its own. */
 gpuev__outcome gpuev__cu_find_owners(struct gpuev__native *wrapped)
 {
-    if (!gpuev__cu.cuCtxGetId)
-        return gpuev__just(GPUEV_OK);
-
-    gpuev__outcome outcome = cu_note_visible_contexts();
+    gpuev__outcome outcome = cu_look_for_context(wrapped);
     size_t known = 0, count = 0;
 
-    if (outcome.status != GPUEV_OK)
+    if (wrapped->context.handle && !cu_may_be_on(wrapped->device, &wrapped->context))
+        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
+                              "the handle is not of device %d: name its own device, or none",
+                              wrapped->device);
+    if (outcome.status != GPUEV_OK || wrapped->context.handle)
         return outcome;
     while (known < MOST_KNOWN && atomic_load(&known_contexts[known]))
         known++;

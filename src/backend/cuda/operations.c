@@ -48,7 +48,9 @@ static gpuev__outcome cu_create(struct gpuev__native *native, const gpuev_ipc_ha
         return GPUEV__FAILURE(GPUEV_ERR_CONTEXT, GPUEV__CU_BAD_CONTEXT,
                               "cuIpcOpenEventHandle refused the context: a process cannot import "
                               "its own event, so use the original there");
-    return gpuev__cu_outcome(code, import ? "cuIpcOpenEventHandle" : "cuEventCreate");
+    return gpuev__cu_outcome(code, import                            ? "cuIpcOpenEventHandle"
+                                   : native->flags & GPUEV__SNAPSHOT ? "cuStreamCreate"
+                                                                     : "cuEventCreate");
 }
 
 static bool cu_destroy(struct gpuev__native *native)
@@ -249,7 +251,7 @@ const struct gpuev__backend gpuev__cuda = {
     .mark = gpuev__cu_mark,
     .sync_device = gpuev__cu_sync_device,
     .create = cu_create,
-    .find_owners = gpuev__cu_find_owners,
+    .wrap = gpuev__cu_find_owners,
     .destroy = cu_destroy,
     .record = cu_record,
     .query = cu_query,

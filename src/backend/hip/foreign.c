@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Refusing someone else's interprocess event, which the runtime can call finished too soon. */
+/*
+ * Two things that no call tells of someone else's event, and that would end a wait too soon: that
+ * it is an interprocess one, and that it has been recorded again.
+ */
 #include "hip_backend.h"
 
 #include <string.h>
@@ -57,7 +60,74 @@ static gpuev__outcome hip_check_handle_call(gpuev__hip_event event)
                           "its work runs: use HIP's own calls for it");
 }
 
-gpuev__outcome gpuev__hip_check_handle(gpuev__handle handle)
+gpuev__outcome gpuev__hip_check_handle(struct gpuev__native *native)
 {
-    GPUEV__HIP_RETURN_GUARDED(hip_check_handle_call((gpuev__hip_event)handle));
+    GPUEV__HIP_RETURN_GUARDED(hip_check_handle_call(gpuev__hip_event_of(native)));
+}
+
+/*
+ * A private stream that waited for the record would block a hardware queue that others share. But
+ * an event points to the command of its record, which lives at least until it has finished. This
+ * finds that word as the first that changes with two records in a row, or gives 0.
+ */
+static size_t hip_word_of_record(gpuev__hip_event sample, gpuev__hip_stream stream)
+{
+    enum { MOST_WORDS = 32 };
+    const atomic_uintptr_t *words = (const void *)sample;
+
+    for (size_t i = 1, changes = 0; i < MOST_WORDS; i += changes == 0) {
+        uintptr_t before = gpuev__load_relaxed(&words[i]);
+
+        if (gpuev__hip_api.hipEventRecord(sample, stream) != 0)
+            break;
+        changes = gpuev__load_relaxed(&words[i]) == before ? 0 : changes + 1;
+        if (changes == 2)
+            return i;
+    }
+    return 0;
+}
+
+/* Destroying the stream waits for its hardware queue, and few programs use those of low priority.
+ */
+static gpuev__outcome hip_learn_word(size_t *word)
+{
+    gpuev__hip_stream stream = NULL;
+    gpuev__hip_event sample = NULL;
+    gpuev__outcome outcome =
+        GPUEV__HIP_CALL(hipStreamCreateWithPriority, &stream, GPUEV__HIP_STREAM_NON_BLOCKING,
+                        GPUEV__HIP_LOW_PRIORITY);
+
+    if (outcome.status != GPUEV_OK)
+        return outcome;
+    outcome = GPUEV__HIP_CALL(hipEventCreateWithFlags, &sample, 0);
+    if (outcome.status == GPUEV_OK) {
+        *word = hip_word_of_record(sample, stream);
+        gpuev__hip_api.hipEventDestroy(sample);
+    }
+    gpuev__hip_api.hipStreamDestroy(stream);
+    if (outcome.status != GPUEV_OK || *word != 0)
+        return outcome;
+    return GPUEV__REFUSAL(GPUEV_ERR_UNSUPPORTED,
+                          "this HIP runtime does not show whether others record an event again "
+                          "during a wait: record an event of gpuev's, or query this one");
+}
+
+static gpuev__outcome hip_find_stamp_call(const struct gpuev__native *native,
+                                          const atomic_uintptr_t **out)
+{
+    static atomic_size_t known; /* or 0; orders nothing */
+    size_t word = gpuev__load_relaxed(&known);
+    gpuev__outcome outcome = word == 0 ? hip_learn_word(&word) : gpuev__just(GPUEV_OK);
+
+    if (outcome.status == GPUEV_OK) {
+        gpuev__store_relaxed(&known, word);
+        *out = (const atomic_uintptr_t *)(const void *)native->handle + word;
+    }
+    return outcome;
+}
+
+gpuev__outcome gpuev__hip_find_stamp(const struct gpuev__native *native,
+                                     const atomic_uintptr_t **out)
+{
+    GPUEV__HIP_RETURN_GUARDED(hip_find_stamp_call(native, out));
 }

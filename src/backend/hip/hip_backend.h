@@ -99,7 +99,9 @@ GPUEV__PRIVATE void gpuev__hip_side_effects(struct gpuev__native *native);
 
 /* foreign.c */
 
-GPUEV__PRIVATE gpuev__outcome gpuev__hip_check_handle(gpuev__handle handle);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_check_handle(struct gpuev__native *native);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_find_stamp(const struct gpuev__native *native,
+                                                    const atomic_uintptr_t **out);
 
 /* vendor.c */
 

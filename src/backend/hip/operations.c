@@ -203,8 +203,7 @@ const struct gpuev__backend gpuev__hip = {
     .flag = GPUEV_HIP,
     .vendor = &gpuev__amd,
     .driver = &gpuev__hip_driver,
-    /* A stream's wait blocks its hardware queue, which other streams share. */
-    .refused_flags = GPUEV_INTERPROCESS | GPUEV_EXTERNAL | GPUEV__SNAPSHOT,
+    .refused_flags = GPUEV_INTERPROCESS | GPUEV_EXTERNAL,
     .refusal = "gpuev has no interprocess or external events for HIP, since it cannot test the "
                "first and ROCm 6 lacks the calls for the second: use HIP's own calls for them",
     .features = hip_features,
@@ -218,7 +217,8 @@ const struct gpuev__backend gpuev__hip = {
     .mark = gpuev__hip_mark,
     .sync_device = gpuev__hip_sync_device,
     .create = hip_create,
-    .check_handle = gpuev__hip_check_handle,
+    .wrap = gpuev__hip_check_handle,
+    .find_stamp = gpuev__hip_find_stamp,
     .destroy = hip_destroy,
     .record = hip_record,
     .query = hip_query,

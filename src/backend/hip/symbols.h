@@ -27,6 +27,7 @@ enum {
     GPUEV__HIP_EVENT_UNTIMED = 2,
     GPUEV__HIP_EVENT_INTERPROCESS = 4,
     GPUEV__HIP_STREAM_NON_BLOCKING = 1,
+    GPUEV__HIP_LOW_PRIORITY = 1,
     GPUEV__HIP_NOT_CAPTURING = 0,
     GPUEV__HIP_MODE_RELAXED = 2,
 
@@ -53,6 +54,8 @@ enum {
     X(hipEventDestroy, gpuev__hip_code, (gpuev__hip_event))                                        \
     X(hipEventElapsedTime, gpuev__hip_code, (float *, gpuev__hip_event, gpuev__hip_event))         \
     X(hipIpcGetEventHandle, gpuev__hip_code, (gpuev__hip_ipc_handle *, gpuev__hip_event))          \
+    X(hipStreamCreateWithPriority, gpuev__hip_code, (gpuev__hip_stream *, unsigned, int))          \
+    X(hipStreamDestroy, gpuev__hip_code, (gpuev__hip_stream))                                      \
     X(hipStreamQuery, gpuev__hip_code, (gpuev__hip_stream))                                        \
     X(hipStreamSynchronize, gpuev__hip_code, (gpuev__hip_stream))                                  \
     X(hipStreamGetFlags, gpuev__hip_code, (gpuev__hip_stream, unsigned *))                         \
