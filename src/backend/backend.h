@@ -162,10 +162,11 @@ struct gpuev__backend {
     /* Learns what it can of someone else's handle, or refuses one that it cannot answer for. */
     gpuev__outcome (*wrap)(struct gpuev__native *native);
     /*
-     * Finds a word that changes when the handle's unfinished record is replaced. NULL if a private
-     * stream can wait for the record instead.
+     * Gives a word that changes when the handle's unfinished record is replaced; or NULL until its
+     * place has been learnt, which can stall. Neither exists if a private stream can be used.
      */
-    gpuev__outcome (*find_stamp)(const struct gpuev__native *native, const atomic_uintptr_t **out);
+    const atomic_uintptr_t *(*stamp)(const struct gpuev__native *native);
+    gpuev__outcome (*learn_stamp)(void);
     /* Silent, and harmless whatever has become of the context. False if this thread may not. */
     bool (*destroy)(struct gpuev__native *native);
     /* Sets *captured if the record went into a graph capture. */

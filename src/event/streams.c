@@ -37,7 +37,7 @@ void gpuev__drop_streams(int device)
             gpuev__spin_unlock(&kept_streams_lock);
             gpuev__destroy(stream);
         } else {
-            gpuev__release(stream, false);
+            atomic_fetch_sub(&stream->refs, 1);
         }
     }
 }

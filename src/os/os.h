@@ -97,7 +97,7 @@ GPUEV__PRIVATE bool gpuev__thread_starter_lives(const struct gpuev__thread *thre
 /* A digest of what a new thread would inherit from this one: priority, policy and processors. */
 GPUEV__PRIVATE uint64_t gpuev__thread_scheduling(void);
 
-/* A thread that waits for a processor is awake. *cpu_ns starts at 0, and gets its CPU time. */
+/* A thread that waits for a processor is awake. *cpu_ns gets its CPU time, if that is known. */
 enum gpuev__activity { GPUEV__AWAKE, GPUEV__ASLEEP, GPUEV__UNTOLD };
 GPUEV__PRIVATE enum gpuev__activity gpuev__thread_activity(const struct gpuev__thread *thread,
                                                            int64_t *cpu_ns);

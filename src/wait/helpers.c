@@ -118,7 +118,6 @@ static struct gpuev__helper *find_obstacle(const struct gpuev__task *task)
 
 static void forget_evidence(struct gpuev__helper *helper)
 {
-    helper->stalled = false;
     helper->first_cpu_ns = GPUEV__NEVER;
     helper->next_probe_ns = helper->since_ns + STALLED_NS;
 }
@@ -129,7 +128,7 @@ static void forget_evidence(struct gpuev__helper *helper)
  */
 static bool is_stalled(struct gpuev__helper *helper)
 {
-    int64_t now_ns = gpuev__now_ns(), cpu_ns = 0;
+    int64_t now_ns = gpuev__now_ns(), cpu_ns = GPUEV__NEVER;
 
     if (now_ns < helper->next_probe_ns)
         return helper->stalled;

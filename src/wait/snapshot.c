@@ -3,6 +3,9 @@
  * A snapshot is a private stream that has waited for a shared event. It stays busy until the work
  * of that record ends, whatever others record afterwards. So any stream will do, and no choice
  * below can end a wait early. But one that waits for other records too can end it late.
+ *
+ * Where a backend has no such streams, it is a copy of the event's stamp, which tells of a new
+ * record.
  */
 #include "task.h"
 #include "watch.h"
@@ -63,9 +66,12 @@ static gpuev_event *find_stream(const struct gpuev__context *context, uint64_t k
     return stream;
 }
 
-/* Gives GPUEV_PENDING if the driver is stalled. With no helper to be had, it takes that risk. */
-static gpuev__outcome make_stream(const gpuev_event *event, const struct gpuev__context *context,
-                                  gpuev_event **out)
+/*
+ * Has a stream made, or the stamp's place learnt. Gives GPUEV_PENDING if the driver is stalled.
+ * With no helper to be had, it takes that risk itself.
+ */
+static gpuev__outcome prepare(const gpuev_event *event, const struct gpuev__context *context,
+                              gpuev_event **out)
 {
     struct gpuev__task task = {.plan = {event->backend, {.context = *context}, GPUEV__TAKE},
                                .step = GPUEV__TAKE};
@@ -125,7 +131,7 @@ static gpuev__outcome choose_stream(const struct gpuev__watch *watch,
         if (!stream)
             stream = find_stream(context, 0, INT_MAX);
         if (!stream)
-            outcome = make_stream(event, context, &stream);
+            outcome = prepare(event, context, &stream);
     }
     if (stream) {
         gpuev__store_relaxed(&stream->room, purpose == GPUEV__FOR_ALL ? INT_MAX
@@ -140,7 +146,21 @@ static gpuev__outcome choose_stream(const struct gpuev__watch *watch,
     return gpuev__just(GPUEV_OK);
 }
 
-gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
+static gpuev__outcome copy_stamp(struct gpuev__watch *watch)
+{
+    const gpuev_event *event = watch->record.event;
+    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
+
+    if (!event->backend->stamp(&event->native))
+        outcome = prepare(event, &GPUEV__NO_CONTEXT, &watch->snapshot);
+    if (outcome.status == GPUEV_OK) {
+        watch->stamp = event->backend->stamp(&event->native);
+        watch->first_stamp = atomic_load(watch->stamp);
+    }
+    return outcome;
+}
+
+static gpuev__outcome take_stream(struct gpuev__watch *watch)
 {
     gpuev_event *event = watch->record.event, *stream = NULL;
     const struct gpuev__context *context = &event->native.context, *owners = context->owners;
@@ -154,7 +174,6 @@ gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
                               "to its record: name the handle's device, or make that context "
                               "current where the handle is passed");
 
-    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__outcome outcome = choose_stream(watch, context, &stream);
     if (stream)
         outcome = event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle,
@@ -168,6 +187,15 @@ gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
     } else {
         release_stream(stream);
     }
+    return outcome;
+}
+
+gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
+{
+    struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
+    gpuev__outcome outcome =
+        watch->record.event->backend->stamp ? copy_stamp(watch) : take_stream(watch);
+
     gpuev__no_cancel_end(saved);
     return outcome;
 }

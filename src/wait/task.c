@@ -20,9 +20,13 @@ enum gpuev__step gpuev__take_step(const struct gpuev__plan *plan, enum gpuev__st
             return GPUEV__PUT_OFF;
         return status == GPUEV_PENDING ? GPUEV__TAKE : GPUEV__ENDED;
     case GPUEV__TAKE:
-        status = last ? gpuev__make_stream(&result->event, backend, &plan->work.context)
-                      : gpuev__pool_take(gpuev__kept_pool(backend), &result->event, backend,
-                                         &plan->work.context, 0);
+        if (!last)
+            status = gpuev__pool_take(gpuev__kept_pool(backend), &result->event, backend,
+                                      &plan->work.context, 0);
+        else
+            status = backend->learn_stamp
+                         ? backend->learn_stamp().status
+                         : gpuev__make_stream(&result->event, backend, &plan->work.context);
         result->outcome = (gpuev__outcome){status, gpuev_last_driver_code()};
         return status != GPUEV_OK ? GPUEV__ENDED : last ? GPUEV__MADE : GPUEV__MARK;
     case GPUEV__MARK:

@@ -21,7 +21,7 @@ enum gpuev__step {
 struct gpuev__plan {
     const struct gpuev__backend *backend;
     struct gpuev__work work;
-    enum gpuev__step last_step; /* a task that stops at GPUEV__TAKE makes a private stream */
+    enum gpuev__step last_step; /* a task that stops at GPUEV__TAKE is for a snapshot */
 };
 
 struct gpuev__result {

@@ -51,11 +51,7 @@ bool gpuev__watch_keep_record(struct gpuev__watch *watch, struct gpuev__group *g
 
     const struct gpuev__backend *backend = event->backend;
     watch->group = group;
-    gpuev__outcome outcome = backend->find_stamp
-                                 ? backend->find_stamp(&event->native, &watch->stamp)
-                                 : gpuev__snapshot_take(watch);
-    if (watch->stamp)
-        watch->first_stamp = atomic_load(watch->stamp);
+    gpuev__outcome outcome = gpuev__snapshot_take(watch);
     if (outcome.status == GPUEV_OK)
         return true;
     /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */

@@ -68,7 +68,7 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. The first gives GPUEV_PENDING if it needs a new stream, and the driver is stalled. */
+/* snapshot.c. The first gives GPUEV_PENDING if it needs a helper, and that is stalled. */
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready);
 GPUEV__PRIVATE void gpuev__snapshot_drop(struct gpuev__watch *watch);

@@ -107,6 +107,21 @@ TEST(other_uses_of_a_handle_are_not_taken_for_a_new_record)
     join(user);
 }
 
+/* A helper is left in the device's sync, behind which no stream can be made. */
+TEST(timeout_holds_in_the_first_wait_for_a_handle)
+{
+    stream = start();
+    stream_hold(&stream);
+    record_native();
+    GIVES(sync_by(DEVICE, 30 * MS), GPUEV_PENDING);
+    GIVES(sync_by(NATIVE, 30 * MS), GPUEV_PENDING);
+
+    pthread_t releaser = release_soon(&stream);
+    OK(sync_by(NATIVE, GPUEV_FOREVER));
+    EQUAL(stream_last(&stream), 1);
+    join(releaser);
+}
+
 TEST(each_sync_waits_for_the_work_and_leaves_no_error)
 {
     stream = start();

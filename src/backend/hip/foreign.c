@@ -87,9 +87,11 @@ static size_t hip_word_of_record(gpuev__hip_event sample, gpuev__hip_stream stre
     return 0;
 }
 
+static atomic_size_t hip_stamp_word; /* or 0; orders nothing */
+
 /* Destroying the stream waits for its hardware queue, and few programs use those of low priority.
  */
-static gpuev__outcome hip_learn_word(size_t *word)
+static gpuev__outcome hip_learn_stamp_call(void)
 {
     gpuev__hip_stream stream = NULL;
     gpuev__hip_event sample = NULL;
@@ -101,33 +103,26 @@ static gpuev__outcome hip_learn_word(size_t *word)
         return outcome;
     outcome = GPUEV__HIP_CALL(hipEventCreateWithFlags, &sample, 0);
     if (outcome.status == GPUEV_OK) {
-        *word = hip_word_of_record(sample, stream);
+        atomic_compare_exchange_strong(&hip_stamp_word, &(size_t){0},
+                                       hip_word_of_record(sample, stream));
         gpuev__hip_api.hipEventDestroy(sample);
     }
     gpuev__hip_api.hipStreamDestroy(stream);
-    if (outcome.status != GPUEV_OK || *word != 0)
+    if (outcome.status != GPUEV_OK || gpuev__load_relaxed(&hip_stamp_word) != 0)
         return outcome;
     return GPUEV__REFUSAL(GPUEV_ERR_UNSUPPORTED,
                           "this HIP runtime does not show whether others record an event again "
                           "during a wait: record an event of gpuev's, or query this one");
 }
 
-static gpuev__outcome hip_find_stamp_call(const struct gpuev__native *native,
-                                          const atomic_uintptr_t **out)
+gpuev__outcome gpuev__hip_learn_stamp(void)
 {
-    static atomic_size_t known; /* or 0; orders nothing */
-    size_t word = gpuev__load_relaxed(&known);
-    gpuev__outcome outcome = word == 0 ? hip_learn_word(&word) : gpuev__just(GPUEV_OK);
-
-    if (outcome.status == GPUEV_OK) {
-        gpuev__store_relaxed(&known, word);
-        *out = (const atomic_uintptr_t *)(const void *)native->handle + word;
-    }
-    return outcome;
+    GPUEV__HIP_RETURN_GUARDED(hip_learn_stamp_call());
 }
 
-gpuev__outcome gpuev__hip_find_stamp(const struct gpuev__native *native,
-                                     const atomic_uintptr_t **out)
+const atomic_uintptr_t *gpuev__hip_stamp(const struct gpuev__native *native)
 {
-    GPUEV__HIP_RETURN_GUARDED(hip_find_stamp_call(native, out));
+    size_t word = gpuev__load_relaxed(&hip_stamp_word);
+
+    return word == 0 ? NULL : (const atomic_uintptr_t *)(const void *)native->handle + word;
 }

@@ -100,8 +100,8 @@ GPUEV__PRIVATE void gpuev__hip_side_effects(struct gpuev__native *native);
 /* foreign.c */
 
 GPUEV__PRIVATE gpuev__outcome gpuev__hip_check_handle(struct gpuev__native *native);
-GPUEV__PRIVATE gpuev__outcome gpuev__hip_find_stamp(const struct gpuev__native *native,
-                                                    const atomic_uintptr_t **out);
+GPUEV__PRIVATE const atomic_uintptr_t *gpuev__hip_stamp(const struct gpuev__native *native);
+GPUEV__PRIVATE gpuev__outcome gpuev__hip_learn_stamp(void);
 
 /* vendor.c */
 
