@@ -47,6 +47,7 @@ enum gpuev__activity gpuev__thread_activity(const struct gpuev__thread *thread, 
     if (!handle)
         return GPUEV__UNTOLD;
     GetThreadTimes(handle, &times[0], &times[1], &times[2], &times[3]);
+    *cpu_ns = 0;
     for (size_t i = 2; i < GPUEV__COUNT(times); i++)
         *cpu_ns += ((int64_t)times[i].dwHighDateTime << 32 | times[i].dwLowDateTime) * 100;
 
