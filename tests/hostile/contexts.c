@@ -51,6 +51,7 @@ TEST_CASES(ON_BOTH, wrapped_handle_is_lost_with_its_context, 8)
         stream = stream_new();
     }
     CU(cuEventCreate(&native, 0));
+    stream_run(&stream, 5 * MS); /* so that the wait leaves a private stream in the context */
     CU(cuEventRecord(native, stream.handle));
     if (variant & 2)
         leave_context();
@@ -68,7 +69,7 @@ TEST_CASES(ON_BOTH, wrapped_handle_is_lost_with_its_context, 8)
     }
     GIVES(gpuev_event_record(event, stream.handle), GPUEV_ERR_LOST);
     gpuev_event_free(event);
-    EQUAL(heap_blocks(), 0);
+    EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
 }
 
 TEST(default_stream_waits_in_a_thread_with_no_context_if_there_is_only_one)
