@@ -118,8 +118,7 @@ typedef enum gpuev_status {
     GPUEV_ERR_UNSUPPORTED = -11,  /* this driver or device lacks the call */
     GPUEV_ERR_DRIVER = -12,       /* any other driver error, such as a kernel fault */
     GPUEV_ERR_SYSTEM = -13,       /* an operating-system call failed */
-    GPUEV_ERR_SUPERSEDED = -14,   /* recorded again before the awaited record was seen finished */
-    GPUEV_ERR_STALLED = -15       /* the driver is stalled: try again; since 0.5.0 */
+    GPUEV_ERR_SUPERSEDED = -14    /* recorded again before the awaited record was seen finished */
 } gpuev_status;
 
 /* Flags. Bits 0 to 3 stay unused, so that CUDA's own flags, passed by mistake, are refused. */
@@ -327,9 +326,9 @@ GPUEV_CHECKED gpuev_status gpuev_device_sync(int device, unsigned flags, int64_t
  * Wait for an event that someone else owns.
  *
  * It waits as gpuev_event_wait() does for a borrowed event, and so keeps to the record that it
- * began with; see gpuev_event_adopt(). With a negative timeout on CUDA, if it has no private stream
- * after half a millisecond, it uses the driver's own sync, which may spin. NULL is ready, and so is
- * an event that was never recorded.
+ * began with as far as gpuev_event_adopt() says. With a negative timeout on CUDA, none of the
+ * exceptions there applies: if it has no private stream after half a millisecond, it uses the
+ * driver's own sync, which may spin. NULL is ready, and so is an event that was never recorded.
  *
  * The side effects and the flags are those of gpuev_stream_sync(), but GPUEV_ON_DEVICE() names the
  * handle's device, as for gpuev_event_adopt(). The timeout holds while other threads are blocked in
@@ -549,7 +548,7 @@ GPUEV_API unsigned gpuev_event_flags(const gpuev_event *event);
  *
  * A timeout of 0 polls, and a negative one, such as GPUEV_FOREVER, never passes. It runs on the
  * monotonic clock, and signals neither end nor restart it. The wait covers the record that is
- * current when it begins; gpuev_event_adopt() says how, for a handle that others can
+ * current when it begins; gpuev_event_adopt() has the limits of that for a handle that others can
  * record. It never stalls, and the null event returns at once.
  *
  * It learns how long each stream's jobs take, sleeps while no end is likely, and spins across a
@@ -587,8 +586,7 @@ GPUEV_CHECKED gpuev_status gpuev_wait_all(gpuev_event *const *events, size_t cou
 /**
  * Wait until one event of a list is ready or has failed.
  *
- * It waits as gpuev_wait_all() does. A null event is ready, and an empty list is invalid. Beyond
- * the first 16 unfinished events that others can record, it can be late; see gpuev_event_adopt().
+ * It waits as gpuev_wait_all() does. A null event is ready, and an empty list is invalid.
  *
  * Returns the status of the first such event in the list, and stores its index. Otherwise it stores
  * count, and returns GPUEV_PENDING for the timeout or an error for the call itself.
@@ -781,9 +779,7 @@ GPUEV_API size_t gpuev_queue_size(const gpuev_queue *queue);
  * gpuev_event_adopt().
  *
  * Returns GPUEV_OK, or an error, and then adds nothing. A failed event gives its own failure, and
- * GPUEV_ERR_SYSTEM means that the queue's timer could not be set. A handle that others can record
- * gives GPUEV_ERR_STALLED if the driver is stalled and there is no private stream to be had, or
- * if a record of it is stalled. Add it again in a moment.
+ * GPUEV_ERR_SYSTEM means that the queue's timer could not be set.
  */
 GPUEV_CHECKED gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user);
 
@@ -850,31 +846,30 @@ GPUEV_API void gpuev_queue_free(gpuev_queue *queue);
  * destroys the handle, but after a failure the caller still owns it. For a NULL handle it stores
  * the null event.
  *
- * Others may record the handle, so every query asks the driver about its newest record. But a wait
- * or a queue entry keeps to the record that it began with. On CUDA it has a private stream wait for
- * that record. On HIP, a new record ends it with GPUEV_ERR_SUPERSEDED. An interprocess event needs
- * neither: its records finish in order, so a new one can only prolong a wait.
+ * Others may record the handle, so every query asks the driver about its newest record. On HIP, a
+ * new record ends a wait or a queue entry with GPUEV_ERR_SUPERSEDED. On CUDA, they keep to the
+ * record that they began with, by having a private stream wait for it. A helper thread makes such
+ * streams, which can delay a short timeout as in gpuev_stream_sync(). They are kept as the syncs'
+ * events are. Making a stream now and then stalls the context's launches until its kernels end.
  *
- * Private streams are kept as the syncs' events are, and each takes about half a megabyte of GPU
- * memory. If none is idle, a helper thread makes one, and the wait begins only then. That can delay
- * a short timeout, as in gpuev_stream_sync(), and a stalled driver delays the beginning for as long
- * as it is stalled. If no helper can be started, the caller makes the stream, which can stall.
+ * Until a wait has its stream, it follows the newest record. If that is on another stream, the wait
+ * can end before the record that it began with. It has none until a helper has made one, which a
+ * stalled driver puts off; while eight of its context are taken, or three by this handle; or if the
+ * handle could be of several contexts. A wait keeps trying, and a queue entry tries once.
  *
- * Records that share a private stream are reported together, once all of them have finished. A wait
- * for any and a queue give 16 unfinished events a stream each. Beyond those, or while the driver is
- * stalled, neighbours share one: up to an eighth of the events at a time. A wait that ends before
- * its work leaves its stream busy. Once one handle has three of those, or one in a wait for any,
- * its next wait shares that with the earlier record. Waits for all of a list do likewise.
+ * A stream is taken until its work ends, even if its wait has ended. A wait for all of a list takes
+ * one for each context; a wait for any, and a queue, take one for each handle. gpuev_event_sync()
+ * needs none to keep to its record. An interprocess event gets none, but its records finish in
+ * order, so a new one can only prolong a wait.
  *
  * No call of the driver tells the handle's context. gpuev knows the thread's, the primary ones, and
  * those in which it has made events, and a handle of NVIDIA's own driver shows which of them it is
  * of. Once that context has been reset or destroyed, the event gives GPUEV_ERR_LOST, and a free
  * leaves the handle alone.
  *
- * A handle that shows none of them may be of any. It is then lost with any, and unless there is
- * exactly one, a wait for unfinished work gives GPUEV_ERR_CONTEXT. If its context is really none of
- * them, a wait can hold up the wrong context's frees and syncs, a reset goes unnoticed, and the
- * next call on the event can then crash the driver. So make such a context current for this call.
+ * A handle that shows none of them could be of any, and is lost with any. If it is really of none,
+ * a wait can hold up another context's frees and syncs, a reset goes unnoticed, and the next call
+ * on the event can then crash the driver. So make such a context current for this call.
  *
  * Since 0.5.0, GPUEV_ON_DEVICE() names the handle's device, which rules out the others' contexts.
  * On CUDA, this call gives GPUEV_ERR_CONTEXT if that leaves none.

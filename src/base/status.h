@@ -20,8 +20,7 @@
     X(GPUEV_ERR_UNSUPPORTED)                                                                       \
     X(GPUEV_ERR_DRIVER)                                                                            \
     X(GPUEV_ERR_SYSTEM)                                                                            \
-    X(GPUEV_ERR_SUPERSEDED)                                                                        \
-    X(GPUEV_ERR_STALLED)
+    X(GPUEV_ERR_SUPERSEDED)
 
 /* A status and the driver's code behind it, or 0. Small enough to travel in a register. */
 typedef struct gpuev__outcome {

@@ -48,7 +48,6 @@ struct gpuev_event {
     bool owes_side_effects; /* it stands for a blocking sync that has no timeout */
     /* If a sync's record or question is stalled: the time between looks. */
     atomic_uint stalled_pause_us;
-    atomic_int room; /* of a private stream: how many more records may share it */
 
     _Atomic uint64_t failure; /* the driver's code << 32, and the status negated; see `word` */
 
@@ -247,6 +246,8 @@ GPUEV__PRIVATE gpuev_status gpuev__make_stream(gpuev_event **out,
 /* The next that nobody holds, after one that the caller does, or else the first. NULL at the end.
  */
 GPUEV__PRIVATE gpuev_event *gpuev__next_stream(gpuev_event *previous);
+/* Counts those of a context that are kept, held or not. */
+GPUEV__PRIVATE int gpuev__count_streams(const struct gpuev__context *context);
 /* Destroys those that nobody holds, of a device or of a dead context. */
 GPUEV__PRIVATE void gpuev__drop_streams(int device);
 

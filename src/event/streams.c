@@ -22,6 +22,17 @@ gpuev_event *gpuev__next_stream(gpuev_event *previous)
     return stream;
 }
 
+int gpuev__count_streams(const struct gpuev__context *context)
+{
+    int count = 0;
+
+    gpuev__spin_lock(&kept_streams_lock);
+    for (const gpuev_event *stream = kept_streams; stream; stream = stream->next_list)
+        count += stream->native.context.id == context->id;
+    gpuev__spin_unlock(&kept_streams_lock);
+    return count;
+}
+
 void gpuev__drop_streams(int device)
 {
     for (gpuev_event *stream = gpuev__next_stream(NULL), *next; stream; stream = next) {

@@ -5,11 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    LANES_PER_POLL = 48,
-    TURNS_PER_POLL = 16,
-    LONGEST_RECORD_NS = 20000000 /* unless it is stalled */
-};
+enum { LANES_PER_POLL = 48, TURNS_PER_POLL = 16 };
 _Static_assert(LANES_PER_POLL + TURNS_PER_POLL <= 64, "the promised cost of an empty poll");
 
 struct entry {
@@ -25,7 +21,6 @@ struct gpuev_queue {
     gpuev_pool *pool;     /* for the records that the queue makes itself */
     atomic_size_t size;   /* changes under the lock; orders nothing */
     atomic_bool has_loop; /* someone has asked for its descriptor; orders nothing */
-    struct gpuev__group group;
 
     gpuev__mutex lock; /* covers the rest */
     int64_t due_ns;    /* when the alarm rings: RINGING, a time, or GPUEV__NEVER */
@@ -132,7 +127,6 @@ gpuev_status gpuev_queue_new(gpuev_queue **out)
     gpuev__mutex_init(&queue->lock);
     gpuev__lanes_init(&queue->lanes);
     gpuev__list_init(&queue->ended);
-    gpuev__list_init(&queue->group.watches);
     gpuev__index_init(&queue->users);
     *out = queue;
     return GPUEV_OK;
@@ -162,18 +156,6 @@ size_t gpuev_queue_size(const gpuev_queue *queue)
     return check_queue(__func__, queue) == GPUEV_OK ? gpuev__load_relaxed(&queue->size) : 0;
 }
 
-/* Once an add has returned, it is too late to find out which record was meant. */
-static bool keep_record(gpuev_queue *queue, struct gpuev__watch *watch, int64_t began_ns)
-{
-    for (unsigned tries = 0; !gpuev__watch_keep_record(watch, &queue->group); tries++) {
-        if (!(gpuev__word(watch->record.event) & GPUEV__RECORDING) ||
-            gpuev__now_ns() - began_ns > LONGEST_RECORD_NS)
-            return false;
-        gpuev__back_off(tries);
-    }
-    return true;
-}
-
 gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
 {
     gpuev_status status = check_queue(__func__, queue);
@@ -191,18 +173,12 @@ gpuev_status gpuev_queue_add(gpuev_queue *queue, gpuev_event *event, void *user)
         atomic_fetch_add_explicit(&event->refs, 1, memory_order_relaxed);
     gpuev__watch_begin(&entry->watch, event, NULL);
     /* A driver that shares its GPU with a display may hold work back until it is first asked. */
-    int64_t now_ns = gpuev__now_ns();
-    gpuev__watch_look(&entry->watch, now_ns);
+    gpuev__watch_look(&entry->watch, gpuev__now_ns());
+    gpuev__watch_keep_record(&entry->watch, &entry->watch);
 
-    bool kept = keep_record(queue, &entry->watch, now_ns);
     gpuev__list_init(&refused);
     gpuev__mutex_lock(&queue->lock);
-    if (!kept) {
-        status = GPUEV__FAIL(GPUEV_ERR_STALLED,
-                             "others can record the event, and the entry cannot keep to its record "
-                             "while the driver is stalled: add it again in a moment");
-        gpuev__list_append(&refused, &entry->watch.listed);
-    } else if (!add_entry(queue, entry, user)) {
+    if (!add_entry(queue, entry, user)) {
         status = GPUEV__OUT_OF_MEMORY("a queue's tables");
         gpuev__list_append(&refused, &entry->watch.listed);
     } else if ((status = reschedule(queue, false)) != GPUEV_OK) {

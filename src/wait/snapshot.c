@@ -1,29 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A snapshot is a private stream that has waited for a shared event. It stays busy until the work
- * of that record ends, whatever others record afterwards. So any stream will do, and no choice
- * below can end a wait early. But one that waits for other records too can end it late.
- *
- * Where a backend has no such streams, it is a copy of the event's stamp, which tells of a new
- * record.
+ * of that record ends, whatever others record afterwards. Where a backend has no such streams, it
+ * is a copy of the event's stamp, which tells of a new record.
  */
 #include "task.h"
 #include "watch.h"
 
-#include <limits.h>
-
-/* Each stream takes GPU memory, so there are two ways in which records come to share one. */
-enum {
-    /* Beyond so many watches, a stream also takes the next few, in proportion to their number. */
-    MOST_ALONE = 16,
-    SHARING_PARTS = 8,
-    /* A wait that ends before its work leaves its stream busy. So many are left for one key. */
-    MOST_LEFT_BUSY = 3,
-    PROMPT_NS = 500000
-};
-
-/* A stream's key is the one handle that it has waited for, or else this. */
-enum { SEVERAL_HANDLES = 1 };
+/*
+ * A context gets few streams, since making one now and then stalls all of its launches until its
+ * kernels end. A wait that ends before its work leaves its stream busy, so a loop of timeouts on
+ * one handle gets only some of them. No wait takes a busy one: it would wait for that work too.
+ */
+enum { MOST_STREAMS = 8, MOST_FOR_A_HANDLE = 3, PROMPT_NS = 500000 };
+static atomic_int unlisted_streams; /* being made, or in use and not kept; orders nothing */
 
 static bool is_in_context(const gpuev_event *stream, const struct gpuev__context *context)
 {
@@ -41,7 +31,8 @@ static gpuev__outcome query_snapshot(const gpuev_event *stream, bool sync_if_idl
 /* One that is not kept is destroyed, which can stall. */
 static void release_stream(gpuev_event *stream)
 {
-    if (stream && atomic_fetch_sub(&stream->refs, 1) == 1) {
+    if (atomic_fetch_sub(&stream->refs, 1) == 1) {
+        atomic_fetch_sub(&unlisted_streams, 1);
         atomic_store(&stream->refs, 1);
         gpuev__task_end(&(struct gpuev__task){
             {stream->backend, {.context = stream->native.context}, GPUEV__DROP},
@@ -50,16 +41,18 @@ static void release_stream(gpuev_event *stream)
     }
 }
 
-/* Gives an idle stream that has the key, or any key for 0; or else the nth busy one; or NULL. */
-static gpuev_event *find_stream(const struct gpuev__context *context, uint64_t key, int nth_busy)
+/* Gives an idle stream that has the key, or any key for 0; or else NULL. Counts the busy ones. */
+static gpuev_event *find_idle(const struct gpuev__context *context, uint64_t key, int *busy)
 {
     gpuev_event *stream = gpuev__next_stream(NULL);
 
     for (gpuev_event *next; stream; stream = next) {
         if (is_in_context(stream, context) &&
-            (key == 0 || gpuev__load_relaxed(&stream->stream_key) == key) &&
-            (query_snapshot(stream, false).status == GPUEV_OK || --nth_busy == 0))
-            break;
+            (key == 0 || gpuev__load_relaxed(&stream->stream_key) == key)) {
+            if (query_snapshot(stream, false).status == GPUEV_OK)
+                break;
+            ++*busy;
+        }
         next = gpuev__next_stream(stream);
         release_stream(stream);
     }
@@ -94,56 +87,21 @@ static gpuev__outcome prepare(const gpuev_event *event, const struct gpuev__cont
     return outcome;
 }
 
-/* Gives a reference to the stream that the group last took in a context, or NULL. */
-static gpuev_event *latest_stream(struct gpuev__group *group, const struct gpuev__context *context,
-                                  size_t *watches)
+static gpuev__outcome take_idle_stream(const struct gpuev__watch *watch,
+                                       const struct gpuev__context *context, gpuev_event **out)
 {
-    gpuev_event *stream = NULL;
+    gpuev__outcome outcome = gpuev__just(GPUEV_PENDING);
+    int busy = 0;
 
-    gpuev__spin_lock(&group->lock);
-    *watches = group->count;
-    for (struct gpuev__link *link = group->watches.previous; link != &group->watches && !stream;
-         link = link->previous)
-        if (is_in_context(GPUEV__WATCH_OF(link, grouped)->snapshot, context))
-            stream = GPUEV__WATCH_OF(link, grouped)->snapshot;
-    if (stream)
-        atomic_fetch_add(&stream->refs, 1);
-    gpuev__spin_unlock(&group->lock);
-    return stream;
-}
-
-static gpuev__outcome choose_stream(const struct gpuev__watch *watch,
-                                    const struct gpuev__context *context, gpuev_event **out)
-{
-    const gpuev_event *event = watch->record.event;
-    enum gpuev__purpose purpose = watch->group->purpose;
-    size_t others;
-    gpuev_event *latest = latest_stream(watch->group, context, &others), *stream = NULL;
-    bool shares = purpose == GPUEV__FOR_ALL || others >= MOST_ALONE;
-    uint64_t key = shares ? SEVERAL_HANDLES : (uintptr_t)event->native.handle;
-    gpuev__outcome outcome = gpuev__just(GPUEV_OK);
-
-    if (!latest || !shares || atomic_fetch_sub(&latest->room, 1) <= 0) {
-        /* A wait for any leaves most of its streams busy, and a sync with no timeout none. */
-        int most_busy = purpose == GPUEV__FOR_ANY && !shares ? 1 : MOST_LEFT_BUSY;
-
-        stream = find_stream(context, key, event->owes_side_effects ? INT_MAX : most_busy);
-        if (!stream)
-            stream = find_stream(context, 0, INT_MAX);
-        if (!stream)
-            outcome = prepare(event, context, &stream);
+    *out = find_idle(context, watch->history_key, &busy);
+    if (!*out && busy < MOST_FOR_A_HANDLE && !(*out = find_idle(context, 0, &(int){0}))) {
+        if (atomic_fetch_add(&unlisted_streams, 1) + gpuev__count_streams(context) < MOST_STREAMS)
+            outcome = prepare(watch->record.event, context, out);
+        atomic_fetch_sub(&unlisted_streams, !*out || context->id != GPUEV__NO_ID);
     }
-    if (stream) {
-        gpuev__store_relaxed(&stream->room, purpose == GPUEV__FOR_ALL ? INT_MAX
-                                            : shares ? (int)(others / SHARING_PARTS)
-                                                     : 0);
-        release_stream(latest);
-    }
-    *out = stream ? stream : latest;
-    if (!*out)
-        return outcome;
-    gpuev__store_relaxed(&(*out)->stream_key, stream ? key : SEVERAL_HANDLES);
-    return gpuev__just(GPUEV_OK);
+    if (*out)
+        gpuev__store_relaxed(&(*out)->stream_key, watch->history_key);
+    return outcome;
 }
 
 static gpuev__outcome copy_stamp(struct gpuev__watch *watch)
@@ -160,41 +118,36 @@ static gpuev__outcome copy_stamp(struct gpuev__watch *watch)
     return outcome;
 }
 
-static gpuev__outcome take_stream(struct gpuev__watch *watch)
+static gpuev__outcome take_stream(struct gpuev__watch *watch, const struct gpuev__watch *first)
 {
     gpuev_event *event = watch->record.event, *stream = NULL;
     const struct gpuev__context *context = &event->native.context, *owners = context->owners;
+    gpuev__outcome outcome = gpuev__just(GPUEV_PENDING);
 
     /* A free or a sync in any other context would wait for the record too, and could deadlock. */
     if (owners && owners[0].handle && !owners[1].handle)
         context = owners;
-    if (!context->handle)
-        return GPUEV__REFUSAL(GPUEV_ERR_CONTEXT,
-                              "gpuev cannot tell the handle's context, which a wait needs to keep "
-                              "to its record: name the handle's device, or make that context "
-                              "current where the handle is passed");
-
-    gpuev__outcome outcome = choose_stream(watch, context, &stream);
+    for (const struct gpuev__watch *other = watch; other > first && !stream; other--)
+        if (other[-1].status == GPUEV_PENDING && other[-1].snapshot &&
+            is_in_context(other[-1].snapshot, context))
+            stream = other[-1].snapshot;
     if (stream)
-        outcome = event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle,
-                                              0, false);
-    if (outcome.status == GPUEV_OK) {
-        watch->snapshot = stream;
-        gpuev__spin_lock(&watch->group->lock);
-        gpuev__list_append(&watch->group->watches, &watch->grouped);
-        watch->group->count++;
-        gpuev__spin_unlock(&watch->group->lock);
-    } else {
-        release_stream(stream);
-    }
+        atomic_fetch_add(&stream->refs, 1);
+    else if (context->handle)
+        outcome = take_idle_stream(watch, context, &stream);
+    if (!stream)
+        return outcome;
+    outcome =
+        event->backend->stream_wait(&event->native, (gpuev__stream)stream->native.handle, 0, false);
+    watch->snapshot = stream;
     return outcome;
 }
 
-gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch)
+gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch, const struct gpuev__watch *first)
 {
     struct gpuev__no_cancel saved = gpuev__no_cancel_begin();
     gpuev__outcome outcome =
-        watch->record.event->backend->stamp ? copy_stamp(watch) : take_stream(watch);
+        watch->record.event->backend->stamp ? copy_stamp(watch) : take_stream(watch, first);
 
     gpuev__no_cancel_end(saved);
     return outcome;
@@ -205,8 +158,8 @@ gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_re
     gpuev_event *event = watch->record.event, *stream = watch->snapshot;
     unsigned holders = atomic_load(&stream->refs) - (stream->native.context.id != GPUEV__NO_ID);
 
-    /* In a wait for all, the last watch that has a stream answers for the others. */
-    if (event_is_ready && watch->group->purpose == GPUEV__FOR_ALL && holders > 1) {
+    /* Of the watches that have one stream, the last to end answers for them all. */
+    if (event_is_ready && holders > 1) {
         gpuev__snapshot_drop(watch);
         return gpuev__just(GPUEV_OK);
     }
@@ -219,13 +172,6 @@ gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_re
 
 void gpuev__snapshot_drop(struct gpuev__watch *watch)
 {
-    /* In a child, the list may be half changed. */
-    if (!gpuev__is_inherited(watch->snapshot)) {
-        gpuev__spin_lock(&watch->group->lock);
-        gpuev__list_remove(&watch->grouped);
-        watch->group->count--;
-        gpuev__spin_unlock(&watch->group->lock);
-    }
     release_stream(watch->snapshot);
     watch->snapshot = NULL;
 }

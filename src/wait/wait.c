@@ -21,7 +21,6 @@ struct waiter {
     struct gpuev__watch *watches;
     struct gpuev__watch **sorted; /* room for a pointer to each */
     struct gpuev__lanes lanes;
-    struct gpuev__group group;
     size_t kept;            /* so many of the watches keep to their records */
     atomic_bool superseded; /* some record was since the last round, as its word shows by then */
     struct gpuev__sleeper sleeper;
@@ -134,14 +133,14 @@ static gpuev_status report_timeout(const struct waiter *waiter)
     return gpuev__timed_out(waiter->timeout_ns, name, oldest);
 }
 
-/* Goes on from where it was last stalled. True if that has ended a watch, and so the wait. */
+/* Goes on from where it last had to stop. True if that has ended a watch, and so the wait. */
 static bool keep_records(struct waiter *waiter)
 {
     for (; waiter->kept < waiter->count; waiter->kept++) {
         struct gpuev__watch *watch = &waiter->watches[waiter->kept];
         gpuev_status before = watch->status;
 
-        if (!gpuev__watch_keep_record(watch, &waiter->group))
+        if (!gpuev__watch_keep_record(watch, waiter->index ? watch : waiter->watches))
             break;
         if (watch->status != before)
             return true;
@@ -241,9 +240,6 @@ static gpuev_status wait_for_list(const char *call, gpuev_event *const *events, 
         waiter.sorted = (void *)(waiter.watches + count);
     }
     gpuev__lanes_init(&waiter.lanes);
-    gpuev__list_init(&waiter.group.watches);
-    if (count > 1)
-        waiter.group.purpose = index ? GPUEV__FOR_ANY : GPUEV__FOR_ALL;
     for (size_t i = 0; i < count; i++)
         gpuev__watch_begin(&waiter.watches[i], events[i], &waiter.superseded);
     gpuev__run_then(run_wait, end_wait, &waiter);

@@ -35,7 +35,7 @@ void gpuev__watch_end(struct gpuev__watch *watch)
         gpuev__snapshot_drop(watch);
 }
 
-bool gpuev__watch_keep_record(struct gpuev__watch *watch, struct gpuev__group *group)
+bool gpuev__watch_keep_record(struct gpuev__watch *watch, const struct gpuev__watch *first)
 {
     gpuev_event *event = watch->record.event;
 
@@ -43,19 +43,18 @@ bool gpuev__watch_keep_record(struct gpuev__watch *watch, struct gpuev__group *g
     if (watch->status != GPUEV_PENDING || !gpuev__load_relaxed(&event->native.shared) ||
         (event->native.flags & GPUEV_INTERPROCESS))
         return true;
-    /* During a record of ours the driver has the one before it, and the next look tells of these.
-     */
+
+    /* During a record of ours the driver has the one before it. A look tells of the other two. */
     uint64_t word = gpuev__word(event);
     if (word & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED))
         return !(word & GPUEV__RECORDING);
 
     const struct gpuev__backend *backend = event->backend;
-    watch->group = group;
-    gpuev__outcome outcome = gpuev__snapshot_take(watch);
+    gpuev__outcome outcome = gpuev__snapshot_take(watch, first);
     if (outcome.status == GPUEV_OK)
         return true;
     /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
-    if (event->owes_side_effects && backend->sync) {
+    if (outcome.status == GPUEV_PENDING && event->owes_side_effects && backend->sync) {
         outcome = backend->sync(&event->native);
         event->owes_side_effects = false;
     }

@@ -9,14 +9,6 @@
 #include "../event/event.h"
 #include "history.h"
 
-/* The watches of one wait or queue that have snapshots. It must not move. */
-struct gpuev__group {
-    enum gpuev__purpose { GPUEV__FOR_EACH, GPUEV__FOR_ANY, GPUEV__FOR_ALL } purpose;
-    gpuev__spinlock lock;
-    struct gpuev__link watches; /* the latest last */
-    size_t count;
-};
-
 struct gpuev__watch {
     struct gpuev__follower record;
     gpuev_status status; /* final once it is not GPUEV_PENDING */
@@ -26,8 +18,6 @@ struct gpuev__watch {
     gpuev_event *snapshot;
     const atomic_uintptr_t *stamp;
     uintptr_t first_stamp;
-    struct gpuev__group *group;
-    struct gpuev__link grouped;
 
     /* The rest only decides when to look, and what a timeout says. */
     gpuev__stream stream;
@@ -57,10 +47,11 @@ GPUEV__PRIVATE void gpuev__watch_end(struct gpuev__watch *watch);
 
 /*
  * After the first look: keeps to the record, though others record the event. That may make the
- * status final. False if it must be tried again, since the driver is stalled or gpuev is recording.
+ * status final. False if it cannot be done yet. The watch may share a snapshot with those from
+ * `first` up to itself, which must be of one wait for all.
  */
 GPUEV__PRIVATE bool gpuev__watch_keep_record(struct gpuev__watch *watch,
-                                             struct gpuev__group *group);
+                                             const struct gpuev__watch *first);
 
 /* Asks the driver, unless the status is final. */
 GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_t now_ns);
@@ -68,8 +59,9 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. The first gives GPUEV_PENDING if it needs a helper, and that is stalled. */
-GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch);
+/* snapshot.c. The first gives GPUEV_PENDING if none is to be had now. */
+GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch,
+                                                   const struct gpuev__watch *first);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready);
 GPUEV__PRIVATE void gpuev__snapshot_drop(struct gpuev__watch *watch);
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* How many private streams the waits for shared events make, and which records share one. */
+/* How many private streams the waits for shared events make, and that none makes a wait late. */
 #include "../support/stall.h"
 
-enum { ALONE = 16, MANY = 700, UNTIMED = 2 };
+enum { MOST_STREAMS = 8, MANY = 100, UNTIMED = 2 };
 
 static gpuev_event *events[MANY];
 static gpuev__cu_event handles[MANY];
@@ -91,41 +91,43 @@ FAKE_TEST(loop_of_timeouts_leaves_few_streams_busy_and_holds_up_no_other_wait)
     free_all();
 }
 
-/* The earlier record is still unfinished, and the new one is elsewhere. */
-TEST_CASES(ON_BOTH, timeouts_do_not_tie_a_later_wait_to_their_record, 2)
+/* A server with an event for each request. Its next event gets the handle of the last. */
+TEST_CASES(ON_BOTH, timeouts_on_a_hung_stream_do_not_hold_up_a_healthy_one, 3)
 {
     struct stream hung = start(), healthy = stream_new();
 
-    borrow_held(0, &hung);
-    for (int i = 0; i < (variant ? 5 : 2); i++)
+    for (int i = 0; i < 12; i++) {
+        borrow_held(0, &hung);
         GIVES(gpuev_event_wait(events[0], MS), GPUEV_PENDING);
-    stream_hold(&healthy);
-    CU(cuEventRecord(handles[0], healthy.handle));
+        gpuev_event_free(events[0]);
+        CU(cuEventDestroy_v2(handles[0]));
+    }
+    borrow_held(0, &healthy);
 
+    gpuev_queue *queue = queue_of(variant == 2);
     pthread_t releaser = release_soon(&healthy);
-    OK(gpuev_native_sync(handles[0], 0, variant ? GPUEV_FOREVER : AMPLE_NS));
+    if (variant == 2)
+        EQUAL(next_delivered(queue, AMPLE_NS), 0);
+    else
+        OK(gpuev_wait_all((gpuev_event *[]){events[0], NULL}, 1 + (size_t)variant, AMPLE_NS));
     join(releaser);
     stream_finish(&hung);
+    gpuev_queue_free(queue);
     free_all();
 }
 
-FAKE_TEST(first_entries_of_a_queue_do_not_wait_for_each_other)
+FAKE_TEST(entries_of_a_queue_do_not_wait_for_each_other)
 {
-    struct stream streams[ALONE];
+    struct stream streams[40];
 
     start();
-    for (int i = 0; i < ALONE; i++)
+    for (int i = 0; i < COUNT(streams); i++)
         streams[i] = stream_new();
-    for (int i = 0; i < ALONE; i++)
+    for (int i = 0; i < COUNT(streams); i++)
         borrow_held(i, &streams[i]);
 
-    /* Entries that have left do not count. */
-    gpuev_queue *queue = queue_of(ALONE);
-    for (int i = 0; i < ALONE; i++)
-        EQUAL(gpuev_queue_forget(queue, &events[i]), 1);
-    for (int i = 0; i < ALONE; i++)
-        OK(gpuev_queue_add(queue, events[i], &events[i]));
-    for (int i = ALONE - 1; i >= 0; i--) {
+    gpuev_queue *queue = queue_of(COUNT(streams));
+    for (int i = COUNT(streams) - 1; i >= 0; i--) {
         stream_release(&streams[i]);
         EQUAL(next_delivered(queue, AMPLE_NS), i);
     }
@@ -133,87 +135,44 @@ FAKE_TEST(first_entries_of_a_queue_do_not_wait_for_each_other)
     free_all();
 }
 
-/* Every handle gets a new record that finishes at once. */
-TEST_CASES(ON_BOTH, long_queue_is_never_early_and_at_most_an_eighth_late, 1)
+static void time_out_on_many(int index)
 {
-    struct stream stream = start(), idle = stream_new();
-    int count = fake ? MANY : 40, delivered = 0; /* a real context has only so many streams ready */
+    for (int i = 0; i < 5; i++)
+        GIVES(gpuev_event_wait(events[5 * index + i], 2 * MS), GPUEV_PENDING);
+}
 
-    for (int i = 0; i < count; i++)
+/*
+ * On a real driver, about the 36th stream of a context stalls every launch until the kernels end,
+ * which the held one never would. The variant is a driver from before CUDA 12.
+ */
+TEST_CASES(ON_BOTH, many_waits_make_few_streams, 2)
+{
+    if (fake && variant)
+        fake->fail_all(CALL_cuCtxGetId, 801);
+
+    struct stream stream = start(), other = stream_new();
+    for (int i = 0; i < MANY; i++)
         borrow_held(i, &stream);
     if (fake)
         begin_counting();
 
-    gpuev_queue *queue = queue_of(count);
-    HOLDS(!fake || (streams_made() > ALONE && streams_made() < 50));
-    for (int i = 0; i < count; i++)
-        CU(cuEventRecord(handles[i], idle.handle));
-    EQUAL(next_delivered(queue, 30 * MS), -1);
-    for (int finished = 1; delivered < count; finished += finished < 40 ? 1 : 20) {
-        int due = finished <= ALONE || finished >= count ? finished : finished - finished / 8;
-
-        stream_release_to(&stream, (uint32_t)finished);
-        for (; delivered < due && delivered < count; delivered++)
-            HOLDS((unsigned)next_delivered(queue, AMPLE_NS) < (unsigned)finished);
-    }
+    gpuev_queue *queue = queue_of(variant ? MANY : 0);
+    in_threads(MANY / 5, time_out_on_many);
+    GIVES(gpuev_wait_any(events, MANY, 2 * MS, &(size_t){0}), GPUEV_PENDING);
+    HOLDS(!fake || streams_made() == MOST_STREAMS);
+    stream_run(&other, 0);
+    stream_finish(&other);
+    stream_finish(&stream);
     gpuev_queue_free(queue);
-    free_all();
-}
 
-static void *wait_for_any_of_many(void *index)
-{
-    OK(gpuev_wait_any(events, MANY, AMPLE_NS, index));
-    return NULL;
-}
-
-FAKE_TEST(wait_for_any_of_a_long_list_keeps_to_each_record)
-{
-    struct stream stream = start(), idle = stream_new();
-    size_t index = 1;
-
-    for (int i = 0; i < MANY; i++)
-        borrow_held(i, &stream);
-
-    pthread_t waiter = spawn(wait_for_any_of_many, &index);
-    EVENTUALLY(fake->calls(CALL_cuStreamWaitEvent) == MANY);
-    sleep_ns(20 * MS);
-    for (int i = 1; i < MANY; i++)
-        CU(cuEventRecord(handles[i], idle.handle));
-    sleep_ns(100 * MS);
-    stream_release_to(&stream, 1);
-    join(waiter);
-    EQUAL(index, 0);
-    free_all();
-}
-
-static void *release_the_next(void *stream)
-{
-    sleep_ns(20 * MS);
-    stream_release_to(stream, stream_last(stream) + 1);
-    return NULL;
-}
-
-/* The losers of each wait leave their streams busy. */
-FAKE_TEST(loop_of_waits_for_any_stays_prompt_and_makes_few_streams)
-{
-    enum { ITEMS = 60 };
-    struct stream stream = start();
-    long after_the_first = 0;
-    size_t index;
-
-    for (int i = 0; i < ITEMS; i++)
-        borrow_held(i, &stream);
-    begin_counting();
-    for (size_t i = 0; i < ITEMS; i++) {
-        pthread_t releaser = spawn(release_the_next, &stream);
-
-        OK(gpuev_wait_any(events + i, ITEMS - i, AMPLE_NS, &index));
-        EQUAL(index, 0);
-        join(releaser);
-        if (i == 0)
-            after_the_first = streams_made();
-    }
-    HOLDS(streams_made() <= after_the_first + 3);
+    /* None of them has been lost. */
+    gpuev_event_free(events[0]);
+    borrow_held(0, &stream);
+    long waits = fake ? fake->calls(CALL_cuStreamWaitEvent) : 0;
+    GIVES(gpuev_wait_any((gpuev_event *[]){events[0], events[0]}, 2, MS, &(size_t){0}),
+          GPUEV_PENDING);
+    HOLDS(!fake || fake->calls(CALL_cuStreamWaitEvent) == waits + 2);
+    stream_finish(&stream);
     free_all();
 }
 
@@ -234,35 +193,13 @@ FAKE_TEST(wait_for_all_has_one_stream_for_each_context)
     begin_counting();
     GIVES(gpuev_wait_all(events, 100, 1), GPUEV_PENDING);
     EQUAL(streams_made(), 2);
-    for (int i = 0; i < 10; i++)
-        GIVES(gpuev_wait_all(events + i, 90, 1), GPUEV_PENDING);
-    EQUAL(streams_made(), 2 * 3);
+    EQUAL(fake->calls(CALL_cuStreamWaitEvent), 100);
+    GIVES(gpuev_wait_any(events, 100, 1, &(size_t){0}), GPUEV_PENDING);
+    EQUAL(streams_made(), 2 * MOST_STREAMS);
 
     long destroyed = fake->calls(CALL_cuStreamDestroy_v2);
     OK(gpuev_device_release(1));
-    EQUAL(fake->calls(CALL_cuStreamDestroy_v2), destroyed + 3);
-    free_all();
-}
-
-TEST(queue_shares_a_stream_while_the_driver_is_stalled)
-{
-    struct stream first = start(), second = stream_new(), idle = stream_new();
-
-    stall_prepare(COPY_ON_OTHER);
-    borrow_held(0, &first);
-    borrow_held(1, &second);
-
-    gpuev_queue *queue = queue_of(1);
-    stall_begin();
-    OK(gpuev_queue_add(queue, events[1], &events[1]));
-    CU(cuEventRecord(handles[1], idle.handle));
-    EQUAL(gpuev_queue_forget(queue, &events[0]), 1);
-    stream_release(&first);
-    EQUAL(next_delivered(queue, 30 * MS), -1);
-    stream_release(&second);
-    EQUAL(next_delivered(queue, AMPLE_NS), 1);
-    stall_end();
-    gpuev_queue_free(queue);
+    EQUAL(fake->calls(CALL_cuStreamDestroy_v2), destroyed + MOST_STREAMS);
     free_all();
 }
 

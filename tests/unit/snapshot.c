@@ -219,19 +219,39 @@ TEST(timeout_counts_only_the_unfinished_of_those_that_share_a_stream)
         gpuev_event_free(long_list[i]);
 }
 
-/* The timeouts leave busy all the streams that one handle gets. */
-TEST_CASES(ON_BOTH, wait_keeps_to_its_record_after_a_loop_of_timeouts, WAYS)
+TEST(sync_with_no_timeout_keeps_to_its_record_when_timeouts_have_left_its_streams_busy)
 {
-    enum way way = (enum way)variant;
+    first = start();
+    second = stream_new();
+    record_behind_a_held_kernel(UNTIMED_SYNC);
+    for (int i = 0; i < 5; i++)
+        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+    expect_it_to_outlast_a_new_record(begin_waiting(&(enum way){UNTIMED_SYNC}));
+    HOLDS(!fake || fake->calls(CALL_cuEventSynchronize) == 1);
+}
+
+/* The losers of a wait for any have left every stream busy. */
+TEST(wait_keeps_to_its_record_once_a_stream_is_free)
+{
+    gpuev_event *list[8];
 
     first = start();
     second = stream_new();
-    record_behind_a_held_kernel(way);
-    for (int i = 0; i < 5; i++)
-        GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
+    stream_hold(&second);
+    for (int i = 0; i < COUNT(list); i++)
+        HOLDS(gpuev_event_native(list[i] = recorded(&second, 0)) != NULL);
+    GIVES(gpuev_wait_any(list, COUNT(list), MS, &(size_t){0}), GPUEV_PENDING);
+    record_behind_a_held_kernel(BORROWED);
 
-    pthread_t waiter = begin_waiting(&way);
+    pthread_t waiter = spawn(wait_this_way, &(enum way){BORROWED});
+    sleep_ns(50 * MS);
+    HOLDS(!fake || records_kept() == COUNT(list));
+    stream_release(&second);
+    EVENTUALLY(!fake || records_kept() == COUNT(list) + 1);
+    sleep_ns(200 * MS);
     expect_it_to_outlast_a_new_record(waiter);
+    for (int i = 0; i < COUNT(list); i++)
+        gpuev_event_free(list[i]);
     gpuev_event_free(event);
 }
 
@@ -285,40 +305,28 @@ TEST_CASES(ON_BOTH, wait_keeps_to_its_record_and_holds_up_no_other_context, 2)
         CU(cuCtxDestroy_v2(other));
         OK(gpuev_event_query(event));
     } else {
-        GIVES(gpuev_event_wait(event, MS), GPUEV_ERR_CONTEXT);
+        GIVES(gpuev_event_wait(event, MS), GPUEV_PENDING);
+        CU(cuCtxSynchronize());
         stream_finish(&first);
     }
     gpuev_event_free(event);
 }
 
-FAKE_TEST(wait_that_cannot_tell_the_context_is_refused)
+FAKE_TEST(wait_that_cannot_tell_the_context_holds_up_none)
 {
     gpuev__cu_context other;
-    gpuev_queue *queue;
-    size_t index;
 
     first = start();
     fake->hide_contexts();
-    record_behind_a_held_kernel(TIMED_SYNC);
+    record_behind_a_held_kernel(BORROWED);
     CU(cuCtxCreate_v2(&other, 0, 0));
-    OK(gpuev_event_borrow(&event, native, 0));
-
-    gpuev_event *own = recorded(&first, 0);
-    GIVES(gpuev_native_sync(native, 0, 0), GPUEV_PENDING);
-    GIVES(gpuev_native_sync(native, 0, AMPLE_NS), GPUEV_ERR_CONTEXT);
-    SAYS("name the handle's device");
-    GIVES(gpuev_wait_any((gpuev_event *[]){own, event}, 2, AMPLE_NS, &index), GPUEV_ERR_CONTEXT);
-    EQUAL(index, 1);
-    OK(gpuev_queue_new(&queue));
-    OK(gpuev_queue_add(queue, event, NULL));
-    EQUAL(drain_one(queue).status, GPUEV_ERR_CONTEXT);
+    GIVES(gpuev_native_sync(native, 0, 30 * MS), GPUEV_PENDING);
     EQUAL(fake->calls(CALL_cuStreamWaitEvent), 0);
 
-    stream_finish(&first);
-    OK(gpuev_event_wait(event, AMPLE_NS));
-    gpuev_queue_free(queue);
+    pthread_t releaser = release_soon(&first);
+    OK(gpuev_native_sync(native, 0, AMPLE_NS));
+    join(releaser);
     gpuev_event_free(event);
-    gpuev_event_free(own);
 }
 
 /* A driver from before CUDA 12, one that shows no contexts, and a process with no thread to spare.
@@ -347,28 +355,20 @@ TEST_CASES(ON_FAKE, wait_keeps_to_its_record_with_less_help, 3 * WAYS)
 TEST(first_wait_in_a_stalled_driver_keeps_to_its_record_once_that_goes_on)
 {
     enum way way = BORROWED;
-    gpuev_queue *queue;
 
     first = start();
     second = stream_new();
     stall_prepare(COPY_ON_OTHER);
     record_behind_a_held_kernel(way);
-    OK(gpuev_queue_new(&queue));
     stall_begin();
     GIVES(gpuev_event_wait(event, MS), GPUEV_PENDING);
-    GIVES(gpuev_queue_add(queue, event, NULL), GPUEV_ERR_STALLED);
-    SAYS("add it again");
-    EQUAL(gpuev_queue_size(queue), 0);
 
     pthread_t waiter = spawn(wait_this_way, &way);
     sleep_ns(100 * MS);
     stall_end();
     EVENTUALLY(!fake || fake->calls(CALL_cuStreamWaitEvent) == 1);
     sleep_ns(200 * MS);
-    OK(gpuev_queue_add(queue, event, NULL));
     expect_it_to_outlast_a_new_record(waiter);
-    OK(drain_one(queue).status);
-    gpuev_queue_free(queue);
     gpuev_event_free(event);
     EVENTUALLY(gpuev_device_release(0) == GPUEV_OK && heap_blocks() == 0);
 }
@@ -504,10 +504,43 @@ static void *record_on_the_first(void *unused)
     return unused;
 }
 
+static void *wait_for_both(void *earlier)
+{
+    OK(gpuev_wait_all((gpuev_event *[]){earlier, event}, 2, AMPLE_NS));
+    ended = true;
+    return NULL;
+}
+
+/* By the time that the second has its record, the first has ended and answers for nobody. */
+FAKE_TEST(item_that_gets_its_snapshot_late_keeps_to_its_record)
+{
+    first = start();
+    second = stream_new();
+
+    gpuev_event *earlier = held(&second, 0);
+    HOLDS(gpuev_event_native(earlier) != NULL);
+    native = gpuev_event_native(event = recorded(&first, 0));
+    stream_hold(&first);
+    pause_next(CALL_cuEventRecord, false);
+
+    pthread_t recorder = spawn(record_on_the_first, NULL);
+    EVENTUALLY(is_paused());
+
+    pthread_t waiter = spawn(wait_for_both, earlier);
+    EVENTUALLY(records_kept() == 1);
+    stream_finish(&second);
+    sleep_ns(50 * MS);
+    resume();
+    join(recorder);
+    EVENTUALLY(records_kept() == 2);
+    sleep_ns(20 * MS);
+    expect_it_to_outlast_a_new_record(waiter);
+    gpuev_event_free(earlier);
+    gpuev_event_free(event);
+}
+
 FAKE_TEST(wait_that_begins_during_a_record_does_not_keep_to_the_one_before)
 {
-    gpuev_queue *queue;
-
     first = start();
     second = stream_new();
     event = recorded(&first, 0);
@@ -518,8 +551,6 @@ FAKE_TEST(wait_that_begins_during_a_record_does_not_keep_to_the_one_before)
     pthread_t recorder = spawn(record_on_the_first, NULL);
     EVENTUALLY(is_paused());
     GIVES(gpuev_event_wait(event, 20 * MS), GPUEV_PENDING);
-    OK(gpuev_queue_new(&queue));
-    GIVES(gpuev_queue_add(queue, event, NULL), GPUEV_ERR_STALLED);
 
     pthread_t waiter = spawn(wait_this_way, &(enum way){GIVEN_OUT});
     sleep_ns(20 * MS);
@@ -529,6 +560,5 @@ FAKE_TEST(wait_that_begins_during_a_record_does_not_keep_to_the_one_before)
     EVENTUALLY(records_kept() == 1);
     sleep_ns(20 * MS);
     expect_it_to_outlast_a_new_record(waiter);
-    gpuev_queue_free(queue);
     gpuev_event_free(event);
 }

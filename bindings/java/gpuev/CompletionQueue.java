@@ -100,28 +100,9 @@ public final class CompletionQueue implements AutoCloseable {
         return new Handle("queue", made[0], C::freeQueue);
     }
 
-    /**
-     * Gives a future for an event's current record. The event may be closed right away. If others
-     * can record it, this can stall, as a launch can.
-     */
+    /** Gives a future for an event's current record. The event may be closed right away. */
     public CompletableFuture<Void> add(Event event) {
-        CompletableFuture<Void> future;
-        while ((future = addUnlessStalled(event)) == null) {
-            LockSupport.parkNanos(TURN_NS);
-        }
-        return future;
-    }
-
-    /** Gives null if the driver is stalled. */
-    CompletableFuture<Void> addUnlessStalled(Event event) {
-        try {
-            return add((queue, key) -> event.call(pointer -> C.add(queue, pointer, key)));
-        } catch (GpuevException failure) {
-            if (failure.is(Library.STALLED)) {
-                return null;
-            }
-            throw failure;
-        }
+        return add((queue, key) -> event.call(pointer -> C.add(queue, pointer, key)));
     }
 
     /**

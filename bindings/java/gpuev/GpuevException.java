@@ -6,7 +6,7 @@ public final class GpuevException extends RuntimeException {
     private static final long serialVersionUID = 1;
     private static final String[] ERRORS = {"INVALID", "NO_MEMORY", "NO_GPU", "NULL_EVENT",
         "CONTEXT", "LOST", "FORKED", "CAPTURED", "NOT_TIMED", "NOT_RECORDED", "UNSUPPORTED",
-        "DRIVER", "SYSTEM", "SUPERSEDED", "STALLED"}; // from -1 down
+        "DRIVER", "SYSTEM", "SUPERSEDED"}; // from -1 down
     private final String status;
     private final int driverCode;
 
@@ -34,8 +34,8 @@ public final class GpuevException extends RuntimeException {
         return new GpuevException(sentence, status, driverCode);
     }
 
-    boolean is(int other) {
-        return status.equals(nameOf(other));
+    boolean isSuperseded() {
+        return status.equals(nameOf(Library.SUPERSEDED));
     }
 
     /** The name of a status in gpuev.h, such as "GPUEV_ERR_LOST". */

@@ -9,8 +9,7 @@ import java.util.function.BooleanSupplier;
  */
 abstract class Library {
     static final int OK = 0, PENDING = 1, INVALID = -1, NO_GPU = -3, NULL_EVENT = -4;
-    static final int NOT_RECORDED = -10, UNSUPPORTED = -11, SUPERSEDED = -14, STALLED = -15;
-    static final int DEVICE_CURRENT = -2;
+    static final int NOT_RECORDED = -10, UNSUPPORTED = -11, SUPERSEDED = -14, DEVICE_CURRENT = -2;
 
     /** The native library, or what stands in for it where none loads. */
     static final Library C = Native.load();

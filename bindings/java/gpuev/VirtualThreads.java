@@ -56,13 +56,7 @@ final class VirtualThreads {
     static boolean await(Event event, long ns) throws InterruptedException {
         long began = System.nanoTime();
         CompletionQueue queue = sharedQueue();
-        CompletableFuture<Void> future;
-        while ((future = queue.addUnlessStalled(event)) == null) {
-            if (System.nanoTime() - began >= ns) {
-                return false;
-            }
-            TimeUnit.NANOSECONDS.sleep(CompletionQueue.TURN_NS);
-        }
+        CompletableFuture<Void> future = queue.add(event);
         try {
             for (long left = ns; left > 0; left = ns - (System.nanoTime() - began)) {
                 if (completes(future, Math.min(left, CompletionQueue.SLICE_NS))) {
@@ -93,7 +87,7 @@ final class VirtualThreads {
         if (!(cause instanceof GpuevException)) {
             return new IllegalStateException(cause);
         }
-        if (!((GpuevException) cause).is(Library.SUPERSEDED)) {
+        if (!((GpuevException) cause).isSuperseded()) {
             event.hasCompleted(); // throws it with the cause, which a completion lacks
         }
         return (GpuevException) cause;

@@ -16,8 +16,6 @@ from ._timeout import nanoseconds
 if TYPE_CHECKING:
     Part = Union[_core.Slot, Where]  # of some work: a record, or a stream
 
-_STALLED_PAUSE = 0.002
-
 # The two are one class from Python 3.11 on.
 _Timeout = type("TimeoutError", tuple({TimeoutError: 0, asyncio.TimeoutError: 0}), {})
 
@@ -104,10 +102,7 @@ async def _through_queue(
     waiter.left[key] = len(slots)
     try:
         for slot in slots:
-            while not future.done() and not _add(waiter, slot, key):
-                if deadline is not None and loop.time() >= deadline:
-                    _expire(waiter, key)
-                await asyncio.wait([future], timeout=_STALLED_PAUSE)
+            _core.add(waiter.queue, slot, key)
         if deadline is not None:
             timer = loop.call_at(deadline, _expire, waiter, key)
         status, driver_code = await future
@@ -119,17 +114,6 @@ async def _through_queue(
         del waiter.futures[key]
         if timer:
             timer.cancel()
-
-
-def _add(waiter: _Waiter, slot: _core.Slot, key: int) -> bool:
-    """False if a stalled driver keeps the queue from taking another library's event for now."""
-    try:
-        _core.add(waiter.queue, slot, key)
-    except Error as error:
-        if error.status != Status.STALLED:
-            raise
-        return False
-    return True
 
 
 def _expire(waiter: _Waiter, key: int) -> None:

@@ -22,7 +22,6 @@ class Status(enum.IntEnum):
     DRIVER = -12
     SYSTEM = -13
     SUPERSEDED = -14
-    STALLED = -15
 
 
 class Error(RuntimeError):
