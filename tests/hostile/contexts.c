@@ -37,6 +37,27 @@ TEST(no_live_context_is_forgotten_for_newer_ones)
     OK(gpuev_stream_sync(NULL, 0, 0));
 }
 
+/* The one that did not fit in the table is the only one left, and it has work. */
+FAKE_TEST(context_beyond_the_table_still_puts_a_default_stream_in_doubt)
+{
+    gpuev__cu_context contexts[257];
+
+    CU(cuInit(0));
+    for (int i = 0; i < COUNT(contexts); i++) {
+        CU(cuCtxCreate_v2(&contexts[i], 0, 0));
+        gpuev_event_free(new_event(0));
+        leave_context();
+    }
+    for (int i = 0; i < COUNT(contexts) - 1; i++)
+        CU(cuCtxDestroy_v2(contexts[i]));
+    CU(cuCtxPushCurrent_v2(contexts[COUNT(contexts) - 1]));
+
+    struct stream stream = stream_wrap(NULL);
+    stream_hold(&stream);
+    leave_context();
+    GIVES(gpuev_stream_sync(NULL, 0, 0), GPUEV_ERR_CONTEXT);
+}
+
 /* Adopted or borrowed; wrapped in its context or in none; primary or created. */
 TEST_CASES(ON_BOTH, wrapped_handle_is_lost_with_its_context, 8)
 {

@@ -284,8 +284,10 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
 
     stream_hold(&stream);
     simulation.thread_error = EAGAIN;
+    errno = 0;
     GIVES(sync_on(subject, AMPLE_NS), GPUEV_ERR_SYSTEM);
     SAYS("thread");
+    SAYS(strerror(EAGAIN));
     GIVES(begin_on(&begun, subject, 0), GPUEV_ERR_SYSTEM);
     GIVES(begin_on(&begun, subject, AMPLE_NS), GPUEV_ERR_SYSTEM);
     GIVES(gpuev_event_query(begun), GPUEV_ERR_SYSTEM);
@@ -301,6 +303,26 @@ TEST_CASES(ON_FAKE, sync_gives_an_error_if_no_helper_can_start, 2)
     gpuev_event_free(begun);
     simulation.thread_error = 0;
     expect_sync_to_wait(&stream, subject, AMPLE_NS);
+}
+
+static void *add_work_once_it_is_recorded(void *unused)
+{
+    EVENTUALLY(fake->calls(CALL_cuEventRecord) == 1);
+    sleep_ns(20 * MS);
+    stream_release_to(&shared_stream, stream_hold(&shared_stream) - 1);
+    return unused;
+}
+
+FAKE_TEST(sync_with_no_timeout_and_no_helper_does_not_wait_for_later_work)
+{
+    shared_stream = start();
+    stream_hold(&shared_stream);
+    simulation.thread_error = EAGAIN;
+
+    pthread_t feeder = spawn(add_work_once_it_is_recorded, NULL);
+    OK(sync_on(shared_stream.handle, GPUEV_FOREVER));
+    EQUAL(stream_last(&shared_stream), 1);
+    join(feeder);
 }
 
 static gpuev_event *begun_elsewhere;

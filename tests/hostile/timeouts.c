@@ -293,6 +293,17 @@ static void release_at_the_record(enum fake_call call, bool after)
         stream_release(&ending);
 }
 
+/* Each question can stall. The sync looks at its record about a thousand times meanwhile. */
+FAKE_TEST(blocking_stream_is_asked_at_most_every_16th_of_the_syncs_age)
+{
+    struct stream stream = start();
+
+    CU(cuStreamCreate(&stream.handle, 0));
+    stream_hold(&stream);
+    GIVES(sync_on(stream.handle, 500 * MS), GPUEV_PENDING);
+    HOLDS(fake->calls(CALL_cuStreamQuery) <= 100);
+}
+
 /* The record waits for the legacy stream, and the timeout passes before a question is due. */
 FAKE_TEST(timeout_ends_with_a_last_question_to_the_stream)
 {
