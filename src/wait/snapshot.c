@@ -159,13 +159,12 @@ gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_re
     unsigned holders = atomic_load(&stream->refs) - (stream->native.context.id != GPUEV__NO_ID);
 
     /* Of the watches that have one stream, the last to end answers for them all. */
-    if (event_is_ready && holders > 1) {
+    gpuev__outcome outcome = event_is_ready && holders > 1
+                                 ? gpuev__just(GPUEV_OK)
+                                 : query_snapshot(stream, event->owes_side_effects);
+    if (outcome.status == GPUEV_OK && holders > 1)
         gpuev__snapshot_drop(watch);
-        return gpuev__just(GPUEV_OK);
-    }
-
-    gpuev__outcome outcome = query_snapshot(stream, event->owes_side_effects);
-    if (outcome.status == GPUEV_OK && event->owes_side_effects)
+    else if (outcome.status == GPUEV_OK && event->owes_side_effects)
         event->owes_side_effects = false;
     return outcome;
 }
