@@ -59,13 +59,28 @@ static gpuev_event *find_idle(const struct gpuev__context *context, uint64_t key
     return stream;
 }
 
+/* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
+static gpuev__outcome block_in_driver_if_untimed(struct gpuev__watch *watch)
+{
+    gpuev_event *event = watch->record.event;
+
+    if (!event->owes_side_effects || !event->backend->sync)
+        return gpuev__just(GPUEV_PENDING);
+
+    gpuev__outcome outcome = event->backend->sync(&event->native);
+    event->owes_side_effects = false;
+    watch->status = outcome.status;
+    return outcome;
+}
+
 /*
  * Has a stream made, or the stamp's place learnt. Gives GPUEV_PENDING if the driver is stalled.
  * With no helper to be had, it takes that risk itself.
  */
-static gpuev__outcome prepare(const gpuev_event *event, const struct gpuev__context *context,
+static gpuev__outcome prepare(struct gpuev__watch *watch, const struct gpuev__context *context,
                               gpuev_event **out)
 {
+    const gpuev_event *event = watch->record.event;
     struct gpuev__task task = {.plan = {event->backend, {.context = *context}, GPUEV__TAKE},
                                .step = GPUEV__TAKE};
     /* The owner may record at any moment, so a sync that can do without the stream waits little. */
@@ -78,7 +93,7 @@ static gpuev__outcome prepare(const gpuev_event *event, const struct gpuev__cont
 
     enum gpuev__step step = gpuev__next_step(&task);
     gpuev__outcome outcome =
-        step == GPUEV__TAKE ? gpuev__just(GPUEV_PENDING) : gpuev__task_outcome(&task);
+        step == GPUEV__TAKE ? block_in_driver_if_untimed(watch) : gpuev__task_outcome(&task);
     if (step == GPUEV__MADE) {
         *out = task.result.event;
         task.result.event = NULL;
@@ -87,7 +102,7 @@ static gpuev__outcome prepare(const gpuev_event *event, const struct gpuev__cont
     return outcome;
 }
 
-static gpuev__outcome take_idle_stream(const struct gpuev__watch *watch,
+static gpuev__outcome take_idle_stream(struct gpuev__watch *watch,
                                        const struct gpuev__context *context, gpuev_event **out)
 {
     gpuev__outcome outcome = gpuev__just(GPUEV_PENDING);
@@ -96,7 +111,7 @@ static gpuev__outcome take_idle_stream(const struct gpuev__watch *watch,
     *out = find_idle(context, watch->history_key, &busy);
     if (!*out && busy < MOST_FOR_A_HANDLE && !(*out = find_idle(context, 0, &(int){0}))) {
         if (atomic_fetch_add(&unlisted_streams, 1) + gpuev__count_streams(context) < MOST_STREAMS)
-            outcome = prepare(watch->record.event, context, out);
+            outcome = prepare(watch, context, out);
         atomic_fetch_sub(&unlisted_streams, !*out || context->id != GPUEV__NO_ID);
     }
     if (*out)
@@ -110,7 +125,7 @@ static gpuev__outcome copy_stamp(struct gpuev__watch *watch)
     gpuev__outcome outcome = gpuev__just(GPUEV_OK);
 
     if (!event->backend->stamp(&event->native))
-        outcome = prepare(event, &GPUEV__NO_CONTEXT, &watch->snapshot);
+        outcome = prepare(watch, &GPUEV__NO_CONTEXT, &watch->snapshot);
     if (outcome.status == GPUEV_OK) {
         watch->stamp = event->backend->stamp(&event->native);
         watch->first_stamp = atomic_load(watch->stamp);
@@ -150,7 +165,7 @@ gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch, const struct gpu
         watch->record.event->backend->stamp ? copy_stamp(watch) : take_stream(watch, first);
 
     gpuev__no_cancel_end(saved);
-    return outcome;
+    return outcome.status == GPUEV_PENDING ? block_in_driver_if_untimed(watch) : outcome;
 }
 
 gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready)

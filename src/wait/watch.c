@@ -49,17 +49,11 @@ bool gpuev__watch_keep_record(struct gpuev__watch *watch, const struct gpuev__wa
     if (word & (GPUEV__RECORDING | GPUEV__FAILED | GPUEV__CAPTURED))
         return !(word & GPUEV__RECORDING);
 
-    const struct gpuev__backend *backend = event->backend;
     gpuev__outcome outcome = gpuev__snapshot_take(watch, first);
-    if (outcome.status == GPUEV_OK)
-        return true;
-    /* The driver's own sync keeps to the record too, but it has no timeout, and may spin. */
-    if (outcome.status == GPUEV_PENDING && event->owes_side_effects && backend->sync) {
-        outcome = backend->sync(&event->native);
-        event->owes_side_effects = false;
+    if (outcome.status < 0) {
+        watch->status = outcome.status;
+        watch->driver_code = outcome.code;
     }
-    watch->status = outcome.status;
-    watch->driver_code = outcome.code;
     return outcome.status != GPUEV_PENDING;
 }
 

@@ -59,7 +59,8 @@ GPUEV__PRIVATE gpuev_status gpuev__watch_look(struct gpuev__watch *watch, int64_
 /* How long to sleep before the next look at a watch that has just been seen pending. */
 GPUEV__PRIVATE int64_t gpuev__watch_pace(struct gpuev__watch *watch);
 
-/* snapshot.c. The first gives GPUEV_PENDING if none is to be had now. */
+/* snapshot.c. With none to be had, the first gives GPUEV_PENDING, or ends a sync with no timeout.
+ */
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_take(struct gpuev__watch *watch,
                                                    const struct gpuev__watch *first);
 GPUEV__PRIVATE gpuev__outcome gpuev__snapshot_look(struct gpuev__watch *watch, bool event_is_ready);

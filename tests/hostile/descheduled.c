@@ -248,7 +248,7 @@ FAKE_TEST(sync_of_a_handle_with_no_timeout_does_not_wait_for_a_slow_helper)
     struct stream stream = start(), idle = stream_new();
     gpuev__cu_event handle;
 
-    simulation.helpers_look_awake = true;
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = true;
     CU(cuEventCreate(&handle, 0));
     stream_hold(&stream);
     CU(cuEventRecord(handle, stream.handle));

@@ -149,6 +149,9 @@ TEST_CASES(ON_BOTH, many_waits_make_few_streams, 2)
 {
     if (fake && variant)
         fake->fail_all(CALL_cuCtxGetId, 801);
+#ifdef __linux__ /* a helper that waits for the fake's lock is not to pass for a stalled one */
+    simulation.helpers_look_awake = simulation.helpers_use_no_time = fake != NULL;
+#endif
 
     struct stream stream = start(), other = stream_new();
     for (int i = 0; i < MANY; i++)
@@ -159,7 +162,9 @@ TEST_CASES(ON_BOTH, many_waits_make_few_streams, 2)
     gpuev_queue *queue = queue_of(variant ? MANY : 0);
     in_threads(MANY / 5, time_out_on_many);
     GIVES(gpuev_wait_any(events, MANY, 2 * MS, &(size_t){0}), GPUEV_PENDING);
-    HOLDS(!fake || streams_made() == MOST_STREAMS);
+#ifdef __linux__
+    EQUAL(fake ? streams_made() : MOST_STREAMS, MOST_STREAMS);
+#endif
     stream_run(&other, 0);
     stream_finish(&other);
     stream_finish(&stream);
