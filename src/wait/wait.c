@@ -133,15 +133,23 @@ static gpuev_status report_timeout(const struct waiter *waiter)
     return gpuev__timed_out(waiter->timeout_ns, name, oldest);
 }
 
-/* Goes on from where it last had to stop. True if that has ended a watch, and so the wait. */
-static bool keep_records(struct waiter *waiter)
+/*
+ * Each watch gets one try. After that only the first that is left does, so a round stays cheap.
+ * True if a try has ended a watch, and so the wait.
+ */
+static bool keep_records(struct waiter *waiter, bool try_all)
 {
-    for (; waiter->kept < waiter->count; waiter->kept++) {
-        struct gpuev__watch *watch = &waiter->watches[waiter->kept];
+    const struct gpuev__watch *first = waiter->watches;
+
+    for (size_t i = waiter->kept; i < waiter->count && (try_all || i == waiter->kept); i++) {
+        struct gpuev__watch *watch = &waiter->watches[i];
         gpuev_status before = watch->status;
 
-        if (!gpuev__watch_keep_record(watch, waiter->index ? watch : waiter->watches))
-            break;
+        /* Looking back past those that found nothing to share would take quadratic time. */
+        if (!gpuev__watch_keep_record(watch, waiter->index ? watch : first))
+            first = watch;
+        else if (i == waiter->kept)
+            waiter->kept++;
         if (watch->status != before)
             return true;
     }
@@ -156,8 +164,8 @@ static gpuev_status wait_in_rounds(struct waiter *waiter)
 
     if (!form_lanes(waiter))
         return GPUEV__OUT_OF_MEMORY("a long list of events");
-    for (;;) {
-        if (keep_records(waiter))
+    for (bool first_round = true;; first_round = false) {
+        if (keep_records(waiter, first_round))
             return look_at_all(waiter, gpuev__now_ns());
 
         int64_t now_ns = rest_until(waiter, gpuev__min(gpuev__heap_due_ns(&waiter->lanes.timers),

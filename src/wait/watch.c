@@ -39,6 +39,8 @@ bool gpuev__watch_keep_record(struct gpuev__watch *watch, const struct gpuev__wa
 {
     gpuev_event *event = watch->record.event;
 
+    if (watch->snapshot || watch->stamp)
+        return true;
     /* The driver puts each record of an interprocess event behind the one before. */
     if (watch->status != GPUEV_PENDING || !gpuev__load_relaxed(&event->native.shared) ||
         (event->native.flags & GPUEV_INTERPROCESS))

@@ -230,6 +230,42 @@ TEST(sync_with_no_timeout_keeps_to_its_record_when_timeouts_have_left_its_stream
     HOLDS(!fake || fake->calls(CALL_cuEventSynchronize) == 1);
 }
 
+static gpuev_event *without_a_stream;
+
+static void *wait_behind_it(void *for_any)
+{
+    gpuev_event *list[] = {without_a_stream, event};
+
+    OK(for_any ? gpuev_wait_any(list, 2, AMPLE_NS, &(size_t){0})
+               : gpuev_wait_all(list, 2, AMPLE_NS));
+    ended = true;
+    return NULL;
+}
+
+/* Timeouts have left busy all the streams that the first item gets. */
+TEST_CASES(ON_BOTH, item_keeps_to_its_record_behind_one_that_gets_no_stream, 2)
+{
+    struct stream hung = start();
+
+    first = stream_new();
+    second = stream_new();
+    HOLDS(gpuev_event_native(without_a_stream = held(&hung, 0)) != NULL);
+    for (int i = 0; i < 5; i++)
+        GIVES(gpuev_event_wait(without_a_stream, 30 * MS), GPUEV_PENDING);
+    record_behind_a_held_kernel(BORROWED);
+
+    pthread_t waiter = spawn(wait_behind_it, variant ? &hung : NULL);
+    EVENTUALLY(!fake || records_kept() == 3 + 1);
+    sleep_ns(200 * MS);
+    CU(cuEventRecord(native, second.handle));
+    if (!variant)
+        stream_release(&hung);
+    expect_it_to_outlast_a_new_record(waiter);
+    stream_finish(&hung);
+    gpuev_event_free(without_a_stream);
+    gpuev_event_free(event);
+}
+
 /* The losers of a wait for any have left every stream busy. */
 TEST(wait_keeps_to_its_record_once_a_stream_is_free)
 {
