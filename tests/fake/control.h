@@ -37,7 +37,7 @@ struct fake_control {
     /* Threads in a free, a pageable copy or a full queue; and the calls that they stall. */
     int (*holders)(void);
     int (*stalled_calls)(void);
-    void (*hide_contexts)(void); /* later events do not begin with their context */
+    void (*hide_contexts)(void); /* later events begin with a pointer to nowhere */
 };
 
 #endif

@@ -40,7 +40,7 @@ static result new_event(gpuev__cu_event *out, unsigned flags, const gpuev_ipc_ha
 
     struct CUevent_st *event = *out = free_events;
     free_events = event->next_free;
-    *event = (struct CUevent_st){.shown = hides_contexts ? NULL : context->family,
+    *event = (struct CUevent_st){.shown = hides_contexts ? (struct CUctx_st *)8 : context->family,
                                  .alive = true,
                                  .flags = flags,
                                  .context = context,
