@@ -66,8 +66,8 @@
 #include "event/record.c"
 #include "event/query.c"
 #include "event/elapsed.c"
-#include "event/pool.c"
 #include "event/streams.c"
+#include "event/pool.c"
 #include "event/own.c"
 #include "event/make.c"
 

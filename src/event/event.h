@@ -235,7 +235,7 @@ GPUEV__PRIVATE gpuev_status gpuev__pool_take(gpuev_pool *pool, gpuev_event **out
 GPUEV__PRIVATE void gpuev__pool_take_back(gpuev_event *event, bool may_stall);
 /* The pool of the syncs, for a backend that is ready in this process. */
 GPUEV__PRIVATE gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend);
-/* Destroys the idle events that those pools keep for a device. */
+/* Destroys the idle events that those pools keep for a device, and its private streams. */
 GPUEV__PRIVATE void gpuev__drop_kept_events(int device);
 
 /* streams.c: private streams. The first two give a reference. */

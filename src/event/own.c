@@ -82,7 +82,6 @@ gpuev_status gpuev_device_release(int device)
                            device);
     if (device == GPUEV_DEVICE_HOST)
         return GPUEV_OK;
-    gpuev__drop_streams(device);
     gpuev__drop_kept_events(device);
     if (gpuev__state_in(atomic_load(&backend->driver->state)) != GPUEV_STATE_READY)
         return GPUEV_OK;

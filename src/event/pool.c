@@ -261,6 +261,7 @@ gpuev_pool *gpuev__kept_pool(const struct gpuev__backend *backend)
 
 void gpuev__drop_kept_events(int device)
 {
+    gpuev__drop_streams(device);
     for (size_t i = 0; i < GPUEV__BACKENDS; i++) {
         for (size_t shard = 0; shard < SHARDS && !is_inherited(&kept_pools[i]); shard++)
             drop_lists(&kept_pools[i], &kept_pools[i].shards[shard], device);

@@ -15,7 +15,6 @@ GPUEV__LAST_DESTRUCTOR static void leave_nothing_behind(void)
 
         for (int device = 0; device < devices && !gpuev__driver_inherited(backend->driver);
              device++) {
-            gpuev__drop_streams(device);
             gpuev__drop_kept_events(device);
             backend->release_device(device);
         }
